@@ -1,0 +1,150 @@
+//! Timing and checking contenders on one problem.
+
+use crate::rows::Problem;
+use anyhow::Result;
+use lanewise::cudarc::driver::{DevicePtr, result};
+use lanewise::{Buffer, Commands, Error, Gpu};
+use rayon::prelude::*;
+use std::time::{Duration, Instant};
+
+const RUNS: usize = 11;
+/// Under Vulkan a card idles at a fraction of its clock, and speeds up only under steady load.
+const WGPU_WARM_UP: Duration = Duration::from_millis(400);
+const CUDA_WARM_UP: Duration = Duration::from_millis(10);
+
+pub struct Buffers {
+    pub inputs: [Buffer<u32>; 2],
+    pub outputs: [Buffer<u32>; 2],
+}
+
+pub type Record<'a> = dyn FnMut(&mut Commands, &mut Buffers) -> lanewise::Result<()> + Send + 'a;
+
+/// One library's way to solve a problem.
+pub struct Contender<'a> {
+    pub name: String,
+    pub record: Box<Record<'a>>,
+    /// Whether it works on the outputs alone. They get the inputs before each run, untimed.
+    pub in_place: bool,
+}
+
+impl<'a> Contender<'a> {
+    pub fn new(
+        name: String,
+        record: impl FnMut(&mut Commands, &mut Buffers) -> lanewise::Result<()> + Send + 'a,
+    ) -> Self {
+        Self { name, record: Box::new(record), in_place: false }
+    }
+}
+
+/// Medians over the runs.
+pub struct Timing {
+    pub gpu_ms: f64,
+    pub record_us: f64,
+}
+
+pub struct Case<'a> {
+    gpu: &'a Gpu,
+    problem: Problem,
+    pub buffers: Buffers,
+    read_back: Vec<u32>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(gpu: &'a Gpu, problem: Problem) -> Result<Self> {
+        // wgpu cannot bind an empty buffer, and the copy floor needs an output as large as the input.
+        let room = problem.inputs[0].len();
+        let upload = |words: &[u32]| gpu.upload(if words.is_empty() { &[0] } else { words });
+        let buffers = Buffers {
+            inputs: [upload(&problem.inputs[0])?, upload(&problem.inputs[1])?],
+            outputs: [gpu.buffer(room)?, gpu.buffer(problem.output_words[1].max(1))?],
+        };
+        Ok(Self { gpu, problem, buffers, read_back: vec![0; room] })
+    }
+
+    pub fn input_bytes(&self) -> usize {
+        self.problem.inputs.iter().map(|words| 4 * words.len()).sum()
+    }
+
+    /// The time to read the inputs and write the outputs once, at the speed of a copy.
+    pub fn floor_ms(&mut self) -> Result<f64> {
+        let mut contender = Contender::new("copy".into(), |commands, buffers| {
+            copy(commands, &buffers.inputs[0], &buffers.outputs[0])
+        });
+        let copy_ms = self.time(&mut contender)?.gpu_ms;
+        let written: usize = self.problem.expected.iter().map(|words| 4 * words.len()).sum();
+        Ok(copy_ms * (self.input_bytes() + written) as f64
+            / (8 * self.problem.inputs[0].len()) as f64)
+    }
+
+    pub fn time(&mut self, contender: &mut Contender) -> Result<Timing> {
+        let warm_up = if self.gpu.as_cuda().is_some() { CUDA_WARM_UP } else { WGPU_WARM_UP };
+        self.run(contender)?;
+        let start = Instant::now();
+        while start.elapsed() < warm_up {
+            self.run(contender)?;
+        }
+        let runs = (0..RUNS).map(|_| self.run(contender)).collect::<Result<Vec<_>>>()?;
+        let (gpu, record) = runs.into_iter().unzip();
+        Ok(Timing { gpu_ms: median(gpu) * 1e3, record_us: median(record) * 1e6 })
+    }
+
+    /// Runs once more, over outputs that hold something else, and compares them with the CPU's.
+    pub fn verify(&mut self, contender: &mut Contender) -> Result<bool> {
+        self.fill_outputs()?;
+        self.run(contender)?;
+        for (output, expected) in self.buffers.outputs.iter().zip(&self.problem.expected) {
+            let found = &mut self.read_back[..expected.len()];
+            self.gpu.download_into(output, found)?;
+            if !found.par_chunks(1 << 16).zip(expected.par_chunks(1 << 16)).all(|(a, b)| a == b) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn fill_outputs(&self) -> Result<()> {
+        let Buffers { inputs, outputs } = &self.buffers;
+        self.gpu.submit(|commands| {
+            inputs.iter().zip(outputs).try_for_each(|(from, to)| copy(commands, from, to))
+        })?;
+        Ok(())
+    }
+
+    /// The time on the GPU, and the CPU's time to record.
+    fn run(&mut self, contender: &mut Contender) -> Result<(Duration, Duration)> {
+        if contender.in_place {
+            self.fill_outputs()?;
+        }
+        let mut recording = Duration::ZERO;
+        let running = self.gpu.submit(|commands| {
+            let start = Instant::now();
+            (contender.record)(commands, &mut self.buffers)?;
+            recording = start.elapsed();
+            Ok(())
+        })?;
+        Ok((running, recording))
+    }
+}
+
+fn median(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64()
+}
+
+/// The backend's own copy, of as much as both buffers hold.
+fn copy(commands: &mut Commands, from: &Buffer<u32>, to: &Buffer<u32>) -> lanewise::Result<()> {
+    let bytes = 4 * from.len().min(to.len());
+    match (commands, from.as_wgpu().zip(to.as_wgpu()), from.as_cuda().zip(to.as_cuda())) {
+        (Commands::Wgpu(encoder), Some((from, to)), _) => {
+            encoder.copy_buffer_to_buffer(from, 0, to, 0, bytes as u64);
+            Ok(())
+        }
+        (Commands::Cuda(stream), _, Some((from, to))) => {
+            let (from, to) = (from.device_ptr(stream).0, to.device_ptr(stream).0);
+            // SAFETY: both allocations hold `bytes`, and only this stream uses them.
+            unsafe { result::memcpy_dtod_async(to, from, bytes, stream.cu_stream()) }
+                .map_err(|error| Error::Device(error.to_string()))
+        }
+        _ => Err(Error::Foreign("copied")),
+    }
+}

@@ -1,0 +1,98 @@
+//! CUB, built by nvcc into a library that runs on the benchmark's own buffers.
+
+use crate::case::{Buffers, Contender};
+use crate::rows::Row;
+use anyhow::{Context as _, Result, ensure};
+use lanewise::cudarc::driver::DevicePtr;
+use lanewise::{Buffer, Error, Gpu};
+use libloading::Library;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{path::Path, process::Command};
+
+const SOURCE: &str = include_str!("cub.cu");
+
+/// Matches `Call` in cub.cu.
+#[repr(C)]
+struct Call {
+    scratch: u64,
+    scratch_bytes: usize,
+    inputs: [u64; 2],
+    outputs: [u64; 2],
+    count: i32,
+}
+
+type Entry = unsafe extern "C" fn(*mut Call) -> i32;
+
+pub struct Cub {
+    library: Library,
+    name: String,
+}
+
+impl Cub {
+    /// Builds the harness in `folder`, unless the same source is already built there.
+    pub fn load(folder: &Path, (major, minor): (i32, i32)) -> Result<Self> {
+        let mut hasher = DefaultHasher::new();
+        SOURCE.hash(&mut hasher);
+        let stem = folder.join(format!("cub-sm{major}{minor}-{:016x}", hasher.finish()));
+        let (source, built) =
+            (stem.with_extension("cu"), stem.with_extension(std::env::consts::DLL_EXTENSION));
+        if !built.exists() {
+            eprintln!("building {}", built.display());
+            std::fs::create_dir_all(folder)?;
+            std::fs::write(&source, SOURCE)?;
+            let status = Command::new("nvcc")
+                .args([
+                    "-O3",
+                    "--shared",
+                    "-Xcompiler=-fPIC",
+                    &format!("-arch=sm_{major}{minor}"),
+                    "-o",
+                ])
+                .args([&built, &source])
+                .status()
+                .context("CUB's side of the benchmark needs nvcc on the PATH")?;
+            ensure!(status.success(), "nvcc could not build {}", source.display());
+        }
+        // SAFETY: the library is cub.cu, where `version` has this signature.
+        let (library, version) = unsafe {
+            let library = Library::new(std::path::absolute(&built)?)?;
+            let version = library.get::<extern "C" fn() -> i32>("version")?();
+            (library, version)
+        };
+        let name = format!("CUB {}.{}.{}", version / 100_000, version / 100 % 1000, version % 100);
+        Ok(Self { library, name })
+    }
+
+    pub fn contender<'a>(
+        &'a self,
+        gpu: &'a Gpu,
+        row: &Row,
+        n: usize,
+        buffers: &Buffers,
+    ) -> Result<Contender<'a>> {
+        let stream = gpu.as_cuda().context("CUB runs on CUDA")?;
+        let address =
+            |buffer: &Buffer<u32>| buffer.as_cuda().map_or(0, |slice| slice.device_ptr(stream).0);
+        // SAFETY: every entry point of cub.cu but `version` has this signature.
+        let entry = *unsafe { self.library.get::<Entry>(row.name.replace('-', "_").as_str()) }?;
+        // SAFETY: the addresses are those of the row's buffers, which hold `count` items.
+        let run = move |call: &mut Call| match unsafe { entry(call) } {
+            0 => Ok(()),
+            code => Err(Error::Device(format!("CUB returned error {code}"))),
+        };
+        let mut call = Call {
+            scratch: 0,
+            scratch_bytes: 0,
+            inputs: buffers.inputs.each_ref().map(address),
+            outputs: buffers.outputs.each_ref().map(address),
+            count: n.try_into()?,
+        };
+        run(&mut call)?;
+        let scratch = gpu.buffer::<u32>(call.scratch_bytes.div_ceil(4))?;
+        call.scratch = address(&scratch);
+        Ok(Contender::new(self.name.clone(), move |_, _| {
+            let _alive = &scratch;
+            run(&mut call)
+        }))
+    }
+}

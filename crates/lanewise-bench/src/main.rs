@@ -1,0 +1,197 @@
+//! Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.
+
+mod case;
+mod cub;
+mod data;
+mod lampshade;
+mod report;
+mod rows;
+
+use anyhow::{Result, ensure};
+use case::{Case, Contender};
+use clap::Parser;
+use cub::Cub;
+use data::Data;
+use lanewise::device::Shape;
+use lanewise::{Error, Gpu};
+use rayon::prelude::*;
+use report::{Measured, Report};
+use rows::{ROWS, Row};
+use std::path::PathBuf;
+
+/// Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.
+#[derive(Parser)]
+struct Options {
+    /// The devices to time [default: the first CUDA device and the first wgpu device]
+    #[arg(long, env = "LANEWISE_DEVICE", value_delimiter = ',')]
+    device: Vec<String>,
+    /// The rows to time [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = clap::builder::PossibleValuesParser::new(ROWS.iter().map(|row| row.name)))]
+    rows: Vec<String>,
+    /// Numbers of items, such as 100003 or 2^20
+    #[arg(long, value_delimiter = ',', value_parser = parse_size, default_value = "2^16,2^20,2^24,2^26,2^28")]
+    sizes: Vec<usize>,
+    /// The distributions of the items
+    #[arg(long, value_delimiter = ',', default_value = "uniform")]
+    data: Vec<Data>,
+    /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPS
+    #[arg(long, value_delimiter = ',', value_parser = parse_shape)]
+    shapes: Vec<Shape>,
+    /// Seeds the inputs
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Also writes the results to this file
+    #[arg(long)]
+    json: Option<PathBuf>,
+    /// The commit to name in the JSON [default: asks git]
+    #[arg(long)]
+    commit: Option<String>,
+    /// Where CUB's harness is built and kept
+    #[arg(long, default_value = "target/cub")]
+    cub_folder: PathBuf,
+}
+
+fn parse_size(text: &str) -> Result<usize> {
+    let size = match text.strip_prefix("2^") {
+        Some(exponent) => 1u32.unbounded_shl(exponent.parse()?),
+        None => text.parse()?,
+    };
+    ensure!(size > 0, "a size is from 1 to 2^32 - 1");
+    Ok(size as usize)
+}
+
+fn parse_shape(text: &str) -> Result<Shape> {
+    let fields = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+    let [threads, items, resident, groups] = fields[..] else {
+        anyhow::bail!("a shape has four numbers, such as 256x32x4x4096");
+    };
+    Ok(Shape { threads, items, resident, groups })
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let gpus: Vec<Gpu> = match options.device.is_empty() {
+        true => {
+            ["cuda", "wgpu"].into_iter().filter_map(|name| Gpu::open_named(name).ok()).collect()
+        }
+        false => {
+            options.device.iter().map(|name| Gpu::open_named(name)).collect::<Result<_, _>>()?
+        }
+    };
+    let gpus = if gpus.is_empty() { vec![Gpu::open()?] } else { gpus };
+    let device = gpus.iter().map(Gpu::name).collect::<Vec<_>>().join(", ");
+    println!("{device}\n{}", report::HEADING);
+
+    let mut rows = Vec::new();
+    for gpu in &gpus {
+        let load = |stream: &std::sync::Arc<lanewise::cudarc::driver::CudaStream>| {
+            Cub::load(&options.cub_folder, stream.context().compute_capability()?)
+        };
+        let cub = gpu.as_cuda().map(load).transpose()?;
+        for row in ROWS.iter().filter(|row| {
+            options.rows.is_empty() || options.rows.iter().any(|name| name == row.name)
+        }) {
+            for &data in &options.data {
+                for &n in &options.sizes {
+                    rows.extend(measure(gpu, cub.as_ref(), row, data, n, &options)?);
+                }
+            }
+        }
+    }
+
+    let all_right = rows.iter().all(|row| row.verified);
+    if let Some(path) = &options.json {
+        let commit = options.commit.map_or_else(current_commit, Ok)?;
+        std::fs::write(
+            path,
+            serde_json::to_string_pretty(&Report { commit, device, rows })? + "\n",
+        )?;
+    }
+    ensure!(all_right, "a result was wrong");
+    Ok(())
+}
+
+fn current_commit() -> Result<String> {
+    let output =
+        std::process::Command::new("git").args(["describe", "--always", "--dirty"]).output()?;
+    ensure!(output.status.success(), "this is no git checkout: give --commit");
+    Ok(String::from_utf8(output.stdout)?.trim().into())
+}
+
+/// Prints and returns a result for each shape that the device can run.
+fn measure(
+    gpu: &Gpu,
+    cub: Option<&Cub>,
+    row: &Row,
+    data: Data,
+    n: usize,
+    options: &Options,
+) -> Result<Vec<Measured>> {
+    let shapes: Vec<_> = match options.shapes.is_empty() {
+        true => vec![None],
+        false => options.shapes.iter().copied().map(Some).collect(),
+    };
+    let mut runnable = Vec::new();
+    for (shape, ready) in
+        shapes.par_iter().map(|&shape| (shape, row.ready(gpu, n, shape))).collect::<Vec<_>>()
+    {
+        match ready {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Limit { .. })) => {
+                eprintln!("{} of {n} is left out: {error}", row.name);
+            }
+            ready => runnable.push((shape, ready?)),
+        }
+    }
+    if runnable.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let is_cuda = cub.is_some();
+    let mut case = Case::new(gpu, row.problem(data, options.seed, n, is_cuda))?;
+    let floor_ms = case.floor_ms()?;
+    let peer = match cub {
+        Some(cub) => Some(cub.contender(gpu, row, n, &case.buffers)?),
+        None => lampshade::contender_for(gpu, row, n),
+    };
+    let peer = peer.and_then(|mut peer| {
+        let timed = time_peer(&mut case, &mut peer);
+        timed
+            .inspect_err(|error| {
+                eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name)
+            })
+            .ok()
+            .map(|ms| (peer.name, ms))
+    });
+
+    let mut results = Vec::new();
+    for (shape, ready) in runnable {
+        let mut lanewise = Contender::new("Lanewise".into(), ready.record);
+        let timing = case.time(&mut lanewise)?;
+        let measured = Measured {
+            name: row.name,
+            backend: if is_cuda { "cuda" } else { "wgpu" },
+            n,
+            data,
+            ms: timing.gpu_ms,
+            peer: peer.as_ref().map(|(name, _)| name.clone()),
+            peer_ms: peer.as_ref().map(|&(_, ms)| ms),
+            floor_ms,
+            verified: case.verify(&mut lanewise)?,
+            target: row.target(is_cuda, n, data),
+            scratch_share: ready.scratch_bytes as f64 / case.input_bytes() as f64,
+            record_us: timing.record_us,
+            shape: shape.map(|Shape { threads, items, resident, groups }| {
+                format!("{threads}x{items}x{resident}x{groups}")
+            }),
+        };
+        println!("{measured}");
+        results.push(measured);
+    }
+    Ok(results)
+}
+
+fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<f64> {
+    let timing = case.time(peer)?;
+    ensure!(case.verify(peer)?, "its result is wrong");
+    Ok(timing.gpu_ms)
+}

@@ -1,0 +1,53 @@
+//! The results, as a table and as JSON.
+
+use crate::data::Data;
+use clap::ValueEnum;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub commit: String,
+    pub device: String,
+    pub rows: Vec<Measured>,
+}
+
+#[derive(Serialize)]
+pub struct Measured {
+    pub name: &'static str,
+    pub backend: &'static str,
+    pub n: usize,
+    pub data: Data,
+    pub ms: f64,
+    pub peer: Option<String>,
+    pub peer_ms: Option<f64>,
+    pub floor_ms: f64,
+    pub verified: bool,
+    /// The ratio to the peer aimed at.
+    pub target: f64,
+    /// Scratch over the size of the input.
+    pub scratch_share: f64,
+    /// The CPU's time in `record`.
+    pub record_us: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<String>,
+}
+
+pub const HEADING: &str = "row              backend          n data                ms   peer ms  ratio target  floor ms scratch record us";
+
+impl std::fmt::Display for Measured {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, backend, n, ms, floor_ms, target, record_us, .. } = self;
+        let n = if n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() };
+        let data = self.data.to_possible_value().ok_or(std::fmt::Error)?;
+        write!(f, "{name:16} {backend:7} {n:>10} {:13} {ms:8.4}", data.get_name())?;
+        match self.peer_ms {
+            Some(peer_ms) => write!(f, " {peer_ms:9.4} {:6.2} {target:6.2}", peer_ms / ms)?,
+            None => write!(f, " {:>9} {:>6} {:>6}", "-", "-", "-")?,
+        }
+        write!(f, " {floor_ms:9.4} {:6.1}% {record_us:9.1}", 100.0 * self.scratch_share)?;
+        if let Some(shape) = &self.shape {
+            write!(f, " {shape}")?;
+        }
+        write!(f, "{}", if self.verified { "" } else { " WRONG" })
+    }
+}

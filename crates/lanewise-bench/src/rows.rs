@@ -1,0 +1,206 @@
+//! What is timed: each row's operation, its right answer, and its targets.
+
+use crate::case::{Buffers, Record};
+use crate::data::Data;
+use anyhow::Result;
+use lanewise::device::Shape;
+use lanewise::op::RadixKey;
+use lanewise::plan::Operation;
+use lanewise::prelude::*;
+use lanewise::{Buffer, Input, Output, Prepared, reference};
+use rayon::prelude::*;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Reduce,
+    Scan,
+    /// Keeps the odd items: by a predicate beside CUB, and by `u32` flags beside lampshade.
+    Select,
+    Sort {
+        key_words: usize,
+        pairs: bool,
+    },
+}
+
+pub struct Row {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// The ratio to CUB aimed at for 2^28 items.
+    cub_target: f64,
+}
+
+pub const ROWS: &[Row] = &[
+    Row { name: "reduce-u32", kind: Kind::Reduce, cub_target: 1.0 },
+    Row { name: "scan-u32", kind: Kind::Scan, cub_target: 1.2 },
+    Row { name: "select-half-u32", kind: Kind::Select, cub_target: 1.25 },
+    Row { name: "sort-u32", kind: Kind::Sort { key_words: 1, pairs: false }, cub_target: 2.3 },
+    Row { name: "sort-u32-u32", kind: Kind::Sort { key_words: 1, pairs: true }, cub_target: 1.6 },
+    Row { name: "sort-u64", kind: Kind::Sort { key_words: 2, pairs: false }, cub_target: 2.7 },
+    Row { name: "sort-u64-u32", kind: Kind::Sort { key_words: 2, pairs: true }, cub_target: 2.6 },
+];
+
+/// A row's inputs and the right outputs, as words.
+pub struct Problem {
+    pub inputs: [Vec<u32>; 2],
+    /// The words that each output starts with.
+    pub expected: [Vec<u32>; 2],
+    pub output_words: [usize; 2],
+}
+
+/// Lanewise, ready to run a row.
+pub struct Ready {
+    pub record: Box<Record<'static>>,
+    pub scratch_bytes: u64,
+}
+
+struct IsOdd;
+
+#[cube]
+impl Predicate<u32> for IsOdd {
+    type Params = ();
+
+    fn keep(item: u32, _index: u32, _params: ()) -> bool {
+        (item & 1) != 0
+    }
+}
+
+impl Row {
+    /// The ratio to the peer that Lanewise aims at.
+    pub fn target(&self, is_cuda: bool, n: usize, data: Data) -> f64 {
+        match (is_cuda, self.kind) {
+            _ if data != Data::Uniform => 1.0,
+            (true, _) if n == 1 << 28 => self.cub_target,
+            (true, Kind::Sort { key_words: 1, pairs: false }) if n >= 1 << 16 => 2.0,
+            (true, _) => 1.0,
+            (false, Kind::Reduce) => 1.5,
+            (false, _) if n >= 1 << 20 => 3.0,
+            (false, _) => 2.0,
+        }
+    }
+
+    pub fn problem(&self, data: Data, seed: u64, n: usize, is_cuda: bool) -> Problem {
+        let item_words = if let Kind::Sort { key_words, .. } = self.kind { key_words } else { 1 };
+        let items = data.generate(seed, n, item_words);
+        let (second, expected, output_words) = match self.kind {
+            Kind::Reduce => {
+                (vec![], [vec![reference::reduce(&items, 0, u32::wrapping_add)], vec![]], [1, 0])
+            }
+            Kind::Scan => {
+                (vec![], [reference::inclusive_scan(&items, u32::wrapping_add), vec![]], [n, 0])
+            }
+            Kind::Select => {
+                let flags =
+                    if is_cuda { vec![] } else { items.par_iter().map(|item| item & 1).collect() };
+                let kept: Vec<u32> =
+                    items.par_iter().copied().filter(|item| item & 1 != 0).collect();
+                let count = vec![kept.len() as u32];
+                (flags, [kept, count], [n, 3])
+            }
+            Kind::Sort { pairs, .. } => {
+                let indices: Vec<u32> =
+                    (0..if pairs { n as u32 } else { 0 }).into_par_iter().collect();
+                let expected = match item_words {
+                    1 => sorted(&items, pairs),
+                    _ => sorted::<u64>(&bytemuck::pod_collect_to_vec(&items), pairs),
+                };
+                let output_words = [items.len(), indices.len()];
+                (indices, expected, output_words)
+            }
+        };
+        Problem { inputs: [items, second], expected, output_words }
+    }
+
+    pub fn ready(&self, gpu: &Gpu, n: usize, shape: Option<Shape>) -> Result<Ready> {
+        macro_rules! shaped {
+            ($operation:expr) => {
+                match shape {
+                    Some(shape) => $operation.shape(shape),
+                    None => $operation,
+                }
+            };
+        }
+        match self.kind {
+            Kind::Reduce => {
+                ready(gpu, shaped!(Reduce::<u32>::new(n, Sum)), move |reduce, commands, buffers| {
+                    reduce.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
+                })
+            }
+            Kind::Scan => {
+                ready(gpu, shaped!(Scan::<u32>::new(n, Sum)), move |scan, commands, buffers| {
+                    scan.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
+                })
+            }
+            Kind::Select if gpu.as_cuda().is_some() => {
+                ready(gpu, shaped!(Select::matching(n, IsOdd)), move |select, commands, buffers| {
+                    let [kept, tally] = &mut buffers.outputs;
+                    select.record(commands, &buffers.inputs[0], kept, writing(tally), (), n)
+                })
+            }
+            Kind::Select => {
+                ready(gpu, shaped!(Select::<u32>::flagged(n)), move |select, commands, buffers| {
+                    let ([items, flags], [kept, tally]) = (&buffers.inputs, &mut buffers.outputs);
+                    select.record(commands, items, flags, kept, writing(tally), n)
+                })
+            }
+            Kind::Sort { key_words: 1, pairs } => {
+                ready_sort(gpu, shaped!(Sort::<u32>::new(n)), pairs, n)
+            }
+            Kind::Sort { pairs, .. } => ready_sort(gpu, shaped!(Sort::<u64>::new(n)), pairs, n),
+        }
+    }
+}
+
+fn sorted<K: RadixKey + Ord + Send + Sync>(keys: &[K], pairs: bool) -> [Vec<u32>; 2] {
+    let (keys, indices) = if pairs {
+        let mut pairs: Vec<(K, u32)> =
+            keys.par_iter().enumerate().map(|(i, &key)| (key, i as u32)).collect();
+        pairs.par_sort_unstable();
+        pairs.into_par_iter().unzip()
+    } else {
+        let mut keys: Vec<K> = keys.par_iter().copied().collect();
+        keys.par_sort_unstable();
+        (keys, vec![])
+    };
+    [bytemuck::cast_slice(&keys).par_iter().copied().collect(), indices]
+}
+
+fn reading<T>(buffer: &Buffer<u32>) -> Input<'_, T> {
+    Input::from(buffer).cast()
+}
+
+fn writing<T>(buffer: &mut Buffer<u32>) -> Output<'_, T> {
+    Output::from(buffer).cast()
+}
+
+fn ready<Op: Operation + 'static>(
+    gpu: &Gpu,
+    operation: Op,
+    record: impl Fn(&Prepared<Op>, &mut lanewise::Commands, &mut Buffers) -> lanewise::Result<()>
+    + Send
+    + 'static,
+) -> Result<Ready> {
+    let scratch_bytes = gpu.scratch_size(&operation)?.bytes();
+    let prepared = gpu.prepare(operation)?;
+    Ok(Ready {
+        record: Box::new(move |commands, buffers| record(&prepared, commands, buffers)),
+        scratch_bytes,
+    })
+}
+
+fn ready_sort<K: RadixKey>(gpu: &Gpu, sort: Sort<K>, pairs: bool, n: usize) -> Result<Ready> {
+    if !pairs {
+        return ready(gpu, sort, move |sort, commands, buffers| {
+            sort.record_into(
+                commands,
+                reading(&buffers.inputs[0]),
+                writing(&mut buffers.outputs[0]),
+                n,
+            )
+        });
+    }
+    ready(gpu, sort.values::<u32>(), move |sort, commands, buffers| {
+        let ([keys, values], [sorted_keys, sorted_values]) =
+            (&buffers.inputs, &mut buffers.outputs);
+        sort.record_into(commands, reading(keys), values, writing(sorted_keys), sorted_values, n)
+    })
+}

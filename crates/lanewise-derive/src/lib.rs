@@ -1,0 +1,55 @@
+//! The derive behind `lanewise::op::Item`. Use it through `lanewise`.
+
+use proc_macro::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Data, DataStruct, DeriveInput, Fields, parse_macro_input};
+
+/// Lets a struct of items be an item itself: an element of buffers and an operand of collectives.
+#[proc_macro_derive(Item)]
+pub fn derive_item(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
+        return syn::Error::new_spanned(&input.ident, "an Item is a struct with named fields")
+            .into_compile_error()
+            .into();
+    };
+    let name = &input.ident;
+    let expand = format_ident!("{name}Expand");
+    let (generics, arguments, bounds) = input.generics.split_for_impl();
+    let names: Vec<_> = fields.named.iter().map(|field| &field.ident).collect();
+    let types: Vec<_> = fields.named.iter().map(|field| &field.ty).collect();
+    let op = quote!(::lanewise::op);
+    let cube = quote!(::lanewise::cubecl::prelude);
+    quote! {
+        impl #generics ::core::marker::Copy for #expand #arguments #bounds {}
+
+        impl #generics ::core::clone::Clone for #expand #arguments #bounds {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl #generics #op::Item for #name #arguments #bounds {
+            const ARITHMETIC: #op::Arithmetic =
+                #op::Arithmetic::BASIC #(.union(<#types as #op::Item>::ARITHMETIC))*;
+
+            fn split(
+                scope: &#cube::Scope,
+                value: Self::ExpandType,
+                words: &mut ::std::vec::Vec<#cube::NativeExpand<u32>>,
+            ) {
+                #(<#types as #op::Item>::split(scope, value.#names, words);)*
+            }
+
+            fn join(scope: &#cube::Scope, words: &[#cube::NativeExpand<u32>]) -> Self::ExpandType {
+                #expand {
+                    #(#names: <#types as #op::Item>::join(
+                        scope,
+                        &words[::core::mem::offset_of!(Self, #names) / 4..],
+                    ),)*
+                }
+            }
+        }
+    }
+    .into()
+}

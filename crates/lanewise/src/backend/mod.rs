@@ -1,0 +1,104 @@
+//! Running plans on wgpu and CUDA. A backend knows no algorithm.
+//!
+//! The public functions here show what a [`Kernel`] becomes, and need no GPU.
+
+// With one backend's feature off, these enums have a single variant.
+#![allow(irrefutable_let_patterns, unreachable_patterns)]
+
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
+#[cfg(feature = "cuda")]
+mod nvrtc;
+mod span;
+mod translate;
+#[cfg(feature = "wgpu")]
+pub(crate) mod wgpu;
+
+#[cfg(feature = "cuda")]
+pub use cuda::RawSlice;
+#[cfg(feature = "cuda")]
+pub use nvrtc::cubin;
+#[cfg(feature = "cuda")]
+pub(crate) use nvrtc::require as require_nvrtc;
+pub use span::{Commands, Count, Input, Output};
+pub(crate) use span::{Memory, Place, Request, Span};
+#[cfg(feature = "cuda")]
+pub use translate::cuda_source;
+#[cfg(feature = "wgpu")]
+pub use translate::wgsl;
+
+use crate::plan::{Capabilities, Kernel, Plan, Signature};
+use crate::{Error, Result};
+use std::sync::Arc;
+
+/// A device of the caller's.
+#[derive(Debug)]
+pub(crate) enum Backend {
+    #[cfg(feature = "wgpu")]
+    Wgpu(wgpu::WgpuBackend),
+    #[cfg(feature = "cuda")]
+    Cuda(cuda::CudaBackend),
+}
+
+/// A compiled kernel.
+#[derive(Debug)]
+pub(crate) struct Program {
+    signature: Signature,
+    code: Code,
+}
+
+#[derive(Debug)]
+enum Code {
+    #[cfg(feature = "wgpu")]
+    Wgpu(wgpu::Pipeline),
+    #[cfg(feature = "cuda")]
+    Cuda(cuda::Function),
+}
+
+impl Backend {
+    pub fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+        Error::check_limit(
+            "the size of a group",
+            kernel.threads.into(),
+            capabilities.group_threads.into(),
+        )?;
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(backend) => backend.compile(kernel, capabilities),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(backend) => backend.compile(kernel, capabilities),
+        }
+    }
+
+    /// Memory whose contents are unspecified.
+    pub fn allocate(&self, bytes: u64, capabilities: &Capabilities) -> Result<Memory> {
+        Error::check_limit("the size of a buffer", bytes, capabilities.buffer_bytes)?;
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(backend) => backend.allocate(bytes).map(Memory::Wgpu),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(backend) => backend.allocate(bytes).map(Memory::Cuda),
+        }
+    }
+
+    /// `programs` has one entry for each of the plan's launches.
+    pub fn record(
+        &self,
+        commands: Commands,
+        plan: &Plan,
+        programs: &[Arc<Program>],
+        request: Request,
+    ) -> Result<()> {
+        match (self, commands) {
+            #[cfg(feature = "wgpu")]
+            (Self::Wgpu(backend), Commands::Wgpu(encoder)) => {
+                backend.record(encoder, plan, programs, request)
+            }
+            #[cfg(feature = "cuda")]
+            (Self::Cuda(backend), Commands::Cuda(stream)) => {
+                backend.record(stream, plan, programs, request)
+            }
+            _ => Err(Error::Foreign("encoder or stream")),
+        }
+    }
+}

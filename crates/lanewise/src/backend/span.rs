@@ -1,0 +1,193 @@
+//! The buffers, counts and command streams that `record` takes, whichever backend they are from.
+
+#[cfg(feature = "cuda")]
+use super::cuda::CudaPlace;
+use crate::Result;
+use crate::device::Tally;
+use crate::plan::{Call, Plan, Range};
+use std::marker::PhantomData;
+
+/// Where work is recorded: a `&mut wgpu::CommandEncoder` or a `&Arc<CudaStream>`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Commands<'a> {
+    /// The work runs when the caller submits the encoder.
+    #[cfg(feature = "wgpu")]
+    Wgpu(&'a mut wgpu::CommandEncoder),
+    /// The work is queued on the stream at once.
+    #[cfg(feature = "cuda")]
+    Cuda(&'a std::sync::Arc<cudarc::driver::CudaStream>),
+}
+
+impl<'a> From<&'a mut Commands<'_>> for Commands<'a> {
+    fn from(commands: &'a mut Commands<'_>) -> Self {
+        match commands {
+            #[cfg(feature = "wgpu")]
+            Commands::Wgpu(encoder) => Self::Wgpu(encoder),
+            #[cfg(feature = "cuda")]
+            Commands::Cuda(stream) => Self::Cuda(stream),
+        }
+    }
+}
+
+/// Items that an operation reads.
+///
+/// It converts from a `&wgpu::Buffer` or `BufferSlice`, a reference to any of cudarc's slices and
+/// views, a `RawSlice`, or a [`&Buffer`](crate::Buffer).
+pub struct Input<'a, T>(pub(crate) Span<'a>, PhantomData<T>);
+
+/// Items that an operation writes. It converts as [`Input`] does, but CUDA's references are `&mut`.
+pub struct Output<'a, T>(pub(crate) Span<'a>, PhantomData<T>);
+
+impl<'a, T> Input<'a, T> {
+    /// The same bytes as items of another type.
+    pub fn cast<U>(self) -> Input<'a, U> {
+        Input::new(self.0)
+    }
+
+    pub(crate) fn new(span: Span<'a>) -> Self {
+        Self(span, PhantomData)
+    }
+}
+
+impl<'a, T> Output<'a, T> {
+    /// The same bytes as items of another type.
+    pub fn cast<U>(self) -> Output<'a, U> {
+        Output::new(self.0)
+    }
+
+    pub(crate) fn new(span: Span<'a>) -> Self {
+        Self(span, PhantomData)
+    }
+}
+
+/// How many items a call works on: a `usize` from the host, or a word on the GPU.
+pub struct Count<'a> {
+    word: Option<Span<'a>>,
+    /// `None` stands for the capacity.
+    bound: Option<usize>,
+}
+
+impl From<usize> for Count<'_> {
+    fn from(count: usize) -> Self {
+        Self { word: None, bound: Some(count) }
+    }
+}
+
+impl<'a> Count<'a> {
+    /// The first word of `source`, as it is when the work runs, clamped to the capacity.
+    ///
+    /// The call's buffers must hold the whole capacity, unless [`at_most`](Self::at_most) lowers it.
+    pub fn on_gpu(source: impl Into<Input<'a, u32>>) -> Self {
+        Self { word: Some(source.into().0), bound: None }
+    }
+
+    /// The number of items that a selection wrote. It is clamped as by [`on_gpu`](Self::on_gpu).
+    pub fn selected(tally: impl Into<Input<'a, Tally>>) -> Self {
+        Self { word: Some(tally.into().0), bound: None }
+    }
+
+    /// Clamps the count to `bound` too.
+    pub fn at_most(self, bound: usize) -> Self {
+        Self { bound: Some(self.bound.map_or(bound, |before| before.min(bound))), ..self }
+    }
+}
+
+pub(crate) struct Span<'a> {
+    pub place: Place<'a>,
+    pub start: u64,
+    pub bytes: u64,
+}
+
+pub(crate) enum Place<'a> {
+    #[cfg(feature = "wgpu")]
+    Wgpu(&'a wgpu::Buffer),
+    #[cfg(feature = "cuda")]
+    Cuda(CudaPlace<'a>),
+}
+
+/// An allocation that Lanewise owns.
+#[derive(Debug)]
+pub(crate) enum Memory {
+    #[cfg(feature = "wgpu")]
+    Wgpu(wgpu::Buffer),
+    #[cfg(feature = "cuda")]
+    Cuda(cudarc::driver::CudaSlice<u8>),
+}
+
+impl Memory {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(buffer) => buffer.size(),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(slice) => slice.len() as u64,
+        }
+    }
+
+    pub fn read(&self, start: u64, bytes: u64) -> Span<'_> {
+        let place = match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(buffer) => Place::Wgpu(buffer),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(slice) => Place::Cuda(CudaPlace::Read(slice.as_view())),
+        };
+        Span { place, start, bytes }
+    }
+
+    pub fn write(&mut self, start: u64, bytes: u64) -> Span<'_> {
+        let place = match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(buffer) => Place::Wgpu(buffer),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(slice) => Place::Cuda(CudaPlace::Write(slice.as_view_mut())),
+        };
+        Span { place, start, bytes }
+    }
+}
+
+/// One `record`, before a backend has looked at its buffers.
+pub(crate) struct Request<'a> {
+    /// `None` is an output that replaces its input.
+    pub arguments: Vec<Option<Span<'a>>>,
+    pub scratch: Vec<Span<'a>>,
+    pub count: Count<'a>,
+    pub params: &'a [u32],
+}
+
+impl<'a> Request<'a> {
+    /// `locate` gives a place's memory and the position of its first byte, or refuses it by name.
+    pub fn resolve<'r, M: Copy>(
+        &'r mut self,
+        plan: &Plan,
+        mut locate: impl FnMut(&'r mut Place<'a>, &'static str) -> Result<(M, u64)>,
+    ) -> Result<Call<'a, M>> {
+        let mut range = |span: &'r mut Span<'a>, name| {
+            let (memory, base) = locate(&mut span.place, name)?;
+            Ok(Range { memory, start: base + span.start, bytes: span.bytes })
+        };
+        let mut arguments: Vec<Range<M>> = Vec::with_capacity(self.arguments.len());
+        for (span, argument) in self.arguments.iter_mut().zip(&plan.arguments) {
+            arguments.push(match span {
+                Some(span) => range(span, argument.name)?,
+                None => arguments[argument.in_place_of.expect("only outputs replace inputs")],
+            });
+        }
+        let capacity = u64::from(plan.capacity);
+        let count = match self.count.bound {
+            Some(count) if self.count.word.is_none() => count as u64,
+            bound => bound.map_or(capacity, |bound| capacity.min(bound as u64)),
+        };
+        Ok(Call {
+            arguments,
+            scratch: self
+                .scratch
+                .iter_mut()
+                .map(|span| range(span, "scratch"))
+                .collect::<Result<_>>()?,
+            gpu_count: self.count.word.as_mut().map(|span| range(span, "count")).transpose()?,
+            count,
+            params: self.params,
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! All contact with CubeCL's compilers.
+
+use crate::cube::*;
+use crate::plan::{Capabilities, Kernel, Signature};
+use crate::{Error, Result};
+use cubecl::Compiler;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// A kernel as source text.
+pub(super) struct Translation {
+    pub source: String,
+    pub signature: Signature,
+    pub shared_bytes: usize,
+}
+
+impl Translation {
+    pub fn check(self, capabilities: &Capabilities) -> Result<Self> {
+        let limit = capabilities.shared_bytes.into();
+        Error::check_limit("the shared memory of a group", self.shared_bytes as u64, limit)?;
+        Ok(self)
+    }
+}
+
+/// The kernel as WGSL for wgpu. A browser also needs `enable subgroups;` in front of a kernel
+/// planned for native waves.
+#[cfg(feature = "wgpu")]
+pub fn wgsl(kernel: &Kernel) -> Result<String> {
+    Ok(to_wgsl(kernel)?.source)
+}
+
+/// The kernel as CUDA C++.
+#[cfg(feature = "cuda")]
+pub fn cuda_source(kernel: &Kernel) -> Result<String> {
+    Ok(to_cuda(kernel)?.source)
+}
+
+#[cfg(feature = "wgpu")]
+pub(super) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
+    translate(kernel, AddressType::U32, |definition| {
+        let shader = cubecl_wgpu::WgslCompiler.compile(definition, &Default::default())?;
+        Ok((shader.to_string(), shader.shared_memory_size))
+    })
+}
+
+#[cfg(feature = "cuda")]
+pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
+    use cubecl_cpp::shared::{CompilationOptions, CppCompiler};
+    let mut options = CompilationOptions::default();
+    options.supports_features.grid_constants = true;
+    translate(kernel, AddressType::U64, |definition| {
+        let compiled =
+            CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options)?;
+        // CubeCL promises that no two pointers alias, which two views of one buffer would break.
+        // It also has no way to say how many groups should be resident.
+        let Kernel { threads, resident, .. } = kernel;
+        let source = compiled.source.replace("__restrict__", "").replace(
+            &format!("__launch_bounds__({threads})"),
+            &format!("__launch_bounds__({threads}, {resident})"),
+        );
+        Ok((source, compiled.shared_memory_size))
+    })
+}
+
+/// CubeCL reports some kernels that it cannot translate by panicking.
+fn translate(
+    kernel: &Kernel,
+    addresses: AddressType,
+    compile: impl FnOnce(KernelDefinition) -> Result<(String, usize), cubecl::CompilationError>,
+) -> Result<Translation> {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let (definition, signature) = kernel.define(addresses);
+        let (source, shared_bytes) = compile(definition).map_err(|error| error.to_string())?;
+        Ok(Translation { source, signature, shared_bytes })
+    }));
+    let outcome = outcome.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Err(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("CubeCL panicked").to_owned())
+    });
+    outcome.map_err(|message| Error::Compile { kernel: kernel.name(), message })
+}

@@ -1,0 +1,270 @@
+//! Plans on the caller's wgpu device, buffers and encoder.
+
+use super::translate::to_wgsl;
+use super::{Code, Commands, Input, Output, Place, Program, Request, Span};
+use crate::op::Arithmetic;
+use crate::plan::{Capabilities, Dispatch, Kernel, Plan, Range};
+use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
+use crate::{Error, Result};
+use std::{num::NonZeroU64, sync::Arc};
+use wgpu::util::DeviceExt;
+use wgpu::{BufferUsages, Features};
+
+const NVIDIA: u32 = 0x10de;
+/// The most bindings that any kernel has.
+const MOST_BINDINGS: u64 = 16;
+/// The widest element of a binding.
+const QUAD_BYTES: u64 = 16;
+
+#[derive(Debug)]
+pub(crate) struct WgpuBackend {
+    device: wgpu::Device,
+    /// Bound where a kernel has a buffer that this call never touches.
+    placeholder: wgpu::Buffer,
+}
+
+#[derive(Debug)]
+pub(super) struct Pipeline {
+    pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+}
+
+fn capabilities(device: &wgpu::Device) -> Capabilities {
+    let (limits, features, info) = (device.limits(), device.features(), device.adapter_info());
+    let waves = match features.contains(Features::SUBGROUP) {
+        true => {
+            Waves::Native { expected_width: info.subgroup_min_size.clamp(MIN_WIDTH, MAX_WIDTH) }
+        }
+        false => Capabilities::WEBGPU.waves,
+    };
+    let int64 = features.contains(Features::SHADER_INT64);
+    Capabilities {
+        waves,
+        group_threads: limits
+            .max_compute_invocations_per_workgroup
+            .min(limits.max_compute_workgroup_size_x),
+        shared_bytes: limits.max_compute_workgroup_storage_size,
+        groups: limits.max_compute_workgroups_per_dimension,
+        bindings: limits.max_storage_buffers_per_shader_stage.saturating_sub(1),
+        // WGSL counts a binding's bytes in 32 bits.
+        binding_bytes: limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size)
+            .min(u32::MAX.into()),
+        binding_alignment: QUAD_BYTES.max(limits.min_storage_buffer_offset_alignment.into()),
+        buffer_bytes: limits.max_buffer_size,
+        arithmetic: Arithmetic { int64, float64: int64 && features.contains(Features::SHADER_F64) },
+        forward_progress: false,
+        ordered_atomics: info.vendor == NVIDIA && waves.is_native(),
+        forced_stalls: false,
+    }
+}
+
+/// Runs `work`, and returns the error for which wgpu would otherwise panic.
+pub(crate) fn catching<T>(
+    device: &wgpu::Device,
+    work: impl FnOnce() -> T,
+) -> Result<T, wgpu::Error> {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let value = work();
+    let errors: Vec<_> =
+        scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop())).collect();
+    errors.into_iter().flatten().next().map_or(Ok(value), Err)
+}
+
+impl WgpuBackend {
+    pub fn new(device: &wgpu::Device) -> Result<(Self, Capabilities)> {
+        let capabilities = capabilities(device);
+        let placeholder = create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?;
+        Ok((Self { device: device.clone(), placeholder }, capabilities))
+    }
+
+    pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+        let translation = to_wgsl(kernel)?.check(capabilities)?;
+        let buffers = translation.signature.bindings.len() as u32;
+        Error::check_limit(
+            "the number of buffers in a kernel",
+            buffers.into(),
+            capabilities.bindings.into(),
+        )?;
+        // CubeCL declares every buffer read-write, and then its block of scalars.
+        let entries: Vec<_> = (0..=buffers)
+            .map(|binding| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer {
+                    ty: wgpu::BufferBindingType::Storage { read_only: binding == buffers },
+                    has_dynamic_offset: false,
+                    min_binding_size: None,
+                },
+                count: None,
+            })
+            .collect();
+        let (device, label) = (&self.device, Some(kernel.name()));
+        let pipeline = catching(device, || {
+            let source = wgpu::ShaderSource::Wgsl(translation.source.as_str().into());
+            let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label,
+                entries: &entries,
+            });
+            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                    label,
+                    bind_group_layouts: &[Some(&layout)],
+                    immediate_size: 0,
+                })),
+                module: &device
+                    .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                entry_point: None,
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    // Every collective writes its shared memory before it reads it.
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
+                cache: None,
+            });
+            Pipeline { pipeline, layout }
+        });
+        let pipeline = pipeline.map_err(|error| Error::Compile {
+            kernel: kernel.name(),
+            message: error.to_string(),
+        })?;
+        Ok(Program { signature: translation.signature, code: Code::Wgpu(pipeline) })
+    }
+
+    pub(super) fn allocate(&self, bytes: u64) -> Result<wgpu::Buffer> {
+        create_buffer(&self.device, bytes)
+    }
+
+    pub(super) fn record(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        plan: &Plan,
+        programs: &[Arc<Program>],
+        mut request: Request,
+    ) -> Result<()> {
+        let call = request.resolve(plan, |place, name| match place {
+            Place::Wgpu(buffer) if buffer.usage().contains(BufferUsages::STORAGE) => {
+                Ok((*buffer, 0))
+            }
+            Place::Wgpu(_) => Err(Error::NotStorage(name)),
+            _ => Err(Error::Foreign(name)),
+        })?;
+        let dispatches =
+            call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
+        let pipeline = |dispatch: &Dispatch<_>| match &programs[dispatch.launch].code {
+            Code::Wgpu(pipeline) => pipeline,
+            _ => unreachable!("a context compiles for its own backend"),
+        };
+
+        // All that can fail comes before the first command, so a refused call records nothing.
+        let alignment = plan.capabilities.binding_alignment;
+        let bind_groups = catching(&self.device, || {
+            let (parameters, blocks) = self.upload_blocks(&dispatches, alignment);
+            let bind = |(dispatch, (start, bytes))| {
+                let block = Range { memory: &parameters, start, bytes };
+                self.bind(&pipeline(dispatch).layout, dispatch, block, alignment)
+            };
+            dispatches.iter().zip(blocks).map(bind).collect::<Vec<_>>()
+        })
+        .map_err(Error::device)?;
+
+        let label = Some(plan.name);
+        let mut pass = encoder
+            .begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
+        for (dispatch, bind_group) in dispatches.iter().zip(&bind_groups) {
+            pass.set_pipeline(&pipeline(dispatch).pipeline);
+            pass.set_bind_group(0, bind_group, &[]);
+            pass.dispatch_workgroups(dispatch.groups, 1, 1);
+        }
+        Ok(())
+    }
+
+    /// One new buffer for each call: a queue write would land before all of the recorded work.
+    fn upload_blocks<M>(
+        &self,
+        dispatches: &[Dispatch<M>],
+        alignment: u64,
+    ) -> (wgpu::Buffer, Vec<(u64, u64)>) {
+        let mut contents = Vec::<u8>::new();
+        let place = |dispatch: &Dispatch<M>| {
+            let start = contents.len().next_multiple_of(alignment as usize);
+            contents.resize(start, 0);
+            contents.extend_from_slice(bytemuck::cast_slice(&dispatch.block));
+            (start as u64, (contents.len() - start) as u64)
+        };
+        let blocks = dispatches.iter().map(place).collect();
+        let buffer = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: Some("lanewise parameters"),
+            contents: &contents,
+            usage: BufferUsages::STORAGE,
+        });
+        (buffer, blocks)
+    }
+
+    fn bind(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        dispatch: &Dispatch<&wgpu::Buffer>,
+        block: Range<&wgpu::Buffer>,
+        alignment: u64,
+    ) -> wgpu::BindGroup {
+        let ranges = dispatch.bindings.iter().copied().chain([Some(block)]);
+        let entry = |(binding, range): (u32, Option<Range<_>>)| {
+            let unused = Range {
+                memory: &self.placeholder,
+                start: u64::from(binding) * alignment,
+                bytes: QUAD_BYTES,
+            };
+            let Range { memory: buffer, start: offset, bytes } = range.unwrap_or(unused);
+            let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer,
+                offset,
+                size: NonZeroU64::new(bytes),
+            });
+            wgpu::BindGroupEntry { binding, resource }
+        };
+        let entries: Vec<_> = (0..).zip(ranges).map(entry).collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
+    }
+}
+
+fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
+    let descriptor = wgpu::BufferDescriptor {
+        label: Some("lanewise"),
+        size: bytes,
+        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    };
+    catching(device, || device.create_buffer(&descriptor)).map_err(Error::device)
+}
+
+impl<'a> From<&'a mut wgpu::CommandEncoder> for Commands<'a> {
+    fn from(encoder: &'a mut wgpu::CommandEncoder) -> Self {
+        Self::Wgpu(encoder)
+    }
+}
+
+macro_rules! conversions {
+    ($($argument:ident),*) => {$(
+        impl<'a, T> From<&'a wgpu::Buffer> for $argument<'a, T> {
+            fn from(buffer: &'a wgpu::Buffer) -> Self {
+                Self::new(Span { place: Place::Wgpu(buffer), start: 0, bytes: buffer.size() })
+            }
+        }
+
+        impl<'a, T> From<wgpu::BufferSlice<'a>> for $argument<'a, T> {
+            fn from(slice: wgpu::BufferSlice<'a>) -> Self {
+                Self::new(Span { place: Place::Wgpu(slice.buffer()), start: slice.offset(), bytes: slice.size() })
+            }
+        }
+    )*};
+}
+
+conversions!(Input, Output);

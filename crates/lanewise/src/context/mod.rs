@@ -1,0 +1,164 @@
+//! Preparing operations for a device that the caller owns.
+
+mod record;
+mod scratch;
+
+pub use scratch::Scratch;
+
+use crate::Result;
+use crate::backend::{Backend, Commands, Count, Memory, Program, Request, Span};
+use crate::plan::{Capabilities, Kernel, Operation, Plan, Restrictions, ScratchSize};
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Lanewise on one device of the caller's. It keeps the kernels that it has compiled, and its
+/// clones share them.
+#[derive(Clone, Debug)]
+pub struct Context {
+    shared: Arc<Shared>,
+    capabilities: Capabilities,
+}
+
+#[derive(Debug)]
+struct Shared {
+    backend: Backend,
+    programs: Mutex<HashMap<Arc<str>, Arc<Program>>>,
+}
+
+/// An operation that is compiled and has its scratch, ready to be recorded any number of times.
+///
+/// `record` takes any count up to the capacity. It never compiles, allocates scratch, submits,
+/// waits or reads back.
+#[derive(Debug)]
+pub struct Prepared<Op> {
+    shared: Arc<Shared>,
+    plan: Plan,
+    programs: Vec<Arc<Program>>,
+    scratch: Scratch,
+    operation: PhantomData<fn(Op)>,
+}
+
+/// Nothing that Lanewise keeps behind a lock is left half changed by a panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context {
+    /// Works on a wgpu device with any limits from WebGPU's defaults up. It is faster with the
+    /// adapter's own limits and the features of [`Self::WGPU_FEATURES`].
+    #[cfg(feature = "wgpu")]
+    pub fn wgpu(device: &wgpu::Device) -> Result<Self> {
+        let (backend, capabilities) = crate::backend::wgpu::WgpuBackend::new(device)?;
+        Ok(Self::new(Backend::Wgpu(backend), capabilities))
+    }
+
+    /// The optional features that Lanewise uses. Ask for those of them that the adapter has.
+    #[cfg(feature = "wgpu")]
+    pub const WGPU_FEATURES: wgpu::Features = wgpu::Features::SUBGROUP
+        .union(wgpu::Features::SHADER_INT64)
+        .union(wgpu::Features::SHADER_F64);
+
+    /// Works on the streams and memory of a CUDA context. Needs NVRTC.
+    #[cfg(feature = "cuda")]
+    pub fn cuda(context: &Arc<cudarc::driver::CudaContext>) -> Result<Self> {
+        let (backend, capabilities) = crate::backend::cuda::CudaBackend::new(context)?;
+        Ok(Self::new(Backend::Cuda(backend), capabilities))
+    }
+
+    fn new(backend: Backend, capabilities: Capabilities) -> Self {
+        Self { shared: Arc::new(Shared { backend, programs: Mutex::default() }), capabilities }
+    }
+
+    /// What plans for this device may count on.
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    /// The same device, acting as a poorer one.
+    pub fn restricted(&self, restrictions: &Restrictions) -> Result<Self> {
+        Ok(Self {
+            shared: self.shared.clone(),
+            capabilities: self.capabilities.restricted(restrictions)?,
+        })
+    }
+
+    /// The number of kernels compiled so far.
+    pub fn compiled_kernels(&self) -> usize {
+        lock(&self.shared.programs).len()
+    }
+
+    /// The scratch that an operation needs here. Allocates and compiles nothing.
+    pub fn scratch_size(&self, operation: &impl Operation) -> Result<ScratchSize> {
+        Ok(operation.plan(&self.capabilities)?.scratch().clone())
+    }
+
+    /// Allocates scratch for [`Self::prepare_in`].
+    pub fn scratch(&self, size: &ScratchSize) -> Result<Scratch> {
+        let buffers = size.buffers().iter().map(|&bytes| self.allocate(bytes));
+        Ok(Scratch::new(buffers.collect::<Result<_>>()?))
+    }
+
+    /// Compiles the operation's kernels, where they are new, and allocates its scratch.
+    pub fn prepare<Op: Operation>(&self, operation: Op) -> Result<Prepared<Op>> {
+        let plan = operation.plan(&self.capabilities)?;
+        let scratch = self.scratch(plan.scratch())?;
+        self.prepared(plan, scratch)
+    }
+
+    /// Like [`Self::prepare`], but works in the caller's scratch, which operations may share.
+    pub fn prepare_in<Op: Operation>(
+        &self,
+        operation: Op,
+        scratch: &Scratch,
+    ) -> Result<Prepared<Op>> {
+        let plan = operation.plan(&self.capabilities)?;
+        scratch.check(plan.scratch())?;
+        self.prepared(plan, scratch.clone())
+    }
+
+    pub(crate) fn allocate(&self, bytes: u64) -> Result<Memory> {
+        self.shared.backend.allocate(bytes, &self.capabilities)
+    }
+
+    fn prepared<Op>(&self, plan: Plan, scratch: Scratch) -> Result<Prepared<Op>> {
+        let programs = plan.kernels().map(|kernel| self.program(kernel)).collect::<Result<_>>()?;
+        Ok(Prepared {
+            shared: self.shared.clone(),
+            plan,
+            programs,
+            scratch,
+            operation: PhantomData,
+        })
+    }
+
+    fn program(&self, kernel: &Kernel) -> Result<Arc<Program>> {
+        if let Some(program) = lock(&self.shared.programs).get(&kernel.key) {
+            return Ok(program.clone());
+        }
+        // Compiling takes long, so other threads keep their way to the cache meanwhile.
+        let program = Arc::new(self.shared.backend.compile(kernel, &self.capabilities)?);
+        Ok(lock(&self.shared.programs).entry(kernel.key.clone()).or_insert(program).clone())
+    }
+}
+
+impl<Op> Prepared<Op> {
+    /// The most items that one call may have.
+    pub fn capacity(&self) -> usize {
+        self.plan.capacity as usize
+    }
+
+    /// `arguments` are in the plan's order; `None` is an output that replaces its input.
+    fn run(
+        &self,
+        commands: Commands,
+        arguments: Vec<Option<Span>>,
+        count: Count,
+        params: &[u32],
+    ) -> Result<()> {
+        let mut buffers = self.scratch.buffers();
+        let scratch = buffers.iter_mut().map(|memory| memory.write(0, memory.bytes())).collect();
+        let request = Request { arguments, scratch, count, params };
+        self.shared.backend.record(commands, &self.plan, &self.programs, request)
+    }
+}

@@ -1,0 +1,56 @@
+//! Working memory that operations can share.
+
+use super::lock;
+use crate::backend::Memory;
+use crate::plan::ScratchSize;
+use crate::{Error, Result};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Working memory for any number of operations. Clones share it, and what it holds never matters.
+///
+/// It comes from [`Context::scratch`](super::Context::scratch), or from a `Vec` of the caller's
+/// own `wgpu::Buffer`s or `CudaSlice<u8>`s with the sizes of a [`ScratchSize`].
+#[derive(Clone, Debug)]
+pub struct Scratch(Arc<Mutex<Vec<Memory>>>);
+
+impl Scratch {
+    pub(crate) fn new(buffers: Vec<Memory>) -> Self {
+        Self(Arc::new(Mutex::new(buffers)))
+    }
+
+    /// The lock keeps two threads' launches from mixing on one stream.
+    pub(super) fn buffers(&self) -> MutexGuard<'_, Vec<Memory>> {
+        lock(&self.0)
+    }
+
+    pub(super) fn check(&self, size: &ScratchSize) -> Result<()> {
+        let buffers = self.buffers();
+        for (index, &needed) in size.buffers().iter().enumerate() {
+            let bytes = buffers.get(index).map_or(0, Memory::bytes);
+            if bytes < needed {
+                return Err(Error::TooSmall { name: "scratch", bytes, needed });
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(feature = "wgpu")]
+impl From<Vec<wgpu::Buffer>> for Scratch {
+    fn from(buffers: Vec<wgpu::Buffer>) -> Self {
+        Self::new(buffers.into_iter().map(Memory::Wgpu).collect())
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl From<Vec<cudarc::driver::CudaSlice<u8>>> for Scratch {
+    fn from(buffers: Vec<cudarc::driver::CudaSlice<u8>>) -> Self {
+        Self::new(buffers.into_iter().map(Memory::Cuda).collect())
+    }
+}
+
+impl<T> From<Vec<crate::Buffer<T>>> for Scratch {
+    fn from(buffers: Vec<crate::Buffer<T>>) -> Self {
+        Self::new(buffers.into_iter().map(|buffer| buffer.memory).collect())
+    }
+}

@@ -1,0 +1,222 @@
+//! The single-pass scan across tiles that scan and select share.
+//!
+//! Each tile publishes its *total*, and later its *prefix*: all tiles before it, combined. A tile
+//! finds its prefix from the prefix of the tile one window back and the totals in between, with
+//! one word for each thread and one group reduction. The window is fixed, so the order of
+//! combining, and with it every float bit, is the same however the groups were scheduled.
+//!
+//! For the same reason any group may publish any tile's values. Where groups may stall, a group
+//! that has waited too long drops its own tile, totals the late one, and starts its own again.
+
+use super::count::divide_up;
+use super::tickets::{
+    COUNT_WORD, FIRST_FREE_WORD, NO_TILE, PATIENCE, StateSize, Tickets, is_withheld,
+};
+use crate::cube::*;
+use crate::group::Group;
+use crate::op::{Monoid, Words};
+use crate::plan::{Capabilities, Parameters, State};
+
+/// An operation may run over its tiles twice, with a ticket counter for each run.
+const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
+const FIRST_ENTRY: u32 = FIRST_COUNTER + 32;
+/// Every published word has this bit. An entry's last word holds the bits that it displaced.
+const PUBLISHED: u32 = 1 << 31;
+
+/// What keeps a window from being read: nothing, its prefix, or the total of tile `n` as `n + 2`.
+const NOTHING_LATE: u32 = 0;
+const PREFIX_LATE: u32 = 1;
+const FIRST_TOTAL_LATE: u32 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ChainConfig {
+    pub op: Monoid,
+    pub tile_items: u32,
+    pub may_stall: bool,
+}
+
+impl ChainConfig {
+    pub fn new(op: Monoid, tile_items: u32, capabilities: &Capabilities) -> Self {
+        Self { op, tile_items, may_stall: !capabilities.forward_progress }
+    }
+
+    pub fn state_size(self) -> StateSize {
+        StateSize {
+            fixed_words: FIRST_ENTRY,
+            tile_words: 2 * (self.op.words as u32 + 1),
+            tile_items: self.tile_items,
+        }
+    }
+
+    /// The constants for [`Links::declare`]. A run of totals only publishes them, and skips the rest.
+    pub fn constants(totals_only: bool, capabilities: &Capabilities) -> Vec<u32> {
+        vec![totals_only.into(), (capabilities.forced_stalls && !totals_only).into()]
+    }
+}
+
+/// The chain's part of a kernel's parameters.
+#[derive(CubeType)]
+pub(super) struct Links {
+    state: State,
+    totals_only: u32,
+    forced_stalls: u32,
+}
+
+impl Links {
+    pub fn declare(parameters: &mut Parameters) -> LinksExpand {
+        LinksExpand {
+            state: parameters.state(),
+            totals_only: parameters.constant(),
+            forced_stalls: parameters.constant(),
+        }
+    }
+}
+
+/// One group's walk over the tiles. While `tile` is not [`NO_TILE`], the kernel totals that tile,
+/// calls [`Self::look_back`], writes the tile's results if it is ready, and calls [`Self::advance`].
+#[derive(CubeType)]
+pub(super) struct Chain {
+    pub count: u32,
+    pub tiles: u32,
+    pub tile: u32,
+    own: u32,
+    /// The tile to total next, if the group is not done with its own.
+    pending: u32,
+    tickets: Tickets,
+    #[cube(comptime)]
+    config: ChainConfig,
+}
+
+/// The tiles before one tile, combined. Tile 0 gets no real value.
+#[derive(CubeType)]
+pub(super) struct Prefix {
+    pub ready: bool,
+    pub value: Words,
+}
+
+#[cube]
+impl Chain {
+    pub fn new(group: &mut Group, links: &Links, #[comptime] config: ChainConfig) -> Chain {
+        let count = group.read_first(links.state.get(COUNT_WORD));
+        let tiles = divide_up(count, config.tile_items);
+        let tickets = Tickets::new(&*group, &links.state, FIRST_COUNTER + links.totals_only, tiles);
+        let own = tickets.tile(group);
+        Chain { count, tiles, tile: own, own, pending: NO_TILE, tickets, config }
+    }
+
+    pub fn look_back(&mut self, group: &mut Group, links: &Links, total: Words) -> Prefix {
+        let is_own = self.tile == self.own;
+        self.publish(&*group, links, self.tile, self.tile, total);
+
+        let mut value = Monoid::identity(comptime!(self.config.op));
+        let mut ready = false;
+        self.pending = select(is_own, NO_TILE, self.own);
+        if is_own && links.totals_only == 0 {
+            let window = comptime!(group.threads - 1);
+            // A late prefix is worked out in the same way, from the window before it.
+            let mut target = self.own;
+            ready = target == 0;
+            while !ready && self.pending == NO_TILE {
+                let late = self.read_window(group, links, target, &mut value);
+                if late == NOTHING_LATE {
+                    self.publish(&*group, links, target, self.tiles + target, value);
+                    ready = target == self.own;
+                    target += window;
+                } else if late == PREFIX_LATE {
+                    target -= window;
+                } else {
+                    self.pending = late - FIRST_TOTAL_LATE;
+                }
+            }
+        }
+        if self.pending == NO_TILE {
+            self.tickets.draw(&*group, &links.state);
+        }
+        Prefix { ready, value }
+    }
+
+    /// Moves to the next tile. This is also a barrier.
+    pub fn advance(&mut self, group: &mut Group) {
+        if self.pending == NO_TILE {
+            self.own = self.tickets.tile(group);
+            self.tile = self.own;
+        } else {
+            self.tile = self.pending;
+            sync_cube();
+        }
+    }
+
+    /// Combines the window before `target` into `prefix`, or says what was late.
+    fn read_window(
+        &self,
+        group: &mut Group,
+        links: &Links,
+        target: u32,
+        prefix: &mut Words,
+    ) -> u32 {
+        let op = comptime!(self.config.op);
+        let thread = group.index();
+        let oldest = target - min(target, comptime!(group.threads - 1));
+        let has_prefix = u32::cast_from(oldest > 0);
+        let entries = target - oldest + has_prefix;
+        let reads_prefix = thread < has_prefix;
+        let tile = oldest + thread - has_prefix;
+
+        let mut value = Monoid::identity(op);
+        let mut waiting = thread < entries;
+        let mut tries = 0u32;
+        while waiting && tries < PATIENCE {
+            let entry = select(reads_prefix, self.tiles + oldest, tile);
+            waiting = !read_entry(&links.state, entry, &mut value);
+            if comptime!(self.config.may_stall) {
+                tries += 1;
+            }
+        }
+        let mut late = NOTHING_LATE.runtime();
+        if comptime!(self.config.may_stall) {
+            let cause = select(reads_prefix, PREFIX_LATE, FIRST_TOTAL_LATE + tile);
+            late = group.highest(select(waiting, cause, NOTHING_LATE));
+        }
+        *prefix = group.scan_words(value, entries, op).total;
+        late
+    }
+
+    /// Entries hold the total of each tile, and then the prefix of each.
+    fn publish(&self, group: &Group, links: &Links, tile: u32, entry: u32, value: Words) {
+        let mut allowed = group.index() == 0;
+        if comptime!(self.config.may_stall) {
+            allowed = allowed && !(tile == self.own && is_withheld(tile, links.forced_stalls));
+        }
+        if allowed {
+            let words = comptime!(self.config.op.words as u32);
+            let first = FIRST_ENTRY + entry * (words + 1);
+            let mut displaced = PUBLISHED.runtime();
+            #[unroll]
+            for i in 0..words {
+                let word = value.word(i as usize);
+                links.state.set(first + i, word | PUBLISHED);
+                displaced |= (word >> 31) << i;
+            }
+            links.state.set(first + words, displaced);
+        }
+    }
+}
+
+/// Reads an entry into `value`, and says whether all of it had been published.
+#[cube]
+fn read_entry(state: &State, entry: u32, value: &mut Words) -> bool {
+    let len = value.len();
+    let words = comptime!(len as u32);
+    let first = FIRST_ENTRY + entry * (words + 1);
+    let displaced = state.get(first + words);
+    let mut flags = displaced;
+    let mut read = Sequence::new();
+    #[unroll]
+    for i in 0..words {
+        let word = state.get(first + i);
+        flags &= word;
+        read.push((word & comptime!(!PUBLISHED)) | ((displaced >> i) << 31));
+    }
+    *value = Words::from_sequence(read);
+    flags >= PUBLISHED
+}

@@ -1,0 +1,42 @@
+//! A copy of as many items as the count says.
+
+use super::Shape;
+use super::count::divide_up;
+use super::tickets::COUNT_WORD;
+use super::tile::{Share, run_length};
+use crate::cube::*;
+use crate::group::Group;
+use crate::plan::{Capabilities, Kernel, Launch, Slot, State, View, When};
+
+const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
+
+/// `slots` are the source, the destination, and the state that holds the count.
+pub(super) fn launch(
+    slots: [Slot; 3],
+    item_words: usize,
+    when: When,
+    capabilities: &Capabilities,
+) -> Launch {
+    let kernel =
+        Kernel::new("copy", SHAPE.bounds(), capabilities.waves, item_words, |p, &words| {
+            let (from, mut to, state) =
+                (p.wide_view(words, true), p.wide_view(words, true), p.state());
+            copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run_length(&[words]));
+        });
+    Launch {
+        kernel,
+        slots: slots.into(),
+        constants: Vec::new(),
+        grid: SHAPE.grid(capabilities),
+        when,
+    }
+}
+
+#[cube]
+fn copy(group: &Group, from: &View, to: &mut View, state: &State, #[comptime] run: u32) {
+    let count = state.get(COUNT_WORD);
+    for tile in range_stepped(CUBE_POS_X, divide_up(count, SHAPE.tile()), CUBE_COUNT_X) {
+        let share = Share::striped(group, tile, count, SHAPE.items, run);
+        share.store(to, &share.load(from));
+    }
+}

@@ -1,0 +1,122 @@
+//! Indirect draw and dispatch arguments from a count on the GPU.
+
+use super::count::{CallCount, divide_up};
+use crate::cube::*;
+use crate::op::Words;
+use crate::plan::{
+    Argument, Capabilities, Extent, Grid, Kernel, Launch, Operation, Plan, Slot, View, When,
+};
+use crate::{Error, Result};
+
+/// Writes the arguments of an indirect draw or dispatch from a count, clamped to the capacity.
+///
+/// The layouts are those of wgpu, Vulkan, Metal and Direct3D 12. It needs no scratch.
+#[derive(Clone, Copy, Debug)]
+pub struct IndirectArgs {
+    capacity: usize,
+    command: Command,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Command {
+    /// The first `len` of `words`, with the count in place of the word at `count_at`.
+    Draw {
+        words: [u32; 5],
+        len: usize,
+        count_at: usize,
+    },
+    Dispatch {
+        items_per_group: u32,
+    },
+}
+
+impl IndirectArgs {
+    /// Four words for `draw_indirect`: an instance of `vertices` vertices for each item.
+    pub fn draw(capacity: usize, vertices: u32) -> Self {
+        let command = Command::Draw { words: [vertices, 0, 0, 0, 0], len: 4, count_at: 1 };
+        Self { capacity, command }
+    }
+
+    /// Four words for `draw_indirect`: one instance, with a vertex for each item.
+    pub fn draw_vertices(capacity: usize) -> Self {
+        let command = Command::Draw { words: [0, 1, 0, 0, 0], len: 4, count_at: 0 };
+        Self { capacity, command }
+    }
+
+    /// Five words for `draw_indexed_indirect`: an instance of a mesh for each item.
+    pub fn draw_indexed(capacity: usize, indices: std::ops::Range<u32>, base_vertex: i32) -> Self {
+        let words = [indices.len() as u32, 0, indices.start, base_vertex.cast_unsigned(), 0];
+        Self { capacity, command: Command::Draw { words, len: 5, count_at: 1 } }
+    }
+
+    /// Three words for `dispatch_workgroups_indirect`: a group for each `items_per_group` items.
+    ///
+    /// wgpu silently drops a dispatch past its group limit, so more groups than that spill into
+    /// `y`. Number a group `id.y * num_workgroups.x + id.x`, and skip items past the count.
+    pub fn dispatch(capacity: usize, items_per_group: u32) -> Self {
+        Self { capacity, command: Command::Dispatch { items_per_group } }
+    }
+}
+
+impl Operation for IndirectArgs {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let mut plan = Plan::new("indirect arguments", self.capacity, capabilities)?;
+        let waves = capabilities.waves;
+        let (kernel, len, constants) = match self.command {
+            Command::Draw { words, len, count_at } => {
+                let kernel = Kernel::new(
+                    "draw_args",
+                    (1, 1),
+                    waves,
+                    (len, count_at),
+                    |p, &(len, count_at)| {
+                        let (count, mut output) = (CallCount::declare(p), p.view(len));
+                        let words = crate::op::WordsExpand::collect((0..len).map(|_| p.constant()));
+                        draw_args::expand(p.scope(), &count, &mut output, words, count_at);
+                    },
+                );
+                (kernel, len, words.into())
+            }
+            Command::Dispatch { items_per_group: 0 } => {
+                return Err(Error::Invalid("a group covers at least one item, not 0".into()));
+            }
+            Command::Dispatch { items_per_group } => {
+                let groups = plan.capacity.div_ceil(items_per_group).into();
+                Error::check_limit(
+                    "the number of groups",
+                    groups,
+                    u64::from(capabilities.groups).pow(2),
+                )?;
+                let kernel = Kernel::new("dispatch_args", (1, 1), waves, (), |p, ()| {
+                    let (count, mut output) = (CallCount::declare(p), p.view(3));
+                    let (items_per_group, limit) = (p.constant(), p.constant());
+                    dispatch_args::expand(p.scope(), &count, &mut output, items_per_group, limit);
+                });
+                (kernel, 3, vec![items_per_group, capabilities.groups])
+            }
+        };
+        let output = plan.argument(Argument::output("arguments", len, Extent::One))?;
+        plan.launches.push(Launch {
+            kernel,
+            slots: vec![Slot::Count, output],
+            constants,
+            grid: Grid::SINGLE,
+            when: When::Always,
+        });
+        Ok(plan)
+    }
+}
+
+#[cube]
+fn draw_args(count: &CallCount, output: &mut View, words: Words, #[comptime] count_at: usize) {
+    output.set(0u32, words);
+    let offset = output.offset(0u32) + count_at;
+    output.words[offset] = count.get();
+}
+
+#[cube]
+fn dispatch_args(count: &CallCount, output: &mut View, items_per_group: u32, limit: u32) {
+    let groups = divide_up(count.get(), items_per_group);
+    let rows = max(divide_up(groups, limit), 1u32);
+    output.set(0u32, Words::from_sequence(seq![divide_up(groups, rows), rows, 1u32.runtime()]));
+}

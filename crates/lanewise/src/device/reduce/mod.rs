@@ -1,0 +1,102 @@
+//! Reduction: each group folds a stretch of tiles, and one group folds their results.
+
+mod kernel;
+mod tuning;
+
+use super::Shape;
+use crate::Result;
+use crate::op::{
+    ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
+};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Launch, Operation, Plan, Slot, When};
+use crate::wave::MAX_WIDTH;
+use std::marker::PhantomData;
+
+/// Combines all items into one `Out`.
+///
+/// - The operator need only be associative. It sees the real items, in order.
+/// - No items give the operator's identity.
+/// - Float results repeat bit for bit for one device, capacity and count.
+/// - The result may not overlap the input.
+/// - Scratch is one `Out` for each tile of at least 512 items.
+#[derive(Clone, Copy, Debug)]
+pub struct Reduce<In, Out = In> {
+    capacity: usize,
+    map: Mapping,
+    op: Monoid,
+    /// Leaves an `Out` as it is, for the second launch.
+    unchanged: Mapping,
+    shape: Option<Shape>,
+    types: PhantomData<fn(In) -> Out>,
+}
+
+impl<T: Item> Reduce<T> {
+    /// A reduction of up to `capacity` items, such as `Reduce::<f32>::new(1000, Sum)`.
+    pub fn new(capacity: usize, op: impl Operator<T>) -> Self {
+        Self::mapped(capacity, Unchanged, op)
+    }
+}
+
+impl<T: Number> Reduce<T> {
+    /// The least item and its index.
+    pub fn argmin(capacity: usize) -> Reduce<T, Indexed<T>> {
+        Reduce::mapped(capacity, Enumerate, ArgMin)
+    }
+
+    /// The greatest item and its index.
+    pub fn argmax(capacity: usize) -> Reduce<T, Indexed<T>> {
+        Reduce::mapped(capacity, Enumerate, ArgMax)
+    }
+}
+
+impl<In: Item, Out: Item> Reduce<In, Out> {
+    /// A reduction of what `map` makes of each item. [`Widen`](crate::op::Widen) gives a wider accumulator.
+    pub fn mapped<M: Map<In, Out>, O: Operator<Out>>(capacity: usize, _map: M, _op: O) -> Self {
+        Self {
+            capacity,
+            map: Mapping::of::<In, Out, M>(),
+            op: Monoid::of::<Out, O>(),
+            unchanged: Mapping::of::<Out, Out, Unchanged>(),
+            shape: None,
+            types: PhantomData,
+        }
+    }
+
+    /// Overrides the tuning.
+    pub fn shape(self, shape: Shape) -> Self {
+        Self { shape: Some(shape), ..self }
+    }
+}
+
+impl<In, Out> Operation for Reduce<In, Out> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let Self { map, op, .. } = *self;
+        let mut plan = Plan::new("reduce", self.capacity, capabilities)?;
+        plan.require(map.arithmetic.union(op.arithmetic))?;
+        let input = plan.argument(Argument::input("input", map.input_words))?;
+        let result = plan.argument(Argument::output("result", op.words, Extent::One))?;
+
+        let shape =
+            self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, map, op));
+        let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
+        let grid = shape.grid(capabilities);
+        let partials = plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?;
+        let constants = vec![shape.tile(), grid.most_groups];
+        plan.launches.push(Launch {
+            kernel: kernel::reduce(shape, map, op, false, capabilities),
+            slots: vec![Slot::Count, input, partials],
+            constants: constants.clone(),
+            grid,
+            when: When::Always,
+        });
+        let shape = tuning::shape(capabilities, 0, self.unchanged, op);
+        plan.launches.push(Launch {
+            kernel: kernel::reduce(shape, self.unchanged, op, true, capabilities),
+            slots: vec![Slot::Count, partials, result],
+            constants,
+            grid: Grid::SINGLE,
+            when: When::Always,
+        });
+        Ok(plan)
+    }
+}

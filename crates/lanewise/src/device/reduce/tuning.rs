@@ -1,0 +1,20 @@
+//! The shapes of a reduction.
+
+use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::device::tile::fitted_to_runs;
+use crate::op::{Mapping, Monoid};
+use crate::plan::Capabilities;
+
+/// For one-word items. The first two classes are measured on an H100; the last is not tuned.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 4224)),
+    (Class::Warps, 0, Shape::new(256, 16, 4, 4224)),
+    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
+];
+
+pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op: Monoid) -> Shape {
+    let shape = look_up(SHAPES, capabilities, capacity).for_items_of(map.input_words.max(op.words));
+    fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op.words)
+}

@@ -1,0 +1,77 @@
+//! The shapes of a sort's kernels.
+
+use super::Settings;
+use super::digit::KeyLayout;
+use crate::Result;
+use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::group::{DIGITS, Ranking};
+use crate::plan::Capabilities;
+
+/// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
+const KEYS: &Table = &[
+    (Class::Warps, 1 << 22, Shape::new(512, 18, 2, 4224)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 4224)),
+    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+];
+
+/// For two words a key and value. Wider ones get as many words a thread.
+const PAIRS: &Table = &[
+    (Class::Warps, 1 << 22, Shape::new(512, 18, 2, 4224)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 4224)),
+    (Class::Roomy, 1 << 22, Shape::new(256, 19, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+];
+
+const HISTOGRAM: &Table = &[
+    (Class::Warps, 1 << 23, Shape::new(1024, 16, 1, 132)),
+    (Class::Warps, 0, Shape::new(256, 16, 2, 528)),
+    (Class::Roomy, 1 << 23, Shape::new(512, 16, 1, 528)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 528)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+];
+
+/// Fewer keys than this do not repay clearing and summing copies of the counters.
+const LEAST_KEYS_FOR_COPIES: u32 = 1 << 23;
+
+pub(super) fn scatter(
+    settings: &Settings,
+    capacity: u32,
+    capabilities: &Capabilities,
+) -> Result<(Shape, Ranking)> {
+    let words = (settings.key_words + settings.value_words) as u32;
+    let waves = |shape: Shape| shape.threads / capabilities.waves.expected_width();
+    // Tables take at most a quarter of the shared memory.
+    let tables = |shape| waves(shape).min(capabilities.shared_bytes / (16 * DIGITS)).max(1);
+    let shape = settings.shape.unwrap_or_else(|| {
+        let mut shape = look_up(if words == 1 { KEYS } else { PAIRS }, capabilities, capacity);
+        shape.items = (shape.items * 2 / words.max(2)).max(1);
+        shape.fitted(capabilities, 1, |shape| {
+            shape.tile() * words
+                + tables(shape) * DIGITS
+                + shape.collective_words(capabilities.waves, 1)
+        })
+    });
+    let shape = shape.checked(capabilities, DIGITS, 1)?;
+    Ok((shape, Ranking { tables: tables(shape), speculate: capabilities.ordered_atomics }))
+}
+
+/// The shape, and the number of copies of each counter.
+pub(super) fn histogram(
+    key: KeyLayout,
+    passes: u32,
+    capacity: u32,
+    capabilities: &Capabilities,
+) -> (Shape, u32) {
+    let shape = look_up(HISTOGRAM, capabilities, capacity).for_items_of(key.words).fitted(
+        capabilities,
+        4,
+        |_| 0,
+    );
+    let room = (capabilities.shared_bytes / 4)
+        .saturating_sub(shape.collective_words(capabilities.waves, 1));
+    let most = if capacity < LEAST_KEYS_FOR_COPIES { 1 } else { 32 };
+    (shape, 1 << (room / (passes * DIGITS)).clamp(1, most).ilog2())
+}

@@ -1,0 +1,110 @@
+//! Dealing tiles to groups in order, and the kernel that readies the state for it.
+//!
+//! Groups draw tile numbers from a counter, so every tile before a group's own belongs to a group
+//! that has started. An operation's state region holds the count, then what it lays out itself.
+
+use super::count::{CallCount, divide_up};
+use crate::cube::*;
+use crate::group::Group;
+use crate::plan::{Capabilities, Grid, Kernel, Launch, Slot, State, View, When};
+
+/// The word of the state that holds the clamped count.
+pub(super) const COUNT_WORD: u32 = 0;
+/// The first word that an operation may use. The count has a cache line to itself.
+pub(super) const FIRST_FREE_WORD: u32 = 32;
+/// A tile number that no tile has.
+pub(super) const NO_TILE: u32 = u32::MAX;
+/// How often a group asks for a late tile's total before it works that out itself.
+pub(super) const PATIENCE: u32 = 128;
+
+const BEGIN_THREADS: u32 = 128;
+
+/// The size of a state region that grows with the number of tiles.
+#[derive(Clone, Copy)]
+pub(super) struct StateSize {
+    pub fixed_words: u32,
+    pub tile_words: u32,
+    pub tile_items: u32,
+}
+
+impl StateSize {
+    pub fn words(self, capacity: u32) -> u64 {
+        u64::from(self.fixed_words)
+            + u64::from(capacity.div_ceil(self.tile_items)) * u64::from(self.tile_words)
+    }
+
+    /// The launch that notes the count in `state`, and zeroes as much of it as that count uses.
+    pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Launch {
+        let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities.waves, (), |p, ()| {
+            let (count, mut state) = (CallCount::declare(p), p.view(1));
+            let size = [(); 3].map(|()| p.constant());
+            begin::expand(p.scope(), &count, &mut state, size[0], size[1], size[2]);
+        });
+        Launch {
+            kernel,
+            slots: vec![Slot::Count, state],
+            constants: vec![self.fixed_words, self.tile_words, self.tile_items],
+            grid: Grid {
+                items_per_group: self.tile_items * (8 * BEGIN_THREADS).div_ceil(self.tile_words),
+                most_groups: capabilities.groups.min(2048),
+            },
+            when: When::Always,
+        }
+    }
+}
+
+#[cube]
+fn begin(count: &CallCount, state: &mut View, fixed_words: u32, tile_words: u32, tile_items: u32) {
+    let count = count.get();
+    let words = fixed_words + divide_up(count, tile_items) * tile_words;
+    let first = CUBE_POS_X * BEGIN_THREADS + UNIT_POS_X;
+    for at in range_stepped(first, words, CUBE_COUNT_X * BEGIN_THREADS) {
+        let offset = state.offset(at);
+        state.words[offset] = select(at == COUNT_WORD, count, 0u32);
+    }
+}
+
+/// One group's draws from a counter.
+#[derive(CubeType)]
+pub(super) struct Tickets {
+    /// The state word that holds the counter.
+    counter: u32,
+    tiles: u32,
+    /// A group draws only about twice its share, so that one that runs alone still ends soon.
+    draws_left: u32,
+    drawn: u32,
+}
+
+#[cube]
+impl Tickets {
+    /// Draws a first ticket. `tiles` must be uniform.
+    pub fn new(group: &Group, state: &State, counter: u32, tiles: u32) -> Tickets {
+        let share = select(tiles <= CUBE_COUNT_X, 1u32, 2 * divide_up(tiles, CUBE_COUNT_X));
+        let draws_left = select(CUBE_POS_X < tiles, share, 0u32);
+        let mut tickets = Tickets { counter, tiles, draws_left, drawn: 0u32 };
+        tickets.draw(group, state);
+        tickets
+    }
+
+    /// Asks for the next tile. Work done before [`Self::tile`] hides the wait for the answer.
+    pub fn draw(&mut self, group: &Group, state: &State) {
+        self.drawn = NO_TILE;
+        if self.draws_left > 0 {
+            self.draws_left -= 1;
+            if group.index() == 0 {
+                self.drawn = state.add(self.counter, 1u32);
+            }
+        }
+    }
+
+    /// The tile last drawn, or [`NO_TILE`]. This is also a barrier.
+    pub fn tile(&self, group: &mut Group) -> u32 {
+        group.read_first(select(self.drawn < self.tiles, self.drawn, NO_TILE))
+    }
+}
+
+/// Whether a test keeps this tile from publishing.
+#[cube]
+pub(super) fn is_withheld(tile: u32, forced_stalls: u32) -> bool {
+    forced_stalls != 0 && tile % 3 == 1
+}

@@ -1,0 +1,177 @@
+//! A device that Lanewise opens and drives itself.
+
+#![allow(irrefutable_let_patterns, unreachable_patterns)]
+
+mod buffer;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod devices;
+mod slices;
+#[cfg(feature = "wgpu")]
+mod wgpu;
+
+pub use buffer::Buffer;
+pub use devices::{DeviceInfo, devices};
+
+use crate::backend::{Commands, Memory};
+use crate::context::lock;
+use crate::plan::Restrictions;
+use crate::{Context, Error, Result};
+use bytemuck::Pod;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// A device with its queue or stream: enough to work on slices, in one line each.
+///
+/// It also holds [`Buffer`]s and submits work, alike on every backend, and dereferences to a
+/// [`Context`] for preparing that work. Clones share the device.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    context: Context,
+    queue: Queue,
+    name: String,
+    busy: Arc<Mutex<Duration>>,
+}
+
+#[derive(Clone, Debug)]
+enum Queue {
+    #[cfg(feature = "wgpu")]
+    Wgpu(wgpu::WgpuQueue),
+    #[cfg(feature = "cuda")]
+    Cuda(cuda::CudaQueue),
+}
+
+impl std::ops::Deref for Gpu {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl Gpu {
+    /// Opens the device that `LANEWISE_DEVICE` names, or else the first of [`devices`].
+    pub fn open() -> Result<Self> {
+        Self::open_named(&std::env::var("LANEWISE_DEVICE").unwrap_or_default())
+    }
+
+    /// Opens the first of [`devices`] that matches: by its id (`cuda:0`, `vulkan:1`), its backend
+    /// (`cuda`, `wgpu`, `vulkan`, `metal`, `dx12`) or a part of its name. Case does not matter.
+    pub fn open_named(name: &str) -> Result<Self> {
+        DeviceInfo::find(name)?.open()
+    }
+
+    /// Works on a wgpu device of the caller's.
+    #[cfg(feature = "wgpu")]
+    pub fn from_wgpu(device: &::wgpu::Device, queue: &::wgpu::Queue) -> Result<Self> {
+        let name = wgpu::describe(&device.adapter_info());
+        Ok(Self::new(
+            Context::wgpu(device)?,
+            Queue::Wgpu(wgpu::WgpuQueue::new(device, queue)),
+            name,
+        ))
+    }
+
+    /// Works on a CUDA stream of the caller's.
+    #[cfg(feature = "cuda")]
+    pub fn from_cuda(stream: &Arc<cudarc::driver::CudaStream>) -> Result<Self> {
+        let name = cuda::describe(stream.context().cu_device())?;
+        Ok(Self::new(
+            Context::cuda(stream.context())?,
+            Queue::Cuda(cuda::CudaQueue(stream.clone())),
+            name,
+        ))
+    }
+
+    fn new(context: Context, queue: Queue, name: String) -> Self {
+        Self { context, queue, name, busy: Arc::default() }
+    }
+
+    /// The device's name and its backend.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The same device, acting as a poorer one.
+    pub fn restricted(&self, restrictions: &Restrictions) -> Result<Self> {
+        Ok(Self { context: self.context.restricted(restrictions)?, ..self.clone() })
+    }
+
+    /// The wgpu device and queue, unless this is a CUDA device.
+    #[cfg(feature = "wgpu")]
+    pub fn as_wgpu(&self) -> Option<(&::wgpu::Device, &::wgpu::Queue)> {
+        let Queue::Wgpu(queue) = &self.queue else { return None };
+        Some((&queue.device, &queue.queue))
+    }
+
+    /// The CUDA stream, unless this is a wgpu device.
+    #[cfg(feature = "cuda")]
+    pub fn as_cuda(&self) -> Option<&Arc<cudarc::driver::CudaStream>> {
+        let Queue::Cuda(queue) = &self.queue else { return None };
+        Some(&queue.0)
+    }
+
+    /// A buffer of `len` items, whose contents are unspecified.
+    pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let bytes = (len as u64).saturating_mul(4 * crate::op::word_count::<T>() as u64);
+        Ok(Buffer::new(self.context.allocate(bytes)?, len))
+    }
+
+    /// A buffer that holds a copy of `items`.
+    pub fn upload<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.buffer(items.len())?;
+        let bytes = bytemuck::cast_slice(items);
+        match (&self.queue, &mut buffer.memory) {
+            _ if items.is_empty() => {}
+            #[cfg(feature = "wgpu")]
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(memory, bytes)?,
+            #[cfg(feature = "cuda")]
+            (Queue::Cuda(queue), Memory::Cuda(memory)) => queue.write(memory, bytes)?,
+            _ => unreachable!("a context allocates from its own backend"),
+        }
+        Ok(buffer)
+    }
+
+    /// A copy of the buffer's items.
+    pub fn download<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.download_front(buffer, buffer.len())
+    }
+
+    /// Fills `items` from the front of the buffer.
+    pub fn download_into<T: Pod>(&self, buffer: &Buffer<T>, items: &mut [T]) -> Result<()> {
+        Error::check_limit("the number of items to read", items.len() as u64, buffer.len() as u64)?;
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(items);
+        match (&self.queue, &buffer.memory) {
+            _ if bytes.is_empty() => Ok(()),
+            #[cfg(feature = "wgpu")]
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.read(memory, bytes),
+            #[cfg(feature = "cuda")]
+            (Queue::Cuda(queue), Memory::Cuda(memory)) => queue.read(memory, bytes),
+            _ => Err(Error::Foreign("downloaded")),
+        }
+    }
+
+    fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
+        let mut items = bytemuck::zeroed_vec(len);
+        self.download_into(buffer, &mut items)?;
+        Ok(items)
+    }
+
+    /// Runs what `record` records and waits for it. Returns the time that it took by the device's
+    /// timers, or by the host's clock on a device without them.
+    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Duration> {
+        let time = match &self.queue {
+            #[cfg(feature = "wgpu")]
+            Queue::Wgpu(queue) => queue.submit(record),
+            #[cfg(feature = "cuda")]
+            Queue::Cuda(queue) => queue.submit(record),
+        }?;
+        *lock(&self.busy) += time;
+        Ok(time)
+    }
+
+    /// The time of all work submitted so far, the slice methods' included. Transfers do not count.
+    pub fn busy_time(&self) -> Duration {
+        *lock(&self.busy)
+    }
+}

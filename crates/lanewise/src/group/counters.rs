@@ -1,0 +1,68 @@
+//! The group's arena of atomic words.
+
+use crate::cube::*;
+use crate::wave::{Demand, Waves, ptx};
+
+#[derive(CubeType)]
+pub(crate) struct Counters {
+    cells: Shared<[Atomic<u32>]>,
+    #[cube(comptime)]
+    demand: Demand,
+    #[cube(comptime)]
+    ptx: bool,
+}
+
+#[cube]
+impl Counters {
+    pub fn new(#[comptime] demand: &Demand, #[comptime] waves: Waves) -> Counters {
+        Counters {
+            cells: Shared::new_slice(comptime!(demand.words())),
+            demand: comptime!(demand.clone()),
+            ptx: comptime!(waves == Waves::Warps),
+        }
+    }
+
+    /// Sets the first `len` counters to zero, and waits until all threads see that.
+    pub fn clear(&mut self, thread: u32, #[comptime] threads: u32, #[comptime] len: u32) {
+        comptime!(self.demand.raise(len as usize));
+        #[unroll]
+        for round in 0..comptime!(len / threads) {
+            self.set(round * threads + thread, 0u32);
+        }
+        if comptime!(!len.is_multiple_of(threads)) {
+            if thread < len % threads {
+                self.set(len - 1 - thread, 0u32);
+            }
+        }
+        sync_cube();
+    }
+
+    /// Adds to a counter and returns what it held before.
+    pub fn add(&mut self, at: u32, amount: u32) -> u32 {
+        if comptime!(self.ptx) {
+            ptx::shared_add(self.address(at), amount)
+        } else {
+            self.cells[at as usize].fetch_add(amount)
+        }
+    }
+
+    pub fn get(&self, at: u32) -> u32 {
+        if comptime!(self.ptx) {
+            ptx::shared_load(self.address(at))
+        } else {
+            self.cells[at as usize].load()
+        }
+    }
+
+    pub fn set(&mut self, at: u32, word: u32) {
+        if comptime!(self.ptx) {
+            ptx::shared_store(self.address(at), word);
+        } else {
+            self.cells[at as usize].store(word);
+        }
+    }
+
+    fn address(&self, at: u32) -> u32 {
+        ptx::shared_address(&self.cells[0]) + at * 4
+    }
+}

@@ -1,0 +1,121 @@
+//! The types that kernels compute with.
+
+use super::Words;
+use crate::cube::*;
+use bytemuck::{Pod, Zeroable};
+
+/// The optional arithmetic that a type needs, or that a device has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arithmetic {
+    /// `u64` and `i64`.
+    pub int64: bool,
+    /// `f64`.
+    pub float64: bool,
+}
+
+impl Arithmetic {
+    /// 32-bit numbers only, which every device has.
+    pub const BASIC: Self = Self { int64: false, float64: false };
+
+    /// Everything.
+    pub const FULL: Self = Self { int64: true, float64: true };
+
+    /// What either of the two has.
+    pub const fn union(self, other: Self) -> Self {
+        Self { int64: self.int64 || other.int64, float64: self.float64 || other.float64 }
+    }
+}
+
+/// A 32- or 64-bit number, or a struct of items of up to 64 bytes.
+///
+/// Derive it for a struct, as in the example of [`Operator`](super::Operator).
+pub trait Item: Pod + CubeType<ExpandType: Copy> + Send + Sync {
+    /// What a device must have to compute with this type.
+    const ARITHMETIC: Arithmetic;
+
+    /// Appends the words of `value`, in memory order.
+    #[doc(hidden)]
+    fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>);
+
+    /// Builds a value from the leading words.
+    #[doc(hidden)]
+    fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType;
+}
+
+/// `then` if the condition holds, else `otherwise`: CubeCL's `select` for any item.
+#[cube]
+pub fn choose<T: Item>(condition: bool, then: T, otherwise: T) -> T {
+    Words::select(condition, Words::of::<T>(then), Words::of::<T>(otherwise)).item::<T>()
+}
+
+/// An item and its position in the input: the result of argmin and argmax.
+#[derive(Clone, Copy, Debug, PartialEq, CubeType, super::Item)]
+#[repr(C, packed(4))]
+pub struct Indexed<T: Item> {
+    /// The item.
+    pub value: T,
+    /// Its position, or `u32::MAX` if the input had no item but NaN.
+    pub index: u32,
+}
+
+// SAFETY: both fields are `Pod`.
+unsafe impl<T: Item> Zeroable for Indexed<T> {}
+// SAFETY: both fields are `Pod` and whole words, so packing to a word leaves no padding.
+unsafe impl<T: Item> Pod for Indexed<T> {}
+
+impl Item for () {
+    const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+
+    fn split(_: &Scope, (): (), _: &mut Vec<NativeExpand<u32>>) {}
+
+    fn join(_: &Scope, _: &[NativeExpand<u32>]) {}
+}
+
+macro_rules! one_word_items {
+    ($($number:ty),*) => {$(
+        impl Item for $number {
+            const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+
+            fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
+                words.push(u32::__expand_reinterpret(scope, value));
+            }
+
+            fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType {
+                Self::__expand_reinterpret(scope, words[0])
+            }
+        }
+    )*};
+}
+
+one_word_items!(u32, i32, f32);
+
+#[cube]
+fn halves<T: CubePrimitive>(value: T) -> (u32, u32) {
+    let bits = u64::reinterpret(value);
+    (bits as u32, (bits >> 32u64) as u32)
+}
+
+#[cube]
+fn from_halves<T: CubePrimitive>(low: u32, high: u32) -> T {
+    T::reinterpret(low as u64 | ((high as u64) << 32u64))
+}
+
+macro_rules! two_word_items {
+    ($($number:ty => $float64:literal),*) => {$(
+        impl Item for $number {
+            // WGSL reaches the bits of an f64 only through a u64.
+            const ARITHMETIC: Arithmetic = Arithmetic { int64: true, float64: $float64 };
+
+            fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
+                let (low, high) = halves::expand::<Self>(scope, value);
+                words.extend([low, high]);
+            }
+
+            fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType {
+                from_halves::expand::<Self>(scope, words[0], words[1])
+            }
+        }
+    )*};
+}
+
+two_word_items!(u64 => false, i64 => false, f64 => true);

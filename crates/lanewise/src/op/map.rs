@@ -1,0 +1,89 @@
+//! Functions applied to each input item as it is read.
+
+use super::{Arithmetic, Indexed, Item, Words, WordsExpand, word_count};
+use crate::cube::*;
+use std::any::TypeId;
+
+/// Turns each input item into the operand of a reduction or scan, with no pass of its own.
+#[cube]
+pub trait Map<In: Item, Out: Item>: 'static {
+    /// The operand for the item at `index`.
+    fn apply(item: In, index: u32) -> Out;
+}
+
+/// Each item as it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Unchanged;
+
+/// Each 32-bit number as the 64-bit number of its kind: a wider accumulator.
+#[derive(Clone, Copy, Debug)]
+pub struct Widen;
+
+/// Each item with its index.
+#[derive(Clone, Copy, Debug)]
+pub struct Enumerate;
+
+#[cube]
+impl<T: Item> Map<T, T> for Unchanged {
+    fn apply(item: T, _index: u32) -> T {
+        item
+    }
+}
+
+macro_rules! widenings {
+    ($($narrow:ident => $wide:ident),*) => {$(
+        #[cube]
+        impl Map<$narrow, $wide> for Widen {
+            fn apply(item: $narrow, _index: u32) -> $wide {
+                $wide::cast_from(item)
+            }
+        }
+    )*};
+}
+
+widenings!(u32 => u64, i32 => i64, f32 => f64);
+
+#[cube]
+impl<T: Item> Map<T, Indexed<T>> for Enumerate {
+    fn apply(item: T, index: u32) -> Indexed<T> {
+        Indexed::<T> { value: item, index }
+    }
+}
+
+/// A [`Map`] on [`Words`].
+#[derive(Clone, Copy)]
+pub(crate) struct Mapping {
+    id: TypeId,
+    pub input_words: usize,
+    pub arithmetic: Arithmetic,
+    apply: fn(&Scope, WordsExpand, NativeExpand<u32>) -> WordsExpand,
+}
+
+impl Mapping {
+    pub fn of<In: Item, Out: Item, M: Map<In, Out>>() -> Self {
+        Self {
+            id: TypeId::of::<(In, Out, M)>(),
+            input_words: word_count::<In>(),
+            arithmetic: In::ARITHMETIC,
+            apply: apply_as::expand::<In, Out, M>,
+        }
+    }
+}
+
+impl std::fmt::Debug for Mapping {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.id.fmt(formatter)
+    }
+}
+
+#[cube]
+fn apply_as<In: Item, Out: Item, M: Map<In, Out>>(item: Words, index: u32) -> Words {
+    Words::of::<Out>(M::apply(item.item::<In>(), index))
+}
+
+#[cube]
+impl Mapping {
+    pub fn apply(#[comptime] map: Mapping, item: Words, index: u32) -> Words {
+        intrinsic!(|scope| (map.apply)(scope, item, index))
+    }
+}

@@ -1,0 +1,147 @@
+//! An item as the 32-bit words that buffers, shared memory and shuffles move.
+//!
+//! Kernels work on [`Words`] and reach an item's type only through an operator. So each kernel is
+//! compiled by rustc once, not once for every type and operator.
+
+use super::Item;
+use crate::cube::*;
+
+/// The largest item, in 32-bit words.
+pub const MAX_ITEM_WORDS: usize = 16;
+
+/// The size of `T` in words. A type that is no whole number of words, or too large, does not build.
+pub(crate) const fn word_count<T>() -> usize {
+    const {
+        assert!(
+            size_of::<T>().is_multiple_of(4) && size_of::<T>() <= 4 * MAX_ITEM_WORDS,
+            "an item is a multiple of 4 bytes, and at most 64"
+        );
+    }
+    size_of::<T>() / 4
+}
+
+/// One item of any type. How many words it has is known when the kernel is translated.
+#[derive(Clone, Copy)]
+pub(crate) struct Words;
+
+#[derive(Clone, Copy)]
+pub(crate) struct WordsExpand {
+    words: [NativeExpand<u32>; MAX_ITEM_WORDS],
+    len: usize,
+}
+
+impl WordsExpand {
+    pub fn collect(from: impl IntoIterator<Item = NativeExpand<u32>>) -> Self {
+        let (mut words, mut len) = ([0u32.into(); MAX_ITEM_WORDS], 0);
+        for word in from {
+            words[len] = word;
+            len += 1;
+        }
+        Self { words, len }
+    }
+
+    pub fn as_slice(&self) -> &[NativeExpand<u32>] {
+        &self.words[..self.len]
+    }
+
+    fn map(self, change: impl FnMut(NativeExpand<u32>) -> NativeExpand<u32>) -> Self {
+        Self::collect(self.as_slice().iter().copied().map(change))
+    }
+
+    /// The words as they are now: a later assignment to a variable does not reach the copy.
+    fn snapshot(self, scope: &Scope) -> Self {
+        self.map(|word| word.read_value(scope).into())
+    }
+}
+
+#[cube]
+impl Words {
+    pub fn of<T: Item>(item: T) -> Words {
+        intrinsic!(|scope| {
+            let mut words = Vec::new();
+            T::split(scope, item, &mut words);
+            WordsExpand::collect(words).snapshot(scope)
+        })
+    }
+
+    pub fn one(word: u32) -> Words {
+        Words::of::<u32>(word)
+    }
+
+    pub fn from_sequence(words: Sequence<u32>) -> Words {
+        intrinsic!(|scope| WordsExpand::collect(words).snapshot(scope))
+    }
+
+    pub fn item<T: Item>(self) -> T {
+        intrinsic!(|scope| T::join(scope, self.snapshot(scope).as_slice()))
+    }
+
+    pub fn len(self) -> comptime_type!(usize) {
+        intrinsic!(|_| self.len)
+    }
+
+    pub fn word(self, #[comptime] index: usize) -> u32 {
+        intrinsic!(|scope| self.as_slice()[index].read_value(scope).into())
+    }
+
+    pub fn select(condition: bool, then: Words, otherwise: Words) -> Words {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..then.len() {
+            words.push(select(condition, then.word(i), otherwise.word(i)));
+        }
+        Words::from_sequence(words)
+    }
+}
+
+impl CubeType for Words {
+    type ExpandType = WordsExpand;
+}
+
+impl CubeDebug for WordsExpand {}
+
+impl IntoExpand for WordsExpand {
+    type Expand = Self;
+
+    fn into_expand(self, _: &Scope) -> Self {
+        self
+    }
+}
+
+impl ExpandTypeClone for WordsExpand {
+    fn clone_unchecked(&self) -> Self {
+        *self
+    }
+}
+
+impl AsRefExpand for WordsExpand {
+    fn __expand_ref_method(&self, _: &Scope) -> &Self {
+        self
+    }
+}
+
+impl AsMutExpand for WordsExpand {
+    fn __expand_ref_mut_method(&mut self, _: &Scope) -> &mut Self {
+        self
+    }
+}
+
+impl IntoMut for WordsExpand {
+    fn into_mut(self, scope: &Scope) -> Self {
+        self.map(|word| word.into_mut(scope))
+    }
+}
+
+impl Assign for WordsExpand {
+    fn __expand_assign_method(&mut self, scope: &Scope, value: Self) {
+        for (target, word) in self.words.iter_mut().zip(value.snapshot(scope).as_slice()) {
+            target.__expand_assign_method(scope, *word);
+        }
+    }
+}
+
+/// The value that a variable has now. CubeCL passes variables, and fields of them, by reference.
+#[cube]
+pub(crate) fn current(word: u32) -> u32 {
+    Words::one(word).word(0usize)
+}

@@ -1,0 +1,197 @@
+//! A kernel before translation, and how it declares its parameters.
+
+use super::{Quad, StateExpand, ViewExpand};
+use crate::cube::*;
+use crate::group::{Group, GroupExpand, Layout};
+use crate::op::WordsExpand;
+use crate::wave::Waves;
+use cubecl::ir::settings::Dim3;
+use std::{fmt::Debug, sync::Arc};
+
+/// A `#[cube]` function with all of its compile-time choices made.
+#[derive(Clone)]
+pub struct Kernel {
+    name: &'static str,
+    /// Equal for two kernels only if they translate alike.
+    pub(crate) key: Arc<str>,
+    pub(crate) threads: u32,
+    /// How many groups should fit on one core at once; the compiler spares registers for that.
+    pub(crate) resident: u32,
+    waves: Waves,
+    body: Arc<dyn Fn(&mut Parameters) + Send + Sync>,
+}
+
+/// What a translated kernel must be given.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Signature {
+    pub bindings: Vec<Binding>,
+    pub scalars: Vec<Scalar>,
+    /// The size of the block in which CubeCL passes the scalars, which come first in it.
+    pub block_words: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Binding {
+    /// A position in the launch's slots.
+    pub slot: usize,
+    pub element_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scalar {
+    Start {
+        slot: usize,
+    },
+    Len {
+        slot: usize,
+        item_bytes: u64,
+    },
+    Constant(usize),
+    /// A word of the value that the caller gave to `record`.
+    Param(usize),
+    /// The host's count, or the bound on the GPU's.
+    CountBound,
+}
+
+impl Kernel {
+    /// `body` cannot capture, so `config` is all that it depends on.
+    pub(crate) fn new<Config: Debug + Send + Sync + 'static>(
+        name: &'static str,
+        (threads, resident): (u32, u32),
+        waves: Waves,
+        config: Config,
+        body: fn(&mut Parameters, &Config),
+    ) -> Self {
+        Self {
+            name,
+            key: format!("{name} {threads} {resident} {waves:?} {config:?}").into(),
+            threads,
+            resident,
+            waves,
+            body: Arc::new(move |parameters| body(parameters, &config)),
+        }
+    }
+
+    /// The kernel's name, as profilers and errors show it.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The prefix keeps a name from hiding a built-in function.
+    pub(crate) fn entry_point(&self) -> String {
+        format!("lanewise_{}", self.name)
+    }
+
+    pub(crate) fn define(&self, addresses: AddressType) -> (KernelDefinition, Signature) {
+        let layout = Layout::new(self.threads, self.waves);
+        let expand = || {
+            let size = Dim3::from((self.threads, 1, 1));
+            let settings = KernelSettings::new(size, ExecutionMode::Unchecked, addresses);
+            let mut parameters = Parameters {
+                builder: KernelBuilder::new(settings.kernel_name(&self.entry_point())),
+                layout: layout.clone(),
+                signature: Signature::default(),
+                slots: 0,
+                constants: 0,
+            };
+            (self.body)(&mut parameters);
+            parameters
+        };
+        // The first expansion only finds how much shared memory the collectives need.
+        expand();
+        let Parameters { builder, mut signature, .. } = expand();
+        let definition = builder.build();
+        signature.block_words = definition.info.dynamic_meta_offset / 4;
+        (definition, signature)
+    }
+}
+
+impl Debug for Kernel {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.key)
+    }
+}
+
+/// Hands a kernel its arguments. Buffers and constants are taken in the order of its launch's.
+pub(crate) struct Parameters {
+    builder: KernelBuilder,
+    layout: Layout,
+    signature: Signature,
+    slots: usize,
+    constants: usize,
+}
+
+impl Parameters {
+    pub fn scope(&self) -> &Scope {
+        &self.builder.scope
+    }
+
+    pub fn group(&self) -> GroupExpand {
+        Group::__expand_new(self.scope(), &self.layout)
+    }
+
+    /// The next slot, word by word.
+    pub fn view(&mut self, item_words: usize) -> ViewExpand {
+        self.wide_view(item_words, false)
+    }
+
+    /// The next slot, with a second binding for 16-byte accesses if `has_quads`.
+    pub fn wide_view(&mut self, item_words: usize, has_quads: bool) -> ViewExpand {
+        let slot = self.next_slot();
+        let words = self.bind::<u32>(slot, 4);
+        let item_bytes = 4 * item_words as u64;
+        ViewExpand {
+            quads: match has_quads {
+                true => self.bind::<Quad>(slot, 16),
+                false => words.expand.into(),
+            },
+            words,
+            start: self.scalar(Scalar::Start { slot }),
+            len: self.scalar(Scalar::Len { slot, item_bytes }),
+            item_words,
+            has_quads,
+        }
+    }
+
+    /// The next slot, as atomic words.
+    pub fn state(&mut self) -> StateExpand {
+        let slot = self.next_slot();
+        StateExpand {
+            cells: self.bind::<Atomic<u32>>(slot, 4),
+            start: self.scalar(Scalar::Start { slot }),
+            ptx: self.layout.waves == Waves::Warps,
+        }
+    }
+
+    pub fn constant(&mut self) -> NativeExpand<u32> {
+        self.constants += 1;
+        self.scalar(Scalar::Constant(self.constants - 1))
+    }
+
+    pub fn params(&mut self, words: usize) -> WordsExpand {
+        WordsExpand::collect((0..words).map(|word| self.scalar(Scalar::Param(word))))
+    }
+
+    pub fn count_bound(&mut self) -> NativeExpand<u32> {
+        self.scalar(Scalar::CountBound)
+    }
+
+    fn next_slot(&mut self) -> usize {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    fn bind<T: CubePrimitive>(
+        &mut self,
+        slot: usize,
+        element_bytes: u64,
+    ) -> NativeExpand<Box<[T]>> {
+        self.signature.bindings.push(Binding { slot, element_bytes });
+        <Box<[T]> as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, &mut self.builder)
+    }
+
+    fn scalar(&mut self, scalar: Scalar) -> NativeExpand<u32> {
+        self.signature.scalars.push(scalar);
+        <u32 as LaunchArg>::expand(&(), &mut self.builder)
+    }
+}

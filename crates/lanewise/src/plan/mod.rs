@@ -1,0 +1,179 @@
+//! Plans: an algorithm as kernel launches over buffer slots, with the scratch that it needs.
+//!
+//! A plan is made from [`Capabilities`] alone, so it can be built and inspected with no GPU.
+
+mod call;
+mod capabilities;
+mod kernel;
+mod scratch;
+mod view;
+
+pub(crate) use call::{Call, Dispatch, Range};
+pub use capabilities::{Capabilities, Restrictions};
+pub use kernel::Kernel;
+pub(crate) use kernel::{Parameters, Signature};
+pub use scratch::ScratchSize;
+pub(crate) use view::{Quad, State, StateExpand, View, ViewExpand};
+
+use crate::op::Arithmetic;
+use crate::{Error, Result};
+use scratch::Region;
+
+/// A description of work, which a [`Context`](crate::Context) prepares.
+pub trait Operation {
+    /// Chooses kernels and scratch for a device. Allocates and compiles nothing.
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan>;
+}
+
+/// The launches and scratch of one operation on one kind of device.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(crate) name: &'static str,
+    pub(crate) capacity: u32,
+    pub(crate) capabilities: Capabilities,
+    pub(crate) arguments: Vec<Argument>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) launches: Vec<Launch>,
+    scratch: ScratchSize,
+}
+
+/// A buffer that the caller gives to each `record`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Argument {
+    pub name: &'static str,
+    pub item_bytes: u64,
+    pub extent: Extent,
+    pub written: bool,
+    /// The argument that this output may replace.
+    pub in_place_of: Option<usize>,
+}
+
+/// How many items of an argument a call touches.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Extent {
+    /// The count.
+    Count,
+    /// As many as it holds, up to the count. The kernel reports the ones that do not fit.
+    AtMostCount,
+    One,
+}
+
+/// Memory that a launch binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    Argument(usize),
+    Scratch(usize),
+    /// The word that holds the count; empty when the host gives the count.
+    Count,
+    Empty,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Launch {
+    pub kernel: Kernel,
+    /// One for each buffer that the kernel asks its [`Parameters`] for, in order.
+    pub slots: Vec<Slot>,
+    /// Likewise for constants.
+    pub constants: Vec<u32>,
+    pub grid: Grid,
+    pub when: When,
+}
+
+/// One group for each `items_per_group` of the count, within `1..=most_groups`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub items_per_group: u32,
+    pub most_groups: u32,
+}
+
+impl Grid {
+    pub const SINGLE: Self = Self { items_per_group: 1, most_groups: 1 };
+
+    pub fn groups(self, count: u32) -> u32 {
+        count.div_ceil(self.items_per_group).clamp(1, self.most_groups)
+    }
+}
+
+/// The calls that a launch takes part in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum When {
+    Always,
+    InPlace,
+    Apart,
+}
+
+impl Argument {
+    pub fn input(name: &'static str, item_words: usize) -> Self {
+        Self {
+            name,
+            item_bytes: 4 * item_words as u64,
+            extent: Extent::Count,
+            written: false,
+            in_place_of: None,
+        }
+    }
+
+    pub fn output(name: &'static str, item_words: usize, extent: Extent) -> Self {
+        Self { extent, written: true, ..Self::input(name, item_words) }
+    }
+
+    pub fn replacing(name: &'static str, item_words: usize, input: Slot) -> Self {
+        let Slot::Argument(input) = input else { unreachable!("an output replaces an argument") };
+        Self { in_place_of: Some(input), ..Self::output(name, item_words, Extent::Count) }
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(
+        name: &'static str,
+        capacity: usize,
+        capabilities: &Capabilities,
+    ) -> Result<Self> {
+        Error::check_limit("the number of items", capacity as u64, u32::MAX.into())?;
+        Ok(Self {
+            name,
+            capacity: capacity as u32,
+            capabilities: capabilities.clone(),
+            arguments: Vec::new(),
+            regions: Vec::new(),
+            launches: Vec::new(),
+            scratch: ScratchSize::default(),
+        })
+    }
+
+    /// The scratch memory that the plan needs.
+    pub fn scratch(&self) -> &ScratchSize {
+        &self.scratch
+    }
+
+    /// The kernel of each launch.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.launches.iter().map(|launch| &launch.kernel)
+    }
+
+    pub(crate) fn require(&self, needed: Arithmetic) -> Result<()> {
+        let present = self.capabilities.arithmetic;
+        if needed.float64 && !present.float64 {
+            Err(Error::Unsupported("f64"))
+        } else if needed.int64 && !present.int64 {
+            Err(Error::Unsupported("64-bit integer"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Declares the next argument of `record`.
+    pub(crate) fn argument(&mut self, argument: Argument) -> Result<Slot> {
+        if !matches!(argument.extent, Extent::One) {
+            let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
+            Error::check_limit("the number of items", self.capacity.into(), most)?;
+        }
+        self.arguments.push(argument);
+        Ok(Slot::Argument(self.arguments.len() - 1))
+    }
+
+    pub(crate) fn reserve(&mut self, words: u64) -> Result<Slot> {
+        self.regions.push(self.scratch.place(4 * words, &self.capabilities)?);
+        Ok(Slot::Scratch(self.regions.len() - 1))
+    }
+}

@@ -1,0 +1,73 @@
+//! Plain CPU versions of the operations: the oracle of Lanewise's tests, and of yours.
+
+use crate::op::{KeyKind, RadixKey};
+use std::ops::Range;
+
+/// The items combined from first to last, or `identity` if there are none.
+pub fn reduce<T: Copy>(items: &[T], identity: T, combine: impl Fn(T, T) -> T) -> T {
+    items.iter().copied().reduce(combine).unwrap_or(identity)
+}
+
+/// Each item combined with all before it.
+pub fn inclusive_scan<T: Copy>(items: &[T], combine: impl Fn(T, T) -> T) -> Vec<T> {
+    let mut running = None;
+    let step = |&item: &T| *running.insert(running.map_or(item, |before| combine(before, item)));
+    items.iter().map(step).collect()
+}
+
+/// All items before each one, combined; `identity` for the first.
+pub fn exclusive_scan<T: Copy>(items: &[T], identity: T, combine: impl Fn(T, T) -> T) -> Vec<T> {
+    std::iter::once(identity).chain(inclusive_scan(items, combine)).take(items.len()).collect()
+}
+
+/// The index of the first least item, skipping NaN.
+pub fn argmin<T: PartialOrd>(items: &[T]) -> Option<usize> {
+    first_best(items, T::lt)
+}
+
+/// The index of the first greatest item, skipping NaN.
+pub fn argmax<T: PartialOrd>(items: &[T]) -> Option<usize> {
+    first_best(items, T::gt)
+}
+
+fn first_best<T: PartialOrd>(items: &[T], beats: impl Fn(&T, &T) -> bool) -> Option<usize> {
+    let ordered = (0..items.len()).filter(|&i| items[i].partial_cmp(&items[i]).is_some());
+    ordered.reduce(|best, i| if beats(&items[i], &items[best]) { i } else { best })
+}
+
+/// The positions of the items that `keep` accepts. It is given each item and its position.
+pub fn positions<T: Copy>(items: &[T], keep: impl Fn(T, u32) -> bool) -> Vec<u32> {
+    (0..).zip(items).filter(|&(index, &item)| keep(item, index)).map(|(index, _)| index).collect()
+}
+
+/// The items at the given positions.
+pub fn gather<T: Copy>(items: &[T], positions: &[u32]) -> Vec<T> {
+    positions.iter().map(|&position| items[position as usize]).collect()
+}
+
+/// The indices that stably sort the keys.
+pub fn argsort<K: RadixKey>(keys: &[K], descending: bool) -> Vec<u32> {
+    argsort_bits(keys, descending, 0..8 * size_of::<K>() as u32)
+}
+
+/// The indices that stably sort the keys by a range of the bits of their [`radix_order`].
+pub fn argsort_bits<K: RadixKey>(keys: &[K], descending: bool, bits: Range<u32>) -> Vec<u32> {
+    let mask = u64::MAX.unbounded_shr(64 - bits.len() as u32).unbounded_shl(bits.start);
+    let direction = if descending { u64::MAX } else { 0 };
+    let mut ranked: Vec<(u64, u32)> =
+        keys.iter().map(|&key| (radix_order(key) ^ direction) & mask).zip(0..).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(_, index)| index).collect()
+}
+
+/// The unsigned number, as wide as the key, that orders as the key does.
+pub fn radix_order<K: RadixKey>(key: K) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
+    let (bits, sign) = (u64::from_le_bytes(bytes), 1 << (8 * size_of::<K>() - 1));
+    match K::KIND {
+        KeyKind::Unsigned => bits,
+        KeyKind::Float if bits & sign != 0 => !bits & (sign - 1),
+        KeyKind::Signed | KeyKind::Float => bits ^ sign,
+    }
+}

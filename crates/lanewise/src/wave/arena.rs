@@ -1,0 +1,67 @@
+//! Shared memory that collectives use in turn. CubeCL never reuses an allocation by itself.
+
+use crate::cube::*;
+use crate::op::Words;
+use std::{cell::Cell, rc::Rc};
+
+/// The most words that any user of an arena asked for.
+///
+/// A kernel is expanded twice: the first time finds the demand, and the second allocates it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Demand(Rc<Cell<usize>>);
+
+impl Demand {
+    pub fn raise(&self, words: usize) {
+        self.0.set(self.0.get().max(words));
+    }
+
+    pub fn words(&self) -> usize {
+        self.0.get().max(1)
+    }
+}
+
+#[derive(CubeType)]
+pub(crate) struct Arena {
+    words: Shared<[u32]>,
+    #[cube(comptime)]
+    demand: Demand,
+}
+
+#[cube]
+impl Arena {
+    pub fn new(#[comptime] demand: &Demand) -> Arena {
+        Arena {
+            words: Shared::new_slice(comptime!(demand.words())),
+            demand: comptime!(demand.clone()),
+        }
+    }
+
+    pub fn reserve(&self, #[comptime] words: usize) {
+        comptime!(self.demand.raise(words));
+    }
+
+    pub fn get(&self, at: u32) -> u32 {
+        self.words[at as usize]
+    }
+
+    pub fn set(&mut self, at: u32, word: u32) {
+        self.words[at as usize] = word;
+    }
+
+    /// The item of `len` words that starts at word `at`.
+    pub fn load(&self, at: u32, #[comptime] len: usize) -> Words {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..len {
+            words.push(self.words[at as usize + i]);
+        }
+        Words::from_sequence(words)
+    }
+
+    pub fn store(&mut self, at: u32, item: Words) {
+        #[unroll]
+        for i in 0..item.len() {
+            self.words[at as usize + i] = item.word(i);
+        }
+    }
+}

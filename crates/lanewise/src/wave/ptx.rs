@@ -1,0 +1,71 @@
+//! Single CUDA instructions, where CubeCL's own translation is wrong or slow for collectives.
+//!
+//! CubeCL shuffles and votes under `__activemask()`, which does not bring diverged lanes back
+//! together. It also stores to an atomic by an exchange, and gives atomics generic addresses.
+
+// A body that is one instruction uses its arguments only when it is translated.
+#![allow(unused_variables, unused_assignments)]
+
+use crate::cube::*;
+use crate::op::current;
+
+#[cube]
+pub(crate) fn shuffle(word: u32, lane: u32) -> u32 {
+    let mut read = 0u32;
+    gpu_asm!(
+        "shfl.sync.idx.b32 {}, {}, {}, 31, -1;",
+        out(_) read, in(_) current(word), in(_) current(lane), options(nomem)
+    );
+    read
+}
+
+#[cube]
+pub(crate) fn ballot(vote: u32) -> u32 {
+    let mut votes = 0u32;
+    gpu_asm!(
+        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, -1; }}",
+        out(_) votes, in(_) current(vote), options(nomem)
+    );
+    votes
+}
+
+#[cube]
+pub(crate) fn shared_address(cell: &Atomic<u32>) -> u32 {
+    let mut address = 0u32;
+    gpu_asm!(
+        "{{ .reg .u64 a; cvta.to.shared.u64 a, {1}; cvt.u32.u64 {0}, a; }}",
+        out(_) address, in(_) cell, options(pure, nomem)
+    );
+    address
+}
+
+#[cube]
+pub(crate) fn shared_add(address: u32, amount: u32) -> u32 {
+    let mut before = 0u32;
+    gpu_asm!("atom.shared.add.u32 {}, [{}], {};", out(_) before, in(_) current(address), in(_) current(amount));
+    before
+}
+
+#[cube]
+pub(crate) fn shared_load(address: u32) -> u32 {
+    let mut word = 0u32;
+    gpu_asm!("ld.shared.u32 {}, [{}];", out(_) word, in(_) current(address));
+    word
+}
+
+#[cube]
+pub(crate) fn shared_store(address: u32, word: u32) {
+    gpu_asm!("st.shared.u32 [{}], {};", in(_) current(address), in(_) current(word));
+}
+
+#[cube]
+pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
+    let mut word = 0u32;
+    gpu_asm!("{{ .reg .u64 a; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.u32 {0}, [a]; }}", out(_) word, mem_in(_) cell, options(explicit_mem));
+    word
+}
+
+#[cube]
+pub(crate) fn relaxed_store(cell: &Atomic<u32>, word: u32) {
+    gpu_asm!("{{ .reg .u64 a; cvta.to.global.u64 a, {0}; st.relaxed.gpu.global.u32 [a], {1}; }}", mem_out(_) cell, in(_) current(word), options(explicit_mem));
+}

@@ -1,0 +1,114 @@
+//! Every kernel through the compilers of devices that are not here. `./dev compilers` runs these.
+
+use crate::harness::LARGE;
+use crate::operators::*;
+use crate::plans::{H100_CUDA, h100_vulkan};
+use lanewise::backend::{cubin, wgsl};
+use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
+use lanewise::prelude::*;
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+/// Each kernel, in each of its forms.
+fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
+    let operations: [&dyn Operation; 18] = [
+        &Reduce::<u32>::new(LARGE, Sum),
+        &Reduce::<f32>::argmin(1),
+        &Reduce::<f64>::new(1, Max),
+        &Reduce::new(1, Join),
+        &Scan::<u32>::new(LARGE, Sum),
+        &Scan::<f32>::new(1, Min).exclusive(),
+        &Scan::<i32, i64>::mapped(1, Widen, Sum),
+        &Scan::new(1, Compose),
+        &Select::matching(LARGE, IsOdd),
+        &Select::<u64>::flagged(1).with_indices(),
+        &Select::matching(1, Mixed).indices(),
+        &Sort::<u32>::new(LARGE),
+        &Sort::<u32>::new(LARGE).values::<u32>(),
+        &Sort::<f32>::new(1).bits(0..24).values::<[u32; 3]>(),
+        &Sort::<f64>::new(1).indices(),
+        &IndirectArgs::draw(1, 6),
+        &IndirectArgs::draw_indexed(1, 0..6, 0),
+        &IndirectArgs::dispatch(1, 64),
+    ];
+    let mut distinct = BTreeMap::new();
+    for operation in operations {
+        match operation.plan(capabilities) {
+            Err(lanewise::Error::Unsupported(_)) => {}
+            plan => distinct.extend(
+                plan.unwrap().kernels().map(|kernel| (format!("{kernel:?}"), kernel.clone())),
+            ),
+        }
+    }
+    distinct.into_values().collect()
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_kernel() {
+    let stalling =
+        Restrictions { forced_stalls: true, ordered_atomics: Some(false), ..Default::default() };
+    let oldest = Capabilities::cuda(64 << 10).restricted(&stalling).unwrap();
+    for (capabilities, compute_capability) in [(H100_CUDA, (9, 0)), (oldest, (7, 5))] {
+        for kernel in kernels(&capabilities) {
+            let code = cubin(&kernel, compute_capability)
+                .unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
+            assert!(code.starts_with(b"\x7fELF"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn chromium_compiles_every_kernel() {
+    let mut shaders = Vec::new();
+    for (capabilities, preamble) in [
+        (Capabilities::WEBGPU, ""),
+        (h100_vulkan(), "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n"),
+    ] {
+        for kernel in kernels(&capabilities) {
+            shaders.push((format!("{kernel:?}"), format!("{preamble}{}", wgsl(&kernel).unwrap())));
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("shaders.js", &format!("compileAll({});", serde_json::to_string(&shaders).unwrap()));
+    write("compile.js", include_str!("compile.js"));
+    write("index.html", r#"<script src="compile.js"></script><script src="shaders.js"></script>"#);
+
+    let mut chromium = Command::new(std::env::var("CHROMIUM").unwrap_or("chromium".into()))
+        .args([
+            "--headless",
+            "--enable-unsafe-webgpu",
+            "--use-webgpu-adapter=swiftshader",
+            "--enable-logging=stderr",
+        ])
+        .args([
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+        ])
+        .args(std::env::var("CHROMIUM_FLAGS").unwrap_or_default().split_whitespace())
+        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
+        .arg(folder.path().join("index.html"))
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("install Chromium, or name it in CHROMIUM");
+    let log = BufReader::new(chromium.stderr.take().unwrap());
+    let (sender, verdicts) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for line in log.lines().map_while(Result::ok).filter(|line| line.contains("lanewise: ")) {
+            sender.send(line).ok();
+        }
+    });
+    let verdict = verdicts.recv_timeout(std::time::Duration::from_secs(300));
+    chromium.kill().unwrap();
+    chromium.wait().unwrap();
+    let verdict = verdict.expect("Chromium gave no verdict");
+    assert!(
+        verdict.contains(&format!("lanewise: {} compiled, 0 failed", shaders.len())),
+        "{verdict}"
+    );
+}

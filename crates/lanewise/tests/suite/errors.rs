@@ -1,0 +1,81 @@
+//! Misuse is a typed error, and the device works on afterwards.
+
+use crate::harness::*;
+use lanewise::Error;
+use lanewise::device::Shape;
+use lanewise::prelude::*;
+
+#[test]
+fn counts_must_fit_the_capacity_and_the_buffers() {
+    let scan = GPU.prepare(Scan::<u32>::new(8, Sum)).unwrap();
+    let (input, mut output) = (GPU.upload(&[1; 9]).unwrap(), Guarded::junk(&GPU, 4, 0));
+    let mut record = |count: Count| {
+        GPU.submit(|commands| scan.record(commands, &input, output.output(), count)).map(drop)
+    };
+    assert_eq!(record(9.into()), Err(Error::Limit { what: "the count", value: 9, limit: 8 }));
+    assert_eq!(record(5.into()), Err(Error::TooSmall { name: "output", bytes: 16, needed: 20 }));
+    assert_eq!(
+        record(Count::on_gpu(&input)),
+        Err(Error::TooSmall { name: "output", bytes: 16, needed: 32 })
+    );
+    let empty = Count::on_gpu(input.slice(0..0)).at_most(4);
+    assert_eq!(record(empty), Err(Error::TooSmall { name: "count", bytes: 0, needed: 4 }));
+    record(2.into()).unwrap();
+    output.assert_holds(&[1, 2]);
+}
+
+#[test]
+fn scratch_must_be_large_enough() {
+    let small = GPU.scratch(&GPU.scratch_size(&Sort::<u32>::new(10)).unwrap()).unwrap();
+    let refused = GPU.prepare_in(Sort::<u32>::new(100_000), &small);
+    assert!(matches!(refused, Err(Error::TooSmall { name: "scratch", .. })));
+}
+
+#[test]
+fn slices_must_be_as_long_as_each_other() {
+    let mismatch = |name| Error::LengthMismatch { name, items: 2, others: 1 };
+    assert_eq!(GPU.select(&[1u32, 2], &[true]), Err(mismatch("flags")));
+    assert_eq!(GPU.sort_pairs(&mut [2u32, 1], &mut [0u32]), Err(mismatch("values")));
+}
+
+#[test]
+fn a_shape_must_fit_the_device() {
+    let sort = |threads, items| {
+        BARE.prepare(Sort::<u32>::new(10).shape(Shape { threads, items, ..TINY })).unwrap_err()
+    };
+    assert!(matches!(
+        sort(256, 16),
+        Error::Limit { what: "the shared memory of a group", limit: 16384, .. }
+    ));
+    assert!(matches!(sort(2048, 1), Error::Limit { what: "the size of a group", value: 2048, .. }));
+    assert!(matches!(sort(128, 1), Error::Invalid(_)));
+    assert!(matches!(sort(256, 0), Error::Invalid(_)));
+}
+
+#[test]
+fn a_kernel_that_cannot_be_translated_is_an_error() {
+    struct Broken;
+
+    #[cube]
+    impl Operator<u32> for Broken {
+        const IDENTITY: u32 = 0;
+
+        fn combine(left: u32, right: u32) -> u32 {
+            let mut sum = left;
+            #[unroll]
+            for _ in 0..right {
+                sum += 1;
+            }
+            sum
+        }
+    }
+
+    assert!(matches!(GPU.reduce(&[1, 2], Broken), Err(Error::Compile { kernel: "reduce", .. })));
+    assert_eq!(GPU.reduce(&[1u32, 2], Sum), Ok(3));
+}
+
+#[test]
+fn an_unknown_device_is_told_from_the_known_ones() {
+    let message = Gpu::open_named("no such card").unwrap_err().to_string();
+    assert!(message.contains("no such card") && message.contains(&DEVICE.id), "{message}");
+}

@@ -1,0 +1,219 @@
+//! Devices, seeded data and guarded buffers.
+
+use bytemuck::Pod;
+use lanewise::device::Shape;
+use lanewise::plan::Restrictions;
+use lanewise::{Buffer, Count, DeviceInfo, Gpu, Input, Output};
+use std::fmt::Debug;
+use std::sync::LazyLock;
+
+/// The smallest tile, so that a few thousand items make many tiles.
+pub const TINY: Shape = Shape { threads: 128, items: 4, resident: 1, groups: 4096 };
+/// From this capacity up, operations use their largest shapes.
+pub const LARGE: usize = 1 << 23;
+
+const JUNK: u32 = 0xa5c3_96f1;
+const GUARD_ITEMS: usize = 70;
+
+pub static DEVICE: LazyLock<DeviceInfo> = LazyLock::new(|| {
+    let name = std::env::var("LANEWISE_DEVICE").unwrap_or_default();
+    DeviceInfo::find(&name).unwrap_or_else(|error| panic!("{error}"))
+});
+
+/// The device with all that it has.
+pub static GPU: LazyLock<Gpu> = LazyLock::new(|| DEVICE.open().unwrap());
+
+/// The device with stalling groups, few groups, a wrong guess of the wave width, and a ranking
+/// that it would not otherwise use.
+pub static HOSTILE: LazyLock<Gpu> = LazyLock::new(|| {
+    let is_32_wide = GPU.capabilities().waves.expected_width() == 32;
+    restricted(Restrictions {
+        forced_stalls: true,
+        groups: Some(10),
+        expected_width: Some(if is_32_wide { 128 } else { 32 }),
+        ordered_atomics: Some(GPU.as_cuda().is_none()),
+        ..Default::default()
+    })
+});
+
+/// The device with WebGPU's default limits and no features, so no wave operations.
+pub static BARE: LazyLock<Gpu> = LazyLock::new(|| match DEVICE.adapter() {
+    Some(adapter) => {
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+        Gpu::from_wgpu(&device, &queue).unwrap()
+    }
+    None => restricted(Restrictions {
+        emulated_width: Some(32),
+        shared_bytes: Some(16 << 10),
+        ..Default::default()
+    }),
+});
+
+pub fn restricted(restrictions: Restrictions) -> Gpu {
+    GPU.restricted(&restrictions).unwrap()
+}
+
+/// Makes a test for each kind of device from a function that takes one.
+macro_rules! on_each_device {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn full() {
+                super::$test(&crate::harness::GPU);
+            }
+
+            #[test]
+            fn hostile() {
+                super::$test(&crate::harness::HOSTILE);
+            }
+
+            #[test]
+            fn bare() {
+                super::$test(&crate::harness::BARE);
+            }
+        }
+    )*};
+}
+pub(crate) use on_each_device;
+
+/// Counts around the edges of quads, waves and tiles of every size, and a few seeded ones.
+pub fn counts(capacity: usize) -> Vec<usize> {
+    let edges = [1, 4, 32, 256, 512, 3072, 4096, 8192]
+        .into_iter()
+        .flat_map(|edge| [edge - 1, edge, edge + 1]);
+    let mut rng = fastrand::Rng::with_seed(capacity as u64);
+    let seeded = [(); 3].map(|()| rng.usize(..capacity));
+    edges.chain(seeded).chain([capacity]).filter(|&count| count <= capacity).collect()
+}
+
+/// Items of random bits.
+pub fn random<T: Pod>(seed: usize, len: usize) -> Vec<T> {
+    let mut items = vec![T::zeroed(); len];
+    fastrand::Rng::with_seed(seed as u64).fill(bytemuck::cast_slice_mut(&mut items));
+    items
+}
+
+pub fn indices(len: usize) -> Vec<u32> {
+    (0..len as u32).collect()
+}
+
+pub fn junk<T: Pod>(len: usize) -> Vec<T> {
+    bytemuck::pod_collect_to_vec(&vec![JUNK; len * size_of::<T>() / 4])
+}
+
+/// Compares bits, so that NaN equals itself, and shows only the first difference.
+#[track_caller]
+pub fn assert_same<T: Pod + Debug>(found: &[T], expected: &[T]) {
+    assert_eq!(found.len(), expected.len(), "the lengths differ");
+    let differs = |&i: &usize| bytemuck::bytes_of(&found[i]) != bytemuck::bytes_of(&expected[i]);
+    if let Some(i) = (0..found.len()).find(differs) {
+        panic!("item {i} of {} is {:?}, not {:?}", found.len(), found[i], expected[i]);
+    }
+}
+
+/// Items in the middle of a buffer of junk.
+pub struct Guarded<'a, T> {
+    gpu: &'a Gpu,
+    buffer: Buffer<T>,
+    items: std::ops::Range<usize>,
+}
+
+impl<'a, T: Pod + Debug> Guarded<'a, T> {
+    /// `round` picks where the items start: on a binding's boundary, on a quad, or on neither.
+    pub fn new(gpu: &'a Gpu, items: &[T], round: usize) -> Self {
+        let start = [0, 1, 64, 3, 4, 63, 65][round % 7];
+        let buffer = gpu.upload(&[&junk(start), items, &junk(GUARD_ITEMS)].concat()).unwrap();
+        Self { gpu, buffer, items: start..start + items.len() }
+    }
+
+    pub fn junk(gpu: &'a Gpu, len: usize, round: usize) -> Self {
+        Self::new(gpu, &junk(len), round)
+    }
+
+    pub fn input(&self) -> Input<'_, T> {
+        self.buffer.slice(self.items.clone())
+    }
+
+    pub fn output(&mut self) -> Output<'_, T> {
+        self.buffer.slice_mut(self.items.clone())
+    }
+
+    /// Checks that the items start with `expected`, and that all else is still junk.
+    #[track_caller]
+    pub fn assert_holds(&self, expected: &[T]) {
+        let all = self.gpu.download(&self.buffer).unwrap();
+        let (before, rest) = all.split_at(self.items.start);
+        let (found, after) = rest.split_at(expected.len());
+        assert_same(found, expected);
+        let guards = [before, after].concat();
+        assert_same(&guards, &junk(guards.len()));
+    }
+}
+
+/// A count that comes from the host in even rounds and from the GPU in odd ones.
+pub struct AnyCount<'a> {
+    count: usize,
+    word: Option<Guarded<'a, u32>>,
+}
+
+impl<'a> AnyCount<'a> {
+    pub fn new(gpu: &'a Gpu, count: usize, round: usize) -> Self {
+        Self { count, word: (round % 2 == 1).then(|| Guarded::new(gpu, &[count as u32], round)) }
+    }
+
+    /// The length that buffers need: a count on the GPU is known only to lie below some bound.
+    pub fn room(&self, capacity: usize) -> usize {
+        self.word.as_ref().map_or(self.count, |_| capacity.min(self.count + 20_000))
+    }
+
+    pub fn get(&self, capacity: usize) -> Count<'_> {
+        match &self.word {
+            Some(word) => Count::on_gpu(word.input()).at_most(self.room(capacity)),
+            None => self.count.into(),
+        }
+    }
+}
+
+/// One trial of an operation: a count, and buffers that vary from round to round.
+pub struct Trial<'a> {
+    gpu: &'a Gpu,
+    capacity: usize,
+    source: AnyCount<'a>,
+    pub len: usize,
+    pub round: usize,
+}
+
+impl<'a> Trial<'a> {
+    pub fn each(gpu: &'a Gpu, capacity: usize, counts: Vec<usize>) -> impl Iterator<Item = Self> {
+        counts.into_iter().enumerate().map(move |(round, len)| {
+            println!("round {round}: {len} items");
+            Self { gpu, capacity, source: AnyCount::new(gpu, len, round), len, round }
+        })
+    }
+
+    pub fn count(&self) -> Count<'_> {
+        self.source.get(self.capacity)
+    }
+
+    pub fn holding<T: Pod + Debug>(&self, items: &[T]) -> Guarded<'a, T> {
+        let padding = junk(self.source.room(self.capacity) - items.len());
+        Guarded::new(self.gpu, &[items, &padding].concat(), self.round)
+    }
+
+    /// Its start differs from that of [`Self::holding`] in most rounds.
+    pub fn blank<T: Pod + Debug>(&self) -> Guarded<'a, T> {
+        Guarded::junk(self.gpu, self.source.room(self.capacity), self.round * 2)
+    }
+}
+
+/// Prepares an operation in scratch that is full of set bits.
+pub fn prepare_in_junk<Op: lanewise::plan::Operation>(
+    gpu: &Gpu,
+    operation: Op,
+) -> lanewise::Prepared<Op> {
+    let size = gpu.scratch_size(&operation).unwrap();
+    let fill = |&bytes: &u64| gpu.upload(&vec![u32::MAX; bytes as usize / 4]).unwrap();
+    let buffers: Vec<_> = size.buffers().iter().map(fill).collect();
+    gpu.prepare_in(operation, &buffers.into()).unwrap()
+}

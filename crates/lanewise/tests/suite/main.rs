@@ -1,0 +1,14 @@
+//! Every test that needs a device or a compiler, in one binary.
+//!
+//! `LANEWISE_DEVICE` picks the device. With none, the tests fail and say what to install.
+
+mod compilers;
+mod errors;
+mod frames;
+mod harness;
+mod operators;
+mod plans;
+mod reduce;
+mod scan;
+mod select;
+mod sort;

@@ -1,0 +1,81 @@
+//! Plans, with no device.
+
+use lanewise::Error;
+use lanewise::plan::{Capabilities, Operation, Plan};
+use lanewise::prelude::*;
+use lanewise::wave::Waves;
+
+pub const H100_CUDA: Capabilities = Capabilities::cuda(227 << 10);
+
+pub fn h100_vulkan() -> Capabilities {
+    let mut capabilities = Capabilities::WEBGPU;
+    capabilities.waves = Waves::Native { expected_width: 32 };
+    capabilities.group_threads = 1024;
+    capabilities.shared_bytes = 48 << 10;
+    capabilities.binding_bytes = (1 << 31) - 4;
+    capabilities.buffer_bytes = u64::MAX;
+    capabilities.ordered_atomics = true;
+    capabilities
+}
+
+/// Reduce, scan, select, and sorts of keys and of pairs.
+fn plans(capacity: usize, capabilities: &Capabilities) -> [lanewise::Result<Plan>; 5] {
+    [
+        Reduce::<u32>::new(capacity, Sum).plan(capabilities),
+        Scan::<u32>::new(capacity, Sum).plan(capabilities),
+        Select::<u32>::flagged(capacity).plan(capabilities),
+        Sort::<u32>::new(capacity).plan(capabilities),
+        Sort::<u32>::new(capacity).values::<u32>().plan(capabilities),
+    ]
+}
+
+#[test]
+fn scratch_is_small_beside_the_data() {
+    let cuda =
+        [1 << 20, 1 << 28, (1 << 31) + 1, u32::MAX as usize].map(|capacity| (capacity, H100_CUDA));
+    let vulkan = [1 << 20, 1 << 28].map(|capacity| (capacity, h100_vulkan()));
+    for (capacity, capabilities) in cuda.into_iter().chain(vulkan) {
+        let shares = plans(capacity, &capabilities)
+            .map(|plan| plan.unwrap().scratch().bytes() as f64 / (4 * capacity) as f64);
+        let bounds = [0.0..0.01, 0.0..0.01, 0.0..0.01, 1.0..1.1, 2.0..2.2];
+        assert!(
+            shares.iter().zip(bounds).all(|(share, bound)| bound.contains(share)),
+            "{capacity}: {shares:?}"
+        );
+    }
+}
+
+#[test]
+fn a_capacity_past_the_limit_is_refused_with_both_numbers() {
+    for (limit, capabilities) in [(u32::MAX.into(), H100_CUDA), (1 << 25, Capabilities::WEBGPU)] {
+        assert!(plans(limit as usize, &capabilities).iter().all(Result::is_ok));
+        for plan in plans(limit as usize + 1, &capabilities) {
+            assert_eq!(
+                plan.unwrap_err(),
+                Error::Limit { what: "the number of items", value: limit + 1, limit }
+            );
+        }
+    }
+}
+
+#[test]
+fn scratch_splits_at_the_buffer_limit() {
+    let plan = Sort::<u32>::new(1 << 25).values::<u32>().plan(&Capabilities::WEBGPU).unwrap();
+    let buffers = plan.scratch().buffers();
+    assert!(buffers.len() == 2 && buffers.iter().all(|&bytes| bytes <= 256 << 20), "{buffers:?}");
+}
+
+#[test]
+fn settings_are_checked() {
+    let webgpu = &Capabilities::WEBGPU;
+    assert_eq!(Scan::<f64>::new(1, Sum).plan(webgpu).unwrap_err(), Error::Unsupported("f64"));
+    assert_eq!(
+        Reduce::<i64>::argmin(1).plan(webgpu).unwrap_err(),
+        Error::Unsupported("64-bit integer")
+    );
+    for (start, end) in [(0, 33), (9, 8)] {
+        let refused = Sort::<f32>::new(1).bits(start..end).plan(webgpu).unwrap_err();
+        assert_eq!(refused, Error::BitRange { start, end, bits: 32 });
+    }
+    assert!(matches!(IndirectArgs::dispatch(1, 0).plan(webgpu), Err(Error::Invalid(_))));
+}

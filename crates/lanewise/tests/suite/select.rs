@@ -1,0 +1,127 @@
+use crate::harness::*;
+use crate::operators::*;
+use lanewise::prelude::*;
+use lanewise::reference::{gather, positions};
+
+on_each_device!(keeps_flagged_items, keeps_items_and_indices, asks_a_predicate, reports_overflow);
+
+fn all_fit(kept: &[u32]) -> Tally {
+    Tally { count: kept.len() as u32, needed: kept.len() as u32, overflowed: 0 }
+}
+
+/// None, all, half or a few of them are set, by any bits.
+fn flags(len: usize, round: usize) -> Vec<u32> {
+    let limit = [u32::MAX / 2, 0, u32::MAX, u32::MAX / 50, u32::MAX / 2][round % 5];
+    random::<u32>(round, len).into_iter().map(|word| if word <= limit { word } else { 0 }).collect()
+}
+
+fn keeps_flagged_items(gpu: &Gpu) {
+    for capacity in [150_000, LARGE] {
+        let select = prepare_in_junk(gpu, Select::<u32>::flagged(capacity));
+        for trial in Trial::each(gpu, capacity, counts(150_000)) {
+            let (items, flags) = (random(trial.len, trial.len), flags(trial.len, trial.round));
+            let kept = positions(&flags, |flag, _| flag != 0);
+            let (input, flags) = (trial.holding(&items), trial.holding(&flags));
+            let (mut output, mut tally) = (trial.blank(), Guarded::junk(gpu, 1, trial.round));
+            gpu.submit(|commands| {
+                select.record(
+                    commands,
+                    input.input(),
+                    flags.input(),
+                    output.output(),
+                    tally.output(),
+                    trial.count(),
+                )
+            })
+            .unwrap();
+            output.assert_holds(&gather(&items, &kept));
+            tally.assert_holds(&[all_fit(&kept)]);
+            input.assert_holds(&items);
+        }
+    }
+}
+
+fn keeps_items_and_indices(gpu: &Gpu) {
+    let capacity = 80_000;
+    let both =
+        prepare_in_junk(gpu, Select::<[u32; 3]>::flagged(capacity).with_indices().shape(TINY));
+    let indices_only =
+        prepare_in_junk(gpu, Select::<[u32; 3]>::flagged(capacity).indices().shape(TINY));
+    for trial in Trial::each(gpu, capacity, counts(capacity)) {
+        let (items, flags) = (random(trial.len, trial.len), flags(trial.len, trial.round));
+        let kept = positions(&flags, |flag, _| flag != 0);
+        let (input, flags) = (trial.holding(&items), trial.holding(&flags));
+        let (mut output, mut indices, mut alone) = (trial.blank(), trial.blank(), trial.blank());
+        let mut tally = Guarded::junk(gpu, 1, trial.round);
+        gpu.submit(|commands| {
+            indices_only.record(
+                &mut *commands,
+                flags.input(),
+                alone.output(),
+                tally.output(),
+                trial.count(),
+            )?;
+            both.record(
+                commands,
+                input.input(),
+                flags.input(),
+                output.output(),
+                indices.output(),
+                tally.output(),
+                trial.count(),
+            )
+        })
+        .unwrap();
+        output.assert_holds(&gather(&items, &kept));
+        indices.assert_holds(&kept);
+        alone.assert_holds(&kept);
+        tally.assert_holds(&[all_fit(&kept)]);
+    }
+}
+
+fn asks_a_predicate(gpu: &Gpu) {
+    let items = random::<Affine>(1, 50_001);
+    for params in random::<Affine>(2, 3) {
+        let kept = positions(&items, |item, index| {
+            (item.shift ^ index.wrapping_mul(params.scale)) < params.shift
+        });
+        assert_same(&gpu.select_if(&items, Mixed, params).unwrap(), &gather(&items, &kept));
+        assert_same(&gpu.positions(&items, Mixed, params).unwrap(), &kept);
+    }
+}
+
+fn reports_overflow(gpu: &Gpu) {
+    let select = gpu.prepare(Select::matching(20_000, IsOdd).with_indices().shape(TINY)).unwrap();
+    for (len, room, index_room) in [(20, 8, 20), (20, 10, 10), (20, 20, 0), (20_000, 9000, 5001)] {
+        let input = gpu.upload(&indices(len)).unwrap();
+        let (mut output, mut indices) =
+            (Guarded::junk(gpu, room, 1), Guarded::junk(gpu, index_room, 3));
+        let mut tally = Guarded::junk(gpu, 1, 0);
+        gpu.submit(|commands| {
+            select.record(
+                commands,
+                &input,
+                output.output(),
+                indices.output(),
+                tally.output(),
+                (),
+                len,
+            )
+        })
+        .unwrap();
+        let (needed, count) = (len as u32 / 2, room.min(index_room) as u32);
+        let odd: Vec<u32> = (0..count).map(|i| 2 * i + 1).collect();
+        output.assert_holds(&odd);
+        indices.assert_holds(&odd);
+        tally.assert_holds(&[Tally { count, needed, overflowed: (needed > count).into() }]);
+    }
+}
+
+#[test]
+fn moves_wide_items_without_their_arithmetic() {
+    let (items, huge) = (random::<f64>(1, 5000), random::<Huge>(1, 5000));
+    let flags: Vec<bool> = (0..5000).map(|i| i % 3 == 0).collect();
+    let kept = positions(&flags, |flag, _| flag);
+    assert_same(&BARE.select(&items, &flags).unwrap(), &gather(&items, &kept));
+    assert_same(&BARE.select(&huge, &flags).unwrap(), &gather(&huge, &kept));
+}

@@ -1,0 +1,212 @@
+use crate::harness::*;
+use bytemuck::Pod;
+use lanewise::device::Shape;
+use lanewise::op::RadixKey;
+use lanewise::plan::Restrictions;
+use lanewise::prelude::*;
+use lanewise::reference::{argsort, argsort_bits, gather};
+use std::fmt::Debug;
+use std::ops::Range;
+
+on_each_device!(
+    sorts_keys,
+    sorts_pairs_stably,
+    sorts_wide_keys_and_values,
+    finds_indices,
+    sorts_by_a_bit_range
+);
+
+const ONE_ROW: Shape = Shape { threads: 256, items: 1, ..TINY };
+
+/// Random bits; few distinct keys, the extremes among them; or one key.
+fn keys<K: RadixKey>(len: usize, round: usize) -> Vec<K> {
+    let mut pool = random::<K>(round, [len + 2, 300, len + 2, 5, 2][round % 5]);
+    bytemuck::bytes_of_mut(&mut pool[0]).fill(0xff);
+    pool[1] = K::zeroed();
+    let choices = if round % 10 == 9 { 1 } else { pool.len() };
+    random::<u32>(len, len).into_iter().map(|i| pool[i as usize % choices]).collect()
+}
+
+fn sorts_keys(gpu: &Gpu) {
+    for capacity in [100_000, LARGE] {
+        let sort = prepare_in_junk(gpu, Sort::<u32>::new(capacity));
+        for trial in Trial::each(gpu, capacity, counts(100_000)) {
+            let keys = keys::<u32>(trial.len, trial.round);
+            let (mut input, mut output) = (trial.holding(&keys), trial.blank());
+            let mut sorted = keys.clone();
+            sorted.sort();
+            gpu.submit(|commands| {
+                sort.record_into(commands, input.input(), output.output(), trial.count())
+            })
+            .unwrap();
+            output.assert_holds(&sorted);
+            input.assert_holds(&keys);
+            if trial.round % 3 == 0 {
+                gpu.submit(|commands| sort.record(commands, input.output(), trial.count()))
+                    .unwrap();
+                input.assert_holds(&sorted);
+            }
+        }
+    }
+}
+
+/// Two rounds in three are in place.
+fn check_pairs<K: RadixKey + Debug, V: Pod + Debug>(
+    gpu: &Gpu,
+    sort: Sort<K, V>,
+    counts: Vec<usize>,
+    order: impl Fn(&[K]) -> Vec<u32>,
+) {
+    let sort = prepare_in_junk(gpu, sort);
+    for trial in Trial::each(gpu, sort.capacity(), counts) {
+        let keys = keys::<K>(trial.len, trial.round);
+        let values: Vec<V> = bytemuck::pod_collect_to_vec(&indices(trial.len * size_of::<V>() / 4));
+        let (mut key_buffer, mut value_buffer) = (trial.holding(&keys), trial.holding(&values));
+        if trial.round % 3 == 0 {
+            let (mut sorted_keys, mut sorted_values) = (trial.blank(), trial.blank());
+            gpu.submit(|commands| {
+                let (keys, values) = (key_buffer.input(), value_buffer.input());
+                sort.record_into(
+                    commands,
+                    keys,
+                    values,
+                    sorted_keys.output(),
+                    sorted_values.output(),
+                    trial.count(),
+                )
+            })
+            .unwrap();
+            key_buffer.assert_holds(&keys);
+            value_buffer.assert_holds(&values);
+            (key_buffer, value_buffer) = (sorted_keys, sorted_values);
+        } else {
+            gpu.submit(|commands| {
+                sort.record(commands, key_buffer.output(), value_buffer.output(), trial.count())
+            })
+            .unwrap();
+        }
+        let order = order(&keys);
+        key_buffer.assert_holds(&gather(&keys, &order));
+        value_buffer.assert_holds(&gather(&values, &order));
+    }
+}
+
+fn sorts_pairs_stably(gpu: &Gpu) {
+    let sort = Sort::<i32>::new(50_000).values::<u32>();
+    check_pairs(gpu, sort, counts(50_000), |keys| argsort(keys, false));
+    let sort = Sort::<f32>::new(LARGE).values::<u32>().descending();
+    check_pairs(gpu, sort, counts(50_000), |keys| argsort(keys, true));
+}
+
+fn sorts_wide_keys_and_values(gpu: &Gpu) {
+    let counts = || vec![0, 1, 777, 4097, 20_001, 9999];
+    check_pairs(gpu, Sort::<f64>::new(LARGE / 8).values::<[u32; 4]>(), counts(), |keys| {
+        argsort(keys, false)
+    });
+    let sort = Sort::<i64>::new(20_001).values::<[u32; 3]>().descending();
+    check_pairs(gpu, sort, counts(), |keys| argsort(keys, true));
+}
+
+fn finds_indices(gpu: &Gpu) {
+    for bits in [0..32, 0..24, 4..9] {
+        let sort = prepare_in_junk(gpu, Sort::<u32>::new(20_000).bits(bits.clone()).indices());
+        for trial in Trial::each(gpu, 20_000, vec![0, 3, 4097, 20_000]) {
+            let keys = keys::<u32>(trial.len, trial.round);
+            let (input, mut indices) = (trial.holding(&keys), trial.blank());
+            gpu.submit(|commands| {
+                sort.record(commands, input.input(), indices.output(), trial.count())
+            })
+            .unwrap();
+            indices.assert_holds(&argsort_bits(&keys, false, bits.clone()));
+            input.assert_holds(&keys);
+        }
+    }
+}
+
+fn sorts_by_a_bit_range(gpu: &Gpu) {
+    for bits in [0..0, 3..4, 28..37, 5..59, 40..64] {
+        let sort =
+            Sort::<i64>::new(9000).values::<u64>().bits(bits.clone()).descending().shape(ONE_ROW);
+        check_pairs(gpu, sort, vec![9000, 2570, 255], |keys| {
+            argsort_bits(keys, true, bits.clone())
+        });
+    }
+}
+
+#[test]
+fn ranks_at_every_emulated_width() {
+    for width in [4, 8, 16, 64, 128] {
+        let gpu = restricted(Restrictions {
+            emulated_width: Some(width),
+            ordered_atomics: Some(false),
+            ..Default::default()
+        });
+        let sort =
+            Sort::<u32>::new(1500).values::<u32>().bits(0..16).shape(Shape { items: 2, ..ONE_ROW });
+        check_pairs(&gpu, sort, vec![1500, 1025], |keys| argsort_bits(keys, false, 0..16));
+    }
+}
+
+#[test]
+fn payloads_survive_frame_after_frame() {
+    let len = 100_003;
+    let sort = GPU.prepare(Sort::<u32>::new(len).values::<u32>()).unwrap();
+    let (mut expected, mut payload) = (indices(len), GPU.upload(&indices(len)).unwrap());
+    for frame in 0..100 {
+        let keys = keys::<u32>(len, frame);
+        let mut buffer = GPU.upload(&keys).unwrap();
+        GPU.submit(|commands| sort.record(commands, &mut buffer, &mut payload, len)).unwrap();
+        expected = gather(&expected, &argsort(&keys, false));
+    }
+    assert_same(&GPU.download(&payload).unwrap(), &expected);
+}
+
+#[test]
+fn floats_follow_total_cmp_at_any_length() {
+    assert_eq!(GPU.argsort(&[2.0, -f32::NAN, f32::NAN, f32::NEG_INFINITY]).unwrap(), [1, 3, 0, 2]);
+    let mut keys = random::<f32>(1, 30_000);
+    keys.extend([0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN]);
+    let mut expected = keys.clone();
+    expected.sort_by(f32::total_cmp);
+    GPU.sort(&mut keys).unwrap();
+    assert_same(&keys, &expected);
+}
+
+#[test]
+fn wide_keys_sort_without_wide_arithmetic() {
+    let mut keys = [1u64 << 32, 1, (1 << 32) - 1];
+    BARE.sort(&mut keys).unwrap();
+    assert_eq!(keys, [1, (1 << 32) - 1, 1 << 32]);
+}
+
+#[test]
+fn small_cases_that_broke_other_sorts() {
+    let order = |keys: &[u32], descending: bool, bits: Range<u32>| {
+        let sort = Sort::new(keys.len()).bits(bits);
+        GPU.argsort_with(keys, if descending { sort.descending() } else { sort }.indices()).unwrap()
+    };
+    assert_eq!(order(&[30, 10, 20, 10], false, 0..32), [1, 3, 2, 0]);
+    assert_eq!(order(&[u32::MAX, 5, u32::MAX], false, 0..32), [1, 0, 2]);
+    assert_eq!(order(&[0, 5, 0], true, 0..32), [1, 0, 2]);
+    assert_eq!(order(&[7, 4, 7, 4, 9], true, 0..32), [4, 0, 2, 1, 3]);
+    let keys = [0x201, 0x102, 0x200, 0x101];
+    assert_eq!(order(&keys, false, 0..8), [2, 0, 3, 1]);
+    assert_eq!(order(&keys, false, 8..32), [1, 3, 0, 2]);
+    assert_eq!(order(&keys, false, 0..0), [0, 1, 2, 3]);
+}
+
+#[test]
+fn sorts_the_middle_of_a_buffer() {
+    let sort = GPU.prepare(Sort::<u32>::new(3)).unwrap();
+    let mut keys = GPU.upload(&[9, 3, 2, 1, 0]).unwrap();
+    GPU.submit(|commands| sort.record(commands, keys.slice_mut(1..4), 3)).unwrap();
+    assert_eq!(GPU.download(&keys).unwrap(), [9, 1, 2, 3, 0]);
+}
+
+#[test]
+fn more_tiles_than_groups() {
+    let len = LARGE + 5;
+    check_pairs(&GPU, Sort::<u32>::new(len).values::<u32>().bits(0..16), vec![len], |keys| {
+        argsort_bits(keys, false, 0..16)
+    });
+}
