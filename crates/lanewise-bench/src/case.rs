@@ -36,12 +36,6 @@ impl<'a> Contender<'a> {
     }
 }
 
-/// Medians over the runs.
-pub struct Timing {
-    pub gpu_ms: f64,
-    pub record_us: f64,
-}
-
 pub struct Case<'a> {
     gpu: &'a Gpu,
     problem: Problem,
@@ -70,13 +64,14 @@ impl<'a> Case<'a> {
         let mut contender = Contender::new("copy".into(), |commands, buffers| {
             copy(commands, &buffers.inputs[0], &buffers.outputs[0])
         });
-        let copy_ms = self.time(&mut contender)?.gpu_ms;
+        let copy_ms = self.time(&mut contender)?;
         let written: usize = self.problem.expected.iter().map(|words| 4 * words.len()).sum();
         Ok(copy_ms * (self.input_bytes() + written) as f64
             / (8 * self.problem.inputs[0].len()) as f64)
     }
 
-    pub fn time(&mut self, contender: &mut Contender) -> Result<Timing> {
+    /// The median time on the GPU, in milliseconds.
+    pub fn time(&mut self, contender: &mut Contender) -> Result<f64> {
         let warm_up = if self.gpu.as_cuda().is_some() { CUDA_WARM_UP } else { WGPU_WARM_UP };
         self.run(contender)?;
         let start = Instant::now();
@@ -84,8 +79,21 @@ impl<'a> Case<'a> {
             self.run(contender)?;
         }
         let runs = (0..RUNS).map(|_| self.run(contender)).collect::<Result<Vec<_>>>()?;
-        let (gpu, record) = runs.into_iter().unzip();
-        Ok(Timing { gpu_ms: median(gpu) * 1e3, record_us: median(record) * 1e6 })
+        Ok(median(runs) * 1e3)
+    }
+
+    /// The CPU's median time for one of several calls in a row, in microseconds.
+    pub fn time_recording(&mut self, contender: &mut Contender) -> Result<f64> {
+        let mut times = Vec::new();
+        self.gpu.submit(|commands| {
+            (0..RUNS).try_for_each(|_| {
+                let start = Instant::now();
+                (contender.record)(commands, &mut self.buffers)?;
+                times.push(start.elapsed());
+                Ok(())
+            })
+        })?;
+        Ok(median(times) * 1e6)
     }
 
     /// Runs once more, over outputs that hold something else, and compares them with the CPU's.
@@ -110,19 +118,11 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    /// The time on the GPU, and the CPU's time to record.
-    fn run(&mut self, contender: &mut Contender) -> Result<(Duration, Duration)> {
+    fn run(&mut self, contender: &mut Contender) -> Result<Duration> {
         if contender.in_place {
             self.fill_outputs()?;
         }
-        let mut recording = Duration::ZERO;
-        let running = self.gpu.submit(|commands| {
-            let start = Instant::now();
-            (contender.record)(commands, &mut self.buffers)?;
-            recording = start.elapsed();
-            Ok(())
-        })?;
-        Ok((running, recording))
+        Ok(self.gpu.submit(|commands| (contender.record)(commands, &mut self.buffers))?)
     }
 }
 

@@ -34,7 +34,7 @@ struct Options {
     /// The distributions of the items
     #[arg(long, value_delimiter = ',', default_value = "uniform")]
     data: Vec<Data>,
-    /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPS
+    /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPSxPREFETCH
     #[arg(long, value_delimiter = ',', value_parser = parse_shape)]
     shapes: Vec<Shape>,
     /// Seeds the inputs
@@ -62,10 +62,10 @@ fn parse_size(text: &str) -> Result<usize> {
 
 fn parse_shape(text: &str) -> Result<Shape> {
     let fields = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
-    let [threads, items, resident, groups] = fields[..] else {
-        anyhow::bail!("a shape has four numbers, such as 256x32x4x4096");
+    let [threads, items, resident, groups, prefetch] = fields[..] else {
+        anyhow::bail!("a shape has five numbers, such as 256x32x4x4096x0");
     };
-    Ok(Shape { threads, items, resident, groups })
+    Ok(Shape { threads, items, resident, groups, prefetch })
 }
 
 fn main() -> Result<()> {
@@ -166,22 +166,21 @@ fn measure(
     let mut results = Vec::new();
     for (shape, ready) in runnable {
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
-        let timing = case.time(&mut lanewise)?;
         let measured = Measured {
             name: row.name,
             backend: if is_cuda { "cuda" } else { "wgpu" },
             n,
             data,
-            ms: timing.gpu_ms,
+            ms: case.time(&mut lanewise)?,
             peer: peer.as_ref().map(|(name, _)| name.clone()),
             peer_ms: peer.as_ref().map(|&(_, ms)| ms),
             floor_ms,
             verified: case.verify(&mut lanewise)?,
             target: row.target(is_cuda, n, data),
             scratch_share: ready.scratch_bytes as f64 / case.input_bytes() as f64,
-            record_us: timing.record_us,
-            shape: shape.map(|Shape { threads, items, resident, groups }| {
-                format!("{threads}x{items}x{resident}x{groups}")
+            record_us: case.time_recording(&mut lanewise)?,
+            shape: shape.map(|Shape { threads, items, resident, groups, prefetch }| {
+                format!("{threads}x{items}x{resident}x{groups}x{prefetch}")
             }),
         };
         println!("{measured}");
@@ -191,7 +190,7 @@ fn measure(
 }
 
 fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<f64> {
-    let timing = case.time(peer)?;
+    let ms = case.time(peer)?;
     ensure!(case.verify(peer)?, "its result is wrong");
-    Ok(timing.gpu_ms)
+    Ok(ms)
 }

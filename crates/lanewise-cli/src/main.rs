@@ -1,2 +1,63 @@
-//! x
-fn main() {}
+//! The `lanewise` command: try the library, check a device, report a fault.
+
+mod arguments;
+mod arrays;
+mod demo;
+mod npy;
+mod output;
+
+use anyhow::Result;
+use arguments::{Arguments, Command};
+use clap::Parser;
+use lanewise::{DeviceInfo, Gpu};
+use std::io::Write;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("lanewise: {}", format!("{error:#}").replace('\n', " "));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Arguments { device, command }: Arguments) -> Result<()> {
+    let gpu = match command {
+        Command::Devices => return list_devices(&device),
+        Command::Demo => {
+            let gpu = Gpu::open_named(&device)?;
+            demo::run(&gpu)?;
+            gpu
+        }
+        Command::Array(command) => arrays::run(&command, &device)?,
+    };
+    eprintln!("{}: {:.3} ms of GPU time", gpu.name(), gpu.busy_time().as_secs_f64() * 1e3);
+    Ok(())
+}
+
+fn list_devices(wanted: &str) -> Result<()> {
+    let chosen = DeviceInfo::find(wanted)?;
+    for device in lanewise::devices() {
+        let mark = if device.id == chosen.id { '*' } else { ' ' };
+        let details = device.open().map_or_else(|error| error.to_string(), |gpu| describe(&gpu));
+        writeln!(std::io::stdout(), "{mark} {:9} {}: {details}", device.id, device.name)?;
+    }
+    Ok(())
+}
+
+fn describe(gpu: &Gpu) -> String {
+    let capabilities = gpu.capabilities();
+    let emulated = matches!(capabilities.waves, lanewise::wave::Waves::Emulated { .. });
+    format!(
+        "{}waves of {}, groups of {} with {} KiB shared, up to {} 32-bit items{}{}",
+        if emulated { "emulated " } else { "" },
+        capabilities.waves.expected_width(),
+        capabilities.group_threads,
+        capabilities.shared_bytes / 1024,
+        (capabilities.binding_bytes / 4).min(u32::MAX.into()),
+        if capabilities.arithmetic.int64 { ", 64-bit integers" } else { "" },
+        if capabilities.arithmetic.float64 { ", f64" } else { "" },
+    )
+}

@@ -43,7 +43,7 @@ impl CudaBackend {
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
             .map_err(Error::device)?;
         let backend = Self { context: context.clone(), compute_capability };
-        Ok((backend, Capabilities::cuda(shared_bytes as u32)))
+        Ok((backend, Capabilities::cuda(compute_capability, shared_bytes as u32)))
     }
 
     pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {

@@ -56,6 +56,7 @@ fn capabilities(device: &wgpu::Device) -> Capabilities {
         arithmetic: Arithmetic { int64, float64: int64 && features.contains(Features::SHADER_F64) },
         forward_progress: false,
         ordered_atomics: info.vendor == NVIDIA && waves.is_native(),
+        prefetches: false,
         forced_stalls: false,
     }
 }

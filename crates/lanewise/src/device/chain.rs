@@ -8,6 +8,7 @@
 //! For the same reason any group may publish any tile's values. Where groups may stall, a group
 //! that has waited too long drops its own tile, totals the late one, and starts its own again.
 
+use super::Shape;
 use super::count::divide_up;
 use super::tickets::{
     COUNT_WORD, FIRST_FREE_WORD, NO_TILE, PATIENCE, StateSize, Tickets, is_withheld,
@@ -20,7 +21,9 @@ use crate::plan::{Capabilities, Parameters, State};
 /// An operation may run over its tiles twice, with a ticket counter for each run.
 const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
 const FIRST_ENTRY: u32 = FIRST_COUNTER + 32;
-/// Every published word has this bit. An entry's last word holds the bits that it displaced.
+/// A longer window means more polling; a shorter one makes the chain of prefixes the bottleneck.
+const WINDOW_ITEMS: u32 = 1 << 20;
+/// Every published word has this bit. The word after a value holds the bits that it displaced.
 const PUBLISHED: u32 = 1 << 31;
 
 /// What keeps a window from being read: nothing, its prefix, or the total of tile `n` as `n + 2`.
@@ -28,22 +31,31 @@ const NOTHING_LATE: u32 = 0;
 const PREFIX_LATE: u32 = 1;
 const FIRST_TOTAL_LATE: u32 = 2;
 
+/// A value, its displaced bits, and padding to a whole number of pairs.
+fn entry_words(value_words: usize) -> u32 {
+    (value_words as u32 + 1).next_multiple_of(2)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ChainConfig {
     pub op: Monoid,
     pub tile_items: u32,
+    /// The most totals between a tile and the prefix that it builds on.
+    window: u32,
     pub may_stall: bool,
 }
 
 impl ChainConfig {
-    pub fn new(op: Monoid, tile_items: u32, capabilities: &Capabilities) -> Self {
-        Self { op, tile_items, may_stall: !capabilities.forward_progress }
+    pub fn new(op: Monoid, shape: Shape, capabilities: &Capabilities) -> Self {
+        let tile_items = shape.tile();
+        let window = (WINDOW_ITEMS / tile_items).min(shape.threads) - 1;
+        Self { op, tile_items, window, may_stall: !capabilities.forward_progress }
     }
 
     pub fn state_size(self) -> StateSize {
         StateSize {
             fixed_words: FIRST_ENTRY,
-            tile_words: 2 * (self.op.words as u32 + 1),
+            tile_words: 2 * entry_words(self.op.words),
             tile_items: self.tile_items,
         }
     }
@@ -112,7 +124,7 @@ impl Chain {
         let mut ready = false;
         self.pending = select(is_own, NO_TILE, self.own);
         if is_own && links.totals_only == 0 {
-            let window = comptime!(group.threads - 1);
+            let window = comptime!(self.config.window);
             // A late prefix is worked out in the same way, from the window before it.
             let mut target = self.own;
             ready = target == 0;
@@ -156,7 +168,7 @@ impl Chain {
     ) -> u32 {
         let op = comptime!(self.config.op);
         let thread = group.index();
-        let oldest = target - min(target, comptime!(group.threads - 1));
+        let oldest = target - min(target, comptime!(self.config.window));
         let has_prefix = u32::cast_from(oldest > 0);
         let entries = target - oldest + has_prefix;
         let reads_prefix = thread < has_prefix;
@@ -188,17 +200,28 @@ impl Chain {
             allowed = allowed && !(tile == self.own && is_withheld(tile, links.forced_stalls));
         }
         if allowed {
-            let words = comptime!(self.config.op.words as u32);
-            let first = FIRST_ENTRY + entry * (words + 1);
-            let mut displaced = PUBLISHED.runtime();
-            #[unroll]
-            for i in 0..words {
-                let word = value.word(i as usize);
-                links.state.set(first + i, word | PUBLISHED);
-                displaced |= (word >> 31) << i;
-            }
-            links.state.set(first + words, displaced);
+            write_entry(&links.state, entry, value);
         }
+    }
+}
+
+#[cube]
+fn write_entry(state: &State, entry: u32, value: Words) {
+    let len = value.len();
+    let stride = comptime!(entry_words(len));
+    let mut words = Sequence::<u32>::new();
+    let mut displaced = PUBLISHED.runtime();
+    #[unroll]
+    for i in 0..len {
+        words.push(value.word(i) | PUBLISHED);
+        displaced |= (value.word(i) >> 31) << (i as u32);
+    }
+    words.push(displaced);
+    words.push(displaced);
+    #[unroll]
+    for pair in 0..comptime!(stride as usize / 2) {
+        let at = FIRST_ENTRY + entry * stride + 2 * pair as u32;
+        state.set_pair(at, words[2 * pair], words[2 * pair + 1]);
     }
 }
 
@@ -206,17 +229,21 @@ impl Chain {
 #[cube]
 fn read_entry(state: &State, entry: u32, value: &mut Words) -> bool {
     let len = value.len();
-    let words = comptime!(len as u32);
-    let first = FIRST_ENTRY + entry * (words + 1);
-    let displaced = state.get(first + words);
-    let mut flags = displaced;
-    let mut read = Sequence::new();
+    let stride = comptime!(entry_words(len));
+    let mut words = Sequence::<u32>::new();
+    let mut flags = PUBLISHED.runtime();
     #[unroll]
-    for i in 0..words {
-        let word = state.get(first + i);
-        flags &= word;
-        read.push((word & comptime!(!PUBLISHED)) | ((displaced >> i) << 31));
+    for pair in 0..stride / 2 {
+        let (first, second) = state.get_pair(FIRST_ENTRY + entry * stride + 2 * pair);
+        flags &= first & second;
+        words.push(first);
+        words.push(second);
     }
-    *value = Words::from_sequence(read);
-    flags >= PUBLISHED
+    let mut restored = Sequence::new();
+    #[unroll]
+    for i in 0..len {
+        restored.push((words[i] & comptime!(!PUBLISHED)) | ((words[len] >> (i as u32)) << 31));
+    }
+    *value = Words::from_sequence(restored);
+    flags != 0
 }

@@ -16,11 +16,17 @@ pub struct Shape {
     pub resident: u32,
     /// The most groups to launch. Each works through several tiles when there are more.
     pub groups: u32,
+    /// How many tiles ahead to fetch into the cache, on a device that can; 0 for none.
+    pub prefetch: u32,
 }
 
 impl Shape {
     pub(super) const fn new(threads: u32, items: u32, resident: u32, groups: u32) -> Self {
-        Self { threads, items, resident, groups }
+        Self { threads, items, resident, groups, prefetch: 0 }
+    }
+
+    pub(super) const fn prefetching(self, prefetch: u32) -> Self {
+        Self { prefetch, ..self }
     }
 
     pub(super) fn tile(self) -> u32 {
@@ -89,10 +95,11 @@ impl Shape {
         if !threads_fit || !items_fit || self.resident == 0 || self.groups == 0 {
             return Err(Error::Invalid(format!(
                 "{self:?} cannot work: threads are a multiple of {MAX_WIDTH} from {least_threads}, \
-                 items a multiple of {item_step} up to 64, and no field is zero"
+                 items a multiple of {item_step} up to 64, and neither kind of group count is zero"
             )));
         }
-        Ok(self)
+        Error::check_limit("the distance of a prefetch", self.prefetch.into(), 4096)?;
+        Ok(Self { prefetch: if capabilities.prefetches { self.prefetch } else { 0 }, ..self })
     }
 }
 

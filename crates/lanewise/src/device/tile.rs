@@ -5,6 +5,7 @@ use crate::cube::*;
 use crate::group::{Group, Items};
 use crate::op::{Mapping, Monoid, Words};
 use crate::plan::{Capabilities, Quad, View};
+use crate::wave::ptx;
 
 /// The fewest neighbouring items that make whole quads, whichever of these sizes they have. Items
 /// wider than a quad go in fours, so that a thread has one run and the group exchanges nothing.
@@ -149,6 +150,17 @@ impl Share {
         items
     }
 
+    /// Starts fetching a later tile into the cache, so that memory stays busy while groups wait.
+    pub fn prefetch(&self, group: &Group, view: &View, count: u32, #[comptime] tiles_ahead: u32) {
+        if comptime!(tiles_ahead > 0 && view.item_words > 0) {
+            let ahead = comptime!(tiles_ahead * self.tile_items);
+            if group.index() == 0 && count - self.first >= comptime!(ahead + self.tile_items) {
+                let bytes = comptime!(4 * self.tile_items * view.item_words as u32);
+                ptx::prefetch(&view.words[view.offset(self.first + ahead)], bytes);
+            }
+        }
+    }
+
     /// This thread's items, mapped and made ready for the operator.
     pub fn load_operands(
         &self,
@@ -204,7 +216,7 @@ impl Share {
     fn is_direct(&self, view: &View) -> bool {
         let mut direct = self.is_full();
         if comptime!(view.has_quads) {
-            direct = direct && view.start % 4 == 0;
+            direct = direct && view.lead % 4 == 0;
         }
         direct
     }

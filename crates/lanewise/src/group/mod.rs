@@ -65,7 +65,11 @@ impl Group {
         let threads = comptime!(layout.threads);
         let wave = Wave::new(layout.waves, threads, &layout.mailboxes);
         Group {
-            index: wave.index() * wave.width() + wave.lane(),
+            index: if comptime!(layout.waves.is_native()) {
+                wave.index() * wave.width() + wave.lane()
+            } else {
+                UNIT_POS_X
+            },
             wave,
             totals: Arena::new(&layout.totals),
             tile: Arena::new(&layout.tile),

@@ -5,8 +5,8 @@
 //! What remains is the order within a wave, and there are two ways to find it:
 //!
 //! - **Matching** asks the wave which lanes hold the same digit. It is right everywhere.
-//! - **Speculating** takes the order in which the counting atomics were served. That is far
-//!   cheaper, and is lane order on some hardware, but nothing promises it. So the result is
+//! - **Speculating** lets each item take its slot with an atomic of its own. That is far cheaper,
+//!   and some hardware serves them in lane order, but nothing promises it. So the result is
 //!   checked, and a tile that fails is ranked again by matching.
 
 use super::{Group, GroupExpand, Items};
@@ -15,9 +15,8 @@ use crate::cube::*;
 pub(crate) const DIGIT_BITS: u32 = 8;
 pub(crate) const DIGITS: u32 = 1 << DIGIT_BITS;
 
-/// An item is kept as one word: its digit above a position in the tile.
+/// Speculation is checked on words that hold a digit above a position in the tile.
 const DIGIT_SHIFT: u32 = 16;
-const POSITION_MASK: u32 = (1 << DIGIT_SHIFT) - 1;
 
 /// How a group of at least [`DIGITS`] threads, in full waves, ranks a tile of up to 2^16 items.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +44,7 @@ impl Group {
     /// The first step of ranking. `digits` must then go to [`Self::rank_digits`] untouched.
     pub(crate) fn count_digits(
         &mut self,
-        digits: &mut Items,
+        digits: &Items,
         #[comptime] ranking: Ranking,
     ) -> DigitCounts {
         let thread = self.index;
@@ -53,11 +52,7 @@ impl Group {
         let table = self.table_start(ranking);
         #[unroll]
         for i in 0..digits.len() {
-            let digit = digits.word(i);
-            let served = self.counters.add(table + digit, 1u32);
-            if ranking.speculate {
-                digits.set_word(i, (digit << DIGIT_SHIFT) + served);
-            }
+            self.counters.add(table + digits.word(i), 1u32);
         }
         // The tables are complete before they are summed.
         sync_cube();
@@ -97,19 +92,25 @@ impl Group {
 
         if ranking.speculate {
             if self.speculation_failed(digits, ranking) {
-                #[unroll]
-                for i in 0..items {
-                    digits.set_word(i, digits.word(i) >> DIGIT_SHIFT);
-                }
+                self.undo_speculation(digits, ranking);
                 self.rank_by_matching(digits, ranking);
-            }
-            #[unroll]
-            for i in 0..items {
-                digits.set_word(i, digits.word(i) & POSITION_MASK);
             }
         } else {
             self.rank_by_matching(digits, ranking);
         }
+    }
+
+    /// Turns slots back into digits, and hands the slots back to the tables.
+    fn undo_speculation(&mut self, slots: &mut Items, #[comptime] ranking: Ranking) {
+        let table = self.table_start(ranking);
+        #[unroll]
+        for i in 0..slots.len() {
+            let digit = self.tile.get(slots.word(i)) >> DIGIT_SHIFT;
+            self.counters.add(table + digit, u32::MAX);
+            slots.set_word(i, digit);
+        }
+        // The tile is read and the tables are restored before matching starts.
+        sync_cube();
     }
 
     /// Gives each item the slot that the atomics' order implies, and checks that order.
@@ -119,11 +120,10 @@ impl Group {
         let start = self.wave_striped_start(items);
         #[unroll]
         for i in 0..items {
-            let served = digits.word(i);
-            let placed = served + self.counters.get(table + (served >> DIGIT_SHIFT));
-            let origin = (placed & comptime!(!POSITION_MASK)) + start + self.wave.width() * i;
-            self.tile.set(placed & POSITION_MASK, origin);
-            digits.set_word(i, placed);
+            let digit = digits.word(i);
+            let slot = self.counters.add(table + digit, 1u32);
+            self.tile.set(slot, (digit << DIGIT_SHIFT) + start + self.wave.width() * i);
+            digits.set_word(i, slot);
         }
         // Every slot holds its item's digit and origin before neighbours are compared.
         sync_cube();
@@ -137,7 +137,7 @@ impl Group {
         let mut descends = false;
         #[unroll]
         for i in 0..stretch {
-            let next = self.tile.get(first + comptime!(i + 1));
+            let next = self.tile.get_past(first, i + 1);
             descends = descends || next < previous;
             previous = next;
         }
@@ -150,7 +150,7 @@ impl Group {
         let threads = comptime!(self.threads);
         #[unroll]
         for i in 0..items {
-            self.tile.set(self.index + i * threads, digits.word(i));
+            self.tile.store(self.index, i * threads, digits.get(i));
         }
         if comptime!(
             !self.wave.waves.is_native()
@@ -172,7 +172,7 @@ impl Group {
         }
         #[unroll]
         for i in 0..items {
-            digits.set_word(i, self.tile.get(self.index + i * threads));
+            digits.set_word(i, self.tile.get_past(self.index, i * threads));
         }
         // The slots are read before the tile is used again.
         sync_cube();

@@ -58,19 +58,19 @@ impl Group {
         let inclusive = self.wave.scan_words(value, op);
         let in_wave = self.wave.shuffle_up(inclusive, 1u32);
         if self.index + 1 == min(valid, (wave + 1) * width) {
-            self.totals.store(wave * words, inclusive);
+            self.totals.store(wave * words, 0u32, inclusive);
         }
         sync_cube();
 
         // Fold the totals in order, noting the fold as it reaches this wave.
-        let mut total = self.totals.load(0u32, op.words);
+        let mut total = self.totals.load(0u32, 0u32, op.words);
         let mut earlier_waves = Monoid::identity(op);
         let unrolled = comptime!(!self.wave.waves.is_native() && most_waves <= 32);
         let waves = if unrolled { most_waves.runtime() } else { (valid + width - 1) / width };
         #[unroll(unrolled)]
         for other in 1..waves {
             earlier_waves = Words::select(wave == other, total, earlier_waves);
-            let next = self.totals.load(other * words, op.words);
+            let next = self.totals.load(other * words, 0u32, op.words);
             total = Monoid::append(op, total, width * other < valid, next);
         }
         // The totals are read before the next scan overwrites them.

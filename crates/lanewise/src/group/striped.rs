@@ -65,13 +65,16 @@ impl Group {
             #[unroll]
             for i in 0..rows {
                 let at = self.exchange_word(i, rows, words, !to_blocked);
-                self.tile.store(at, items.get(i));
+                self.tile.store(at, 0u32, items.get(i));
             }
             // The tile is whole before it is read.
             sync_cube();
             #[unroll]
             for i in 0..rows {
-                moved.set(i, self.tile.load(self.exchange_word(i, rows, words, to_blocked), words));
+                moved.set(
+                    i,
+                    self.tile.load(self.exchange_word(i, rows, words, to_blocked), 0u32, words),
+                );
             }
             // The tile is read before it is used again.
             sync_cube();

@@ -82,6 +82,7 @@ impl<M: Copy + PartialEq> Call<'_, M> {
         }
         for (range, &bytes) in self.scratch.iter_mut().zip(plan.scratch().buffers()) {
             *range = range.front("scratch", bytes)?;
+            debug_assert!(range.start.is_multiple_of(16), "scratch is whole allocations");
         }
         self.gpu_count = self.gpu_count.map(|word| word.front("count", 4)).transpose()?;
         Ok(())
@@ -130,6 +131,7 @@ impl<M: Copy + PartialEq> Call<'_, M> {
 
         let mut bindings = Vec::with_capacity(signature.bindings.len());
         for binding in &signature.bindings {
+            let lead = |range| if binding.exact { 0 } else { lead(range) };
             let aligned = range(binding.slot).map(|range| Range {
                 start: range.start - lead(range),
                 bytes: range.bytes + lead(range),
@@ -145,7 +147,7 @@ impl<M: Copy + PartialEq> Call<'_, M> {
             *word = match *scalar {
                 Scalar::Start { slot } => range(slot).map_or(0, |range| lead(range) / 4) as u32,
                 Scalar::Len { slot, item_bytes } => {
-                    range(slot).map_or(0, |range| range.bytes / item_bytes) as u32
+                    range(slot).map_or(0, |range| range.bytes / item_bytes.max(1)) as u32
                 }
                 Scalar::Constant(index) => launch.constants[index],
                 Scalar::Param(index) => self.params[index],

@@ -30,6 +30,8 @@ pub struct Capabilities {
     pub forward_progress: bool,
     /// Whether colliding shared atomics tend to be served in lane order. Kernels check the result.
     pub ordered_atomics: bool,
+    /// Whether one thread can start a whole tile on its way into the cache.
+    pub prefetches: bool,
     /// Whether every third tile withholds its total, as if its group had stalled.
     pub forced_stalls: bool,
 }
@@ -48,11 +50,12 @@ impl Capabilities {
         arithmetic: Arithmetic::BASIC,
         forward_progress: false,
         ordered_atomics: false,
+        prefetches: false,
         forced_stalls: false,
     };
 
     /// A CUDA device whose groups may have this much shared memory.
-    pub const fn cuda(shared_bytes: u32) -> Self {
+    pub const fn cuda(compute_capability: (i32, i32), shared_bytes: u32) -> Self {
         Self {
             waves: Waves::Warps,
             group_threads: 1024,
@@ -65,6 +68,7 @@ impl Capabilities {
             arithmetic: Arithmetic::FULL,
             forward_progress: true,
             ordered_atomics: true,
+            prefetches: compute_capability.0 >= 9,
             forced_stalls: false,
         }
     }

@@ -35,6 +35,8 @@ pub(crate) struct Binding {
     /// A position in the launch's slots.
     pub slot: usize,
     pub element_bytes: u64,
+    /// Whether it starts at the first item itself, and not at the boundary before it.
+    pub exact: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +93,7 @@ impl Kernel {
                 builder: KernelBuilder::new(settings.kernel_name(&self.entry_point())),
                 layout: layout.clone(),
                 signature: Signature::default(),
+                has_pointers: addresses == AddressType::U64,
                 slots: 0,
                 constants: 0,
             };
@@ -117,6 +120,8 @@ pub(crate) struct Parameters {
     builder: KernelBuilder,
     layout: Layout,
     signature: Signature,
+    /// A pointer can start at any word, where a binding cannot.
+    has_pointers: bool,
     slots: usize,
     constants: usize,
 }
@@ -146,7 +151,8 @@ impl Parameters {
                 false => words.expand.into(),
             },
             words,
-            start: self.scalar(Scalar::Start { slot }),
+            start: self.start(slot),
+            lead: self.scalar(Scalar::Start { slot }),
             len: self.scalar(Scalar::Len { slot, item_bytes }),
             item_words,
             has_quads,
@@ -158,7 +164,7 @@ impl Parameters {
         let slot = self.next_slot();
         StateExpand {
             cells: self.bind::<Atomic<u32>>(slot, 4),
-            start: self.scalar(Scalar::Start { slot }),
+            start: self.start(slot),
             ptx: self.layout.waves == Waves::Warps,
         }
     }
@@ -176,6 +182,10 @@ impl Parameters {
         self.scalar(Scalar::CountBound)
     }
 
+    fn start(&mut self, slot: usize) -> NativeExpand<u32> {
+        if self.has_pointers { 0u32.into() } else { self.scalar(Scalar::Start { slot }) }
+    }
+
     fn next_slot(&mut self) -> usize {
         self.slots += 1;
         self.slots - 1
@@ -186,7 +196,7 @@ impl Parameters {
         slot: usize,
         element_bytes: u64,
     ) -> NativeExpand<Box<[T]>> {
-        self.signature.bindings.push(Binding { slot, element_bytes });
+        self.signature.bindings.push(Binding { slot, element_bytes, exact: self.has_pointers });
         <Box<[T]> as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, &mut self.builder)
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct View {
     pub quads: Box<[Quad]>,
     /// The word at which item 0 starts.
     pub start: u32,
+    /// The words from a boundary of the device's to item 0. Quads need a multiple of four.
+    pub lead: u32,
     /// The number of items that the call may touch.
     pub len: u32,
     #[cube(comptime)]
@@ -73,12 +75,27 @@ impl State {
         if comptime!(self.ptx) { ptx::relaxed_load(cell) } else { cell.load() }
     }
 
+    /// Other groups see an exchange much sooner than a store, on an H100 at least.
     pub fn set(&self, at: u32, word: u32) {
-        let cell = &self.cells[(self.start + at) as usize];
+        self.cells[(self.start + at) as usize].exchange(word);
+    }
+
+    /// The words at `at`, which is even, and after it. They may come from different writes.
+    pub fn get_pair(&self, at: u32) -> (u32, u32) {
         if comptime!(self.ptx) {
-            ptx::relaxed_store(cell, word);
+            let pair = ptx::relaxed_load_pair(&self.cells[(self.start + at) as usize]);
+            (pair.extract(0usize), pair.extract(1usize))
         } else {
-            cell.store(word);
+            (self.get(at), self.get(at + 1))
+        }
+    }
+
+    pub fn set_pair(&self, at: u32, first: u32, second: u32) {
+        if comptime!(self.ptx) {
+            ptx::exchange_pair(&self.cells[(self.start + at) as usize], first, second);
+        } else {
+            self.set(at, first);
+            self.set(at + 1, second);
         }
     }
 

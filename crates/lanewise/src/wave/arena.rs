@@ -44,24 +44,28 @@ impl Arena {
         self.words[at as usize]
     }
 
+    pub fn get_past(&self, at: u32, #[comptime] plus: u32) -> u32 {
+        self.load(at, plus, 1usize).word(0usize)
+    }
+
     pub fn set(&mut self, at: u32, word: u32) {
         self.words[at as usize] = word;
     }
 
-    /// The item of `len` words that starts at word `at`.
-    pub fn load(&self, at: u32, #[comptime] len: usize) -> Words {
+    /// The item of `len` words that starts at word `at + plus`. The constant joins the access.
+    pub fn load(&self, at: u32, #[comptime] plus: u32, #[comptime] len: usize) -> Words {
         let mut words = Sequence::new();
         #[unroll]
         for i in 0..len {
-            words.push(self.words[at as usize + i]);
+            words.push(self.words[at as usize + comptime!(plus as usize + i)]);
         }
         Words::from_sequence(words)
     }
 
-    pub fn store(&mut self, at: u32, item: Words) {
+    pub fn store(&mut self, at: u32, #[comptime] plus: u32, item: Words) {
         #[unroll]
         for i in 0..item.len() {
-            self.words[at as usize + i] = item.word(i);
+            self.words[at as usize + comptime!(plus as usize + i)] = item.word(i);
         }
     }
 }

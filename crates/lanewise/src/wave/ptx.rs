@@ -1,7 +1,7 @@
 //! Single CUDA instructions, where CubeCL's own translation is wrong or slow for collectives.
 //!
 //! CubeCL shuffles and votes under `__activemask()`, which does not bring diverged lanes back
-//! together. It also stores to an atomic by an exchange, and gives atomics generic addresses.
+//! together. It also gives atomics generic addresses, and stores to a shared one by an exchange.
 
 // A body that is one instruction uses its arguments only when it is translated.
 #![allow(unused_variables, unused_assignments)]
@@ -65,7 +65,32 @@ pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
     word
 }
 
+/// Two words in one request. The first is at an even word.
 #[cube]
-pub(crate) fn relaxed_store(cell: &Atomic<u32>, word: u32) {
-    gpu_asm!("{{ .reg .u64 a; cvta.to.global.u64 a, {0}; st.relaxed.gpu.global.u32 [a], {1}; }}", mem_out(_) cell, in(_) current(word), options(explicit_mem));
+pub(crate) fn relaxed_load_pair(first: &Atomic<u32>) -> Vector<u32, Const<2>> {
+    let mut pair = Vector::new(0u32);
+    gpu_asm!(
+        "{{ .reg .u64 a; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.v2.u32 {0}, [a]; }}",
+        out(_) pair, mem_in(_) first, options(explicit_mem)
+    );
+    pair
+}
+
+#[cube]
+pub(crate) fn exchange_pair(first: &Atomic<u32>, low: u32, high: u32) {
+    gpu_asm!(
+        "{{ .reg .u64 a, v; cvta.to.global.u64 a, {0}; mov.b64 v, {{ {1}, {2} }}; \
+         atom.relaxed.gpu.global.exch.b64 v, [a], v; }}",
+        mem_out(_) first, in(_) current(low), in(_) current(high), options(explicit_mem)
+    );
+}
+
+/// Starts bringing memory into the second-level cache. Needs compute capability 9.0.
+#[cube]
+pub(crate) fn prefetch(first: &u32, #[comptime] bytes: u32) {
+    gpu_asm!(
+        "{{ .reg .u64 a; cvta.to.global.u64 a, {0}; and.b64 a, a, -16; \
+         cp.async.bulk.prefetch.L2.global [a], {1}; }}",
+        in(_) first, const bytes, options(nomem)
+    );
 }

@@ -49,7 +49,7 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
 fn nvrtc_compiles_every_kernel() {
     let stalling =
         Restrictions { forced_stalls: true, ordered_atomics: Some(false), ..Default::default() };
-    let oldest = Capabilities::cuda(64 << 10).restricted(&stalling).unwrap();
+    let oldest = Capabilities::cuda((7, 5), 64 << 10).restricted(&stalling).unwrap();
     for (capabilities, compute_capability) in [(H100_CUDA, (9, 0)), (oldest, (7, 5))] {
         for kernel in kernels(&capabilities) {
             let code = cubin(&kernel, compute_capability)

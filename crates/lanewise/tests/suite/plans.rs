@@ -5,7 +5,7 @@ use lanewise::plan::{Capabilities, Operation, Plan};
 use lanewise::prelude::*;
 use lanewise::wave::Waves;
 
-pub const H100_CUDA: Capabilities = Capabilities::cuda(227 << 10);
+pub const H100_CUDA: Capabilities = Capabilities::cuda((9, 0), 227 << 10);
 
 pub fn h100_vulkan() -> Capabilities {
     let mut capabilities = Capabilities::WEBGPU;

@@ -7,10 +7,10 @@ use crate::plan::Capabilities;
 
 /// For one-word items. The first two classes are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 4224)),
-    (Class::Warps, 0, Shape::new(256, 16, 4, 4224)),
+    (Class::Warps, 1 << 22, Shape::new(256, 64, 2, 16384)),
+    (Class::Warps, 0, Shape::new(256, 16, 4, 1024)),
     (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 4096)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 

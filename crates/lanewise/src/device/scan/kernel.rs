@@ -12,6 +12,7 @@ use crate::plan::{Capabilities, Kernel, View};
 #[derive(Clone, Copy, Debug)]
 struct Config {
     items: u32,
+    prefetch: u32,
     map: Mapping,
     chain: ChainConfig,
     exclusive: bool,
@@ -25,7 +26,7 @@ pub(super) fn scan(
     exclusive: bool,
     capabilities: &Capabilities,
 ) -> Kernel {
-    let config = Config { items: shape.items, map, chain, exclusive };
+    let config = Config { items: shape.items, prefetch: shape.prefetch, map, chain, exclusive };
     Kernel::new("scan", shape.bounds(), capabilities.waves, config, |p, &config| {
         let input = p.wide_view(config.map.input_words, true);
         let mut output = p.wide_view(config.chain.op.words, true);
@@ -50,6 +51,7 @@ fn scan_tiles(
         // Scan each run in registers, then the runs' totals across the group.
         let share = Share::striped(&*group, chain.tile, chain.count, config.items, run);
         let mut items = share.load_operands(input, config.map, op);
+        share.prefetch(&*group, input, chain.count, config.prefetch);
         let mut runs = Items::new(rows, op.words);
         #[unroll]
         for row in 0..rows {

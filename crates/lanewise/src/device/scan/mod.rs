@@ -70,7 +70,7 @@ impl<In, Out> Operation for Scan<In, Out> {
         let shape =
             self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, map, op));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
-        let chain = ChainConfig::new(op, shape.tile(), capabilities);
+        let chain = ChainConfig::new(op, shape, capabilities);
         let state = plan.reserve(chain.state_size().words(plan.capacity))?;
         let kernel = kernel::scan(shape, map, chain, self.exclusive, capabilities);
         let run = |totals_only, when| Launch {

@@ -16,6 +16,7 @@ pub(super) const RUN: u32 = 4;
 #[derive(Clone, Copy, Debug)]
 struct Config {
     items: u32,
+    prefetch: u32,
     test: Test,
     writes_items: bool,
     writes_indices: bool,
@@ -43,8 +44,15 @@ pub(super) fn select_kernel(
 ) -> Kernel {
     let Settings { test, writes_items, writes_indices, .. } = *settings;
     let packs_items = settings.packs_items();
-    let config =
-        Config { items: shape.items, test, writes_items, writes_indices, packs_items, chain };
+    let config = Config {
+        items: shape.items,
+        prefetch: shape.prefetch,
+        test,
+        writes_items,
+        writes_indices,
+        packs_items,
+        chain,
+    };
     Kernel::new("select", shape.bounds(), capabilities.waves, config, |p, &config| {
         let Test { item_words, by_flags, filter } = config.test;
         let loads_items = config.packs_items || !by_flags;
@@ -86,11 +94,14 @@ fn select_tiles(
     while chain.tile != NO_TILE {
         let share = Share::striped(&*group, chain.tile, chain.count, config.items, RUN);
         let items = if comptime!(config.packs_items || !config.test.by_flags) {
+            share.prefetch(&*group, &buffers.input, chain.count, config.prefetch);
             share.load(&buffers.input)
         } else {
             Items::new(0u32, 1usize)
         };
+
         let kept = if config.test.by_flags {
+            share.prefetch(&*group, &buffers.flags, chain.count, config.prefetch);
             test_items(&share, &share.load(&buffers.flags), params, config.test.filter)
         } else {
             test_items(&share, &items, params, config.test.filter)
@@ -115,12 +126,12 @@ fn select_tiles(
             let before = prefix.value.word(0usize);
             let fitting = min(total, room - min(room, before));
             if config.packs_items {
-                unload(&*group, &mut buffers.items, before, fitting);
+                unload(&*group, &mut buffers.items, before, fitting, config.items);
             } else if config.writes_items {
                 gather(&*group, &buffers.input, &mut buffers.items, before, fitting);
             }
             if config.writes_indices {
-                unload(&*group, &mut buffers.indices, before, fitting);
+                unload(&*group, &mut buffers.indices, before, fitting, config.items);
             }
             if chain.tile == chain.tiles - 1 {
                 write_tally(&*group, &mut buffers.tally, before + total, room);
@@ -180,7 +191,7 @@ fn pack(group: &mut Group, kept: &Items, slots: &Items, items: &Items) {
         #[unroll]
         for i in 0..RUN {
             if (bits & (1u32 << i)) != 0 {
-                group.tile.store(at, items.get(row * RUN + i));
+                group.tile.store(at, 0u32, items.get(row * RUN + i));
                 at += words;
             }
         }
@@ -190,11 +201,29 @@ fn pack(group: &mut Group, kept: &Items, slots: &Items, items: &Items) {
 
 /// Copies the first `len` packed items to the output, from index `first` on.
 #[cube]
-fn unload(group: &Group, output: &mut View, first: u32, len: u32) {
-    let offset = output.offset(first);
+fn unload(group: &Group, output: &mut View, first: u32, len: u32, #[comptime] items: u32) {
+    let thread = group.index();
+    let threads = comptime!(group.threads);
+    let offset = output.offset(first) + thread as usize;
     let words = len * comptime!(output.item_words as u32);
-    for at in range_stepped(group.index(), words, comptime!(group.threads).runtime()) {
-        output.words[offset + at as usize] = group.tile.get(at);
+    let reach = words - min(words, thread);
+    #[unroll]
+    for batch in 0..comptime!(items * output.item_words as u32 / RUN) {
+        // A batch is read whole before any of it is written, so that its reads overlap.
+        if comptime!(batch * RUN * group.threads) < reach {
+            let mut read = Sequence::<u32>::new();
+            #[unroll]
+            for row in batch * RUN..(batch + 1) * RUN {
+                read.push(group.tile.get_past(thread, row * threads));
+            }
+            #[unroll]
+            for i in 0..RUN {
+                let plus = comptime!((batch * RUN + i) * group.threads);
+                if plus < reach {
+                    output.words[offset + plus as usize] = read[i as usize];
+                }
+            }
+        }
     }
 }
 

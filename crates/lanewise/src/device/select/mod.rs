@@ -153,7 +153,7 @@ impl Settings {
 
         let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, self));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
-        let chain = ChainConfig::new(Monoid::of::<u32, Sum>(), shape.tile(), capabilities);
+        let chain = ChainConfig::new(Monoid::of::<u32, Sum>(), shape, capabilities);
         let state = plan.reserve(chain.state_size().words(plan.capacity))?;
         slots.push(state);
         plan.launches.push(chain.state_size().begin(state, capabilities));

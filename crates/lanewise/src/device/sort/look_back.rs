@@ -17,7 +17,7 @@ const COUNT_MASK: u32 = INCLUSIVE - 1;
 /// The most keys that one launch can cover. A longer sort takes several launches a pass.
 pub(super) const MOST_KEYS: u32 = COUNT_MASK;
 /// Tiles read in one step of the walk. Their loads overlap.
-const STRIDE: u32 = 4;
+const STRIDE: u32 = 3;
 
 #[derive(CubeType)]
 pub(super) struct LookBack {

@@ -51,6 +51,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
 
     let config = scatter::Config {
         items: shape.items,
+        prefetch: shape.prefetch,
         key,
         value_words: settings.value_words,
         argsort: settings.argsort,

@@ -13,6 +13,7 @@ use crate::plan::{Capabilities, Kernel, Parameters, State, View};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
     pub items: u32,
+    pub prefetch: u32,
     pub key: KeyLayout,
     pub value_words: usize,
     pub argsort: bool,
@@ -112,10 +113,15 @@ fn scatter(
             config.items,
         );
         let keys = share.load(&buffers.keys);
+
+        share.prefetch(&*group, &buffers.keys, count, config.prefetch);
+        if buffers.values.len != 0 {
+            share.prefetch(&*group, &buffers.values, count, config.prefetch);
+        }
         let mut slots = digits_of(&share, &keys, digit);
 
         // Publish the counts first, so that ranking hides the time they take to be seen.
-        let counts = group.count_digits(&mut slots, config.ranking);
+        let counts = group.count_digits(&slots, config.ranking);
         look_back.publish(&*group, &buffers.state, tile, counts.count, false);
         group.rank_digits(&mut slots, &counts, config.ranking);
         stage(group, &slots, &keys, 0u32);
@@ -159,11 +165,7 @@ fn scatter(
         // The sorted tile and the digits' offsets are whole before any of it leaves.
         sync_cube();
 
-        if share.is_full() {
-            unload(&*group, buffers, digit, tile_items.runtime(), true, config);
-        } else {
-            unload(&*group, buffers, digit, share.valid, false, config);
-        }
+        unload(&*group, buffers, digit, share.valid, config);
         tile = tickets.tile(group);
     }
 }
@@ -214,7 +216,7 @@ fn stage(group: &mut Group, slots: &Items, items: &Items, #[comptime] first: u32
     let words = items.item_words();
     #[unroll]
     for i in 0..items.len() {
-        group.tile.store(first + slots.word(i) * comptime!(words as u32), items.get(i));
+        group.tile.store(slots.word(i) * comptime!(words as u32), first, items.get(i));
     }
 }
 
@@ -225,42 +227,31 @@ fn unload(
     buffers: &mut Buffers,
     digit: &Digit,
     valid: u32,
-    #[comptime] unrolled: bool,
     #[comptime] config: Config,
 ) {
-    let threads = comptime!(group.threads);
-    if unrolled {
-        #[unroll]
-        for row in 0..config.items {
-            unload_slot(group, buffers, digit, group.index() + row * threads, config);
-        }
-    } else {
-        for slot in range_stepped(group.index(), valid, threads.runtime()) {
-            unload_slot(group, buffers, digit, slot, config);
-        }
-    }
-}
-
-#[cube]
-fn unload_slot(
-    group: &Group,
-    buffers: &mut Buffers,
-    digit: &Digit,
-    slot: u32,
-    #[comptime] config: Config,
-) {
+    let thread = group.index();
+    let reach = valid - min(valid, thread);
     let key_words = comptime!(config.key.words as u32);
-    let key = group.tile.load(slot * key_words, config.key.words);
-    // The bound holds even if the keys changed after they were counted.
-    let index = min(group.counters.get(digit.of(key)) + slot, buffers.keys.len - 1);
-    if comptime!(!config.argsort) {
-        buffers.sorted_keys.set(index, key);
-    } else if buffers.sorted_keys.len != 0 {
-        buffers.sorted_keys.set(index, key);
+    let value_words = comptime!(config.value_words as u32);
+    #[unroll]
+    for row in 0..config.items {
+        let plus = comptime!(row * group.threads);
+        let key = group.tile.load(thread * key_words, plus * key_words, config.key.words);
+        let values_at = comptime!(group.threads * config.items * key_words);
+        let value = group.tile.load(
+            thread * value_words,
+            values_at + plus * value_words,
+            config.value_words,
+        );
+        let index = group.counters.get(digit.of(key)) + thread + plus;
+        // The second bound holds even if the keys changed after they were counted.
+        if plus < reach && index < buffers.keys.len {
+            if comptime!(!config.argsort) {
+                buffers.sorted_keys.set(index, key);
+            } else if buffers.sorted_keys.len != 0 {
+                buffers.sorted_keys.set(index, key);
+            }
+            buffers.sorted_values.set(index, value);
+        }
     }
-    let values_at = comptime!(group.threads * config.items * key_words);
-    let value = group
-        .tile
-        .load(values_at + slot * comptime!(config.value_words as u32), config.value_words);
-    buffers.sorted_values.set(index, value);
 }

@@ -9,19 +9,30 @@ use crate::plan::Capabilities;
 
 /// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
 const KEYS: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(512, 18, 2, 4224)),
-    (Class::Warps, 0, Shape::new(512, 8, 2, 4224)),
-    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 4096)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Warps, 1 << 25, Shape::new(384, 48, 1, 132).prefetching(64)),
+    (Class::Warps, 1 << 21, Shape::new(256, 36, 2, 264).prefetching(100)),
+    (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
+    (Class::Roomy, 1 << 21, Shape::new(256, 36, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 
-/// For two words a key and value. Wider ones get as many words a thread.
+/// For one-word keys with one-word values.
 const PAIRS: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(512, 18, 2, 4224)),
-    (Class::Warps, 0, Shape::new(512, 8, 2, 4224)),
-    (Class::Roomy, 1 << 22, Shape::new(256, 19, 1, 4096)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 4096)),
+    (Class::Warps, 1 << 21, Shape::new(512, 32, 1, 132).prefetching(24)),
+    (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
+    (Class::Roomy, 1 << 21, Shape::new(256, 19, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+];
+
+/// For anything wider. `items` is for up to three words an item; more words take fewer items.
+const WIDE: &Table = &[
+    (Class::Warps, 1 << 21, Shape::new(256, 56, 1, 132).prefetching(24)),
+    (Class::Warps, 0, Shape::new(512, 10, 1, 264)),
+    (Class::Roomy, 0, Shape::new(256, 19, 1, 1056)),
     (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 
@@ -46,8 +57,13 @@ pub(super) fn scatter(
     // Tables take at most a quarter of the shared memory.
     let tables = |shape| waves(shape).min(capabilities.shared_bytes / (16 * DIGITS)).max(1);
     let shape = settings.shape.unwrap_or_else(|| {
-        let mut shape = look_up(if words == 1 { KEYS } else { PAIRS }, capabilities, capacity);
-        shape.items = (shape.items * 2 / words.max(2)).max(1);
+        let table = match (settings.key_words, settings.value_words) {
+            (1, 0) => KEYS,
+            (1, 1) => PAIRS,
+            _ => WIDE,
+        };
+        let mut shape = look_up(table, capabilities, capacity);
+        shape.items = (shape.items * 3 / words.max(3)).max(1);
         shape.fitted(capabilities, 1, |shape| {
             shape.tile() * words
                 + tables(shape) * DIGITS

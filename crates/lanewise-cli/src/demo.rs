@@ -1,0 +1,67 @@
+//! The showcases of `lanewise demo`.
+
+use anyhow::{Result, ensure};
+use lanewise::prelude::*;
+use lanewise::reference;
+use std::io::Write;
+
+const SCAN_ITEMS: usize = 3_000_017;
+const SORT_ITEMS: usize = 1 << 22;
+
+struct Outcome {
+    detail: String,
+    is_right: bool,
+}
+
+type Showcase = fn(&Gpu) -> Result<Outcome>;
+
+const SHOWCASES: &[(&str, Showcase)] = &[("group sum", group_sum), ("scan", scan), ("sort", sort)];
+
+pub fn run(gpu: &Gpu) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    writeln!(stdout, "Lanewise on {}", gpu.name())?;
+    let mut wrong = 0;
+    for (name, showcase) in SHOWCASES {
+        let before = gpu.busy_time();
+        let Outcome { detail, is_right } = showcase(gpu)?;
+        let milliseconds = (gpu.busy_time() - before).as_secs_f64() * 1e3;
+        let verdict = if is_right { "ok" } else { "WRONG" };
+        writeln!(stdout, "{verdict:5} {name:12} {milliseconds:10.3} ms  {detail}")?;
+        wrong += usize::from(!is_right);
+    }
+    ensure!(wrong == 0, "{wrong} of {} showcases differ from the CPU", SHOWCASES.len());
+    Ok(())
+}
+
+fn random_words(len: usize) -> Vec<u32> {
+    let mut rng = fastrand::Rng::with_seed(len as u64);
+    (0..len).map(|_| rng.u32(..)).collect()
+}
+
+fn group_sum(gpu: &Gpu) -> Result<Outcome> {
+    let items: Vec<u32> = (1..=256).collect();
+    let (expected, computed) = (items.iter().sum::<u32>(), gpu.reduce(&items, Sum)?);
+    let detail =
+        format!("1..=256 in one group of 256 threads: expected {expected}, computed {computed}");
+    Ok(Outcome { detail, is_right: computed == expected })
+}
+
+fn scan(gpu: &Gpu) -> Result<Outcome> {
+    let mut items = random_words(SCAN_ITEMS);
+    let expected = reference::inclusive_scan(&items, u32::wrapping_add);
+    gpu.inclusive_scan(&mut items, Sum)?;
+    Ok(Outcome {
+        detail: format!("inclusive sum of {SCAN_ITEMS} u32"),
+        is_right: items == expected,
+    })
+}
+
+fn sort(gpu: &Gpu) -> Result<Outcome> {
+    let mut keys = random_words(SORT_ITEMS);
+    let order = reference::argsort(&keys, false);
+    let expected = reference::gather(&keys, &order);
+    let mut indices: Vec<u32> = (0..SORT_ITEMS as u32).collect();
+    gpu.sort_pairs(&mut keys, &mut indices)?;
+    let detail = format!("{SORT_ITEMS} u32 keys with their indices, stably");
+    Ok(Outcome { detail, is_right: keys == expected && indices == order })
+}

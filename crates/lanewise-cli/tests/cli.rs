@@ -1,0 +1,233 @@
+//! The command, on files laid out byte by byte as NumPy writes them.
+
+use std::path::PathBuf;
+use std::process::Command;
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+/// What a run printed.
+struct Printed {
+    succeeded: bool,
+    stdout: String,
+    stderr: Vec<String>,
+}
+
+fn npy(version: u8, descr: &str, fortran_order: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if fortran_order { "True" } else { "False" };
+    let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}");
+    let size_bytes = if version == 1 { 2 } else { 4 };
+    let width = (8 + size_bytes + header.len() + 1).next_multiple_of(64) - 8 - size_bytes - 1;
+    let header = format!("{header:width$}\n");
+    let size = (header.len() as u32).to_le_bytes();
+    [b"\x93NUMPY", &[version, 0][..], &size[..size_bytes], header.as_bytes(), data].concat()
+}
+
+fn plain<T: bytemuck::Pod>(descr: &str, items: &[T]) -> Vec<u8> {
+    npy(
+        1,
+        &format!("'{descr}'"),
+        false,
+        &format!("({},)", items.len()),
+        bytemuck::cast_slice(items),
+    )
+}
+
+impl Folder {
+    fn with(files: &[(&str, Vec<u8>)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, bytes)| std::fs::write(folder.path(name), bytes).unwrap());
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn run(&self, line: &str) -> Printed {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lanewise"));
+        // Without the variable, Mesa complains on standard error.
+        command
+            .args(line.split(' '))
+            .current_dir(self.0.path())
+            .env("XDG_RUNTIME_DIR", self.0.path());
+        let output = command.output().unwrap();
+        Printed {
+            succeeded: output.status.success(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap().lines().map(String::from).collect(),
+        }
+    }
+
+    #[track_caller]
+    fn succeeds(&self, line: &str) -> String {
+        let Printed { succeeded, stdout, stderr } = self.run(line);
+        assert!(
+            succeeded && stderr.last().unwrap().ends_with("ms of GPU time"),
+            "{line}: {stderr:?}"
+        );
+        stdout
+    }
+
+    /// Checks for one line with these words, and that no file changed or appeared.
+    #[track_caller]
+    fn refuses(&self, line: &str, words: &[&str]) {
+        std::fs::write(self.path("out"), "precious").unwrap();
+        let files = || std::fs::read_dir(self.0.path()).unwrap().count();
+        let (before, Printed { succeeded, stderr, .. }) = (files(), self.run(line));
+        assert!(!succeeded && stderr.len() == 1, "{line}: {stderr:?}");
+        assert!(words.iter().all(|word| stderr[0].contains(word)), "{line}: {stderr:?}");
+        assert_eq!(std::fs::read(self.path("out")).unwrap(), b"precious");
+        assert_eq!(files(), before);
+    }
+
+    fn read<T: npyz::Deserialize>(&self, name: &str) -> Vec<T> {
+        npyz::NpyFile::new(std::fs::File::open(self.path(name)).unwrap())
+            .unwrap()
+            .into_vec()
+            .unwrap()
+    }
+}
+
+#[test]
+fn reduces() {
+    let folder = Folder::with(&[
+        ("in", plain("<f4", &[2.5f32, f32::NAN, -1.0, 2.5])),
+        ("ints", plain("<i4", &[i32::MAX, 1])),
+    ]);
+    for (op, expected) in [("min", "-1.0"), ("max", "2.5"), ("argmin", "2"), ("argmax", "0")] {
+        assert_eq!(folder.succeeds(&format!("reduce in --op {op}")).trim(), expected);
+    }
+    assert_eq!(folder.succeeds("reduce ints -o out"), "");
+    assert_eq!(folder.read::<i32>("out"), [i32::MIN]);
+}
+
+#[test]
+fn scans_in_place_of_its_input() {
+    let folder = Folder::with(&[("in", plain("<u4", &[3u32, 1, 4]))]);
+    folder.succeeds("scan in -o out --op max --exclusive");
+    assert_eq!(folder.read::<u32>("out"), [0, 3, 3]);
+    folder.succeeds("scan in -o in");
+    assert_eq!(folder.read::<u32>("in"), [3, 4, 8]);
+}
+
+#[test]
+fn sorts() {
+    let folder = Folder::with(&[("in", plain("<i8", &[7i64, -4, 7, -4, 265]))]);
+    folder.succeeds("sort in -o out --descending --indices order");
+    assert_eq!(folder.read::<i64>("out"), [265, 7, 7, -4, -4]);
+    assert_eq!(folder.read::<u32>("order"), [4, 0, 2, 1, 3]);
+    folder.succeeds("sort in -o out --bits 0..8");
+    assert_eq!(folder.read::<i64>("out"), [7, 7, 265, -4, -4]);
+}
+
+#[test]
+fn reads_every_way_that_numpy_writes() {
+    let big_endian = [3u32, 1, 2].map(u32::to_be_bytes).concat();
+    for version in 1..=3 {
+        let folder =
+            Folder::with(&[("in", npy(version, "'>u4'", version == 2, "(3,)", &big_endian))]);
+        folder.succeeds("sort in -o out");
+        assert_eq!(folder.read::<u32>("out"), [1, 2, 3]);
+    }
+    let scalar = Folder::with(&[("in", npy(1, "'<u4'", false, "()", &[7, 0, 0, 0]))]);
+    assert_eq!(scalar.succeeds("reduce in"), "7\n");
+}
+
+#[test]
+fn takes_flags_of_any_integer_type() {
+    for flags in [
+        plain("|b1", &[1u8, 0, 1]),
+        plain("|i1", &[-1i8, 0, 2]),
+        plain(">u2", &[1u16, 0, 256]),
+        plain("<i8", &[1i64 << 32, 0, i64::MIN]),
+    ] {
+        let folder = Folder::with(&[("in", plain("<f8", &[0.5, 1.5, 2.5])), ("flags", flags)]);
+        folder.succeeds("select in --flags flags -o out");
+        assert_eq!(folder.read::<f64>("out"), [0.5, 2.5]);
+    }
+}
+
+#[test]
+fn an_empty_array_is_an_array() {
+    let folder = Folder::with(&[("in", plain::<u32>("<u4", &[]))]);
+    assert_eq!(folder.succeeds("reduce in"), "0\n");
+    for line in ["scan in -o out", "sort in -o out --indices order", "select in --flags in -o out"]
+    {
+        folder.succeeds(line);
+        assert_eq!(folder.read::<u32>("out"), []);
+    }
+    folder.refuses("reduce in --op argmin -o out", &["in:", "empty"]);
+}
+
+#[test]
+fn a_bad_file_gets_one_line() {
+    let good = plain("<u4", &[1u32, 2, 3]);
+    for (bytes, cause) in [
+        (good[..good.len() - 1].to_vec(), "cut off"),
+        (good[..40].to_vec(), "cut off"),
+        (npy(1, "'<u8'", false, "(18446744073709551615,)", &[0; 8]), "claims"),
+        (b"1,2,3\n".to_vec(), "not a .npy file"),
+        (vec![], "not a .npy file"),
+        (plain("<c8", &[0u64]), "'<c8' is not supported"),
+        (npy(1, "'|O'", false, "(9,)", b"pickle"), "not supported"),
+        (npy(1, "[('a', '<u4')]", false, "(1,)", &[0; 4]), "not supported"),
+        (npy(1, "'<u4'", true, "(1, 2)", &[0; 8]), "2 dimensions"),
+    ] {
+        let folder = Folder::with(&[("bad.npy", bytes), ("good", good.clone())]);
+        folder.refuses("sort bad.npy -o out", &["bad.npy:", cause]);
+    }
+}
+
+#[test]
+fn a_bad_request_gets_one_line() {
+    let files = [
+        ("in", plain("<u4", &[1u32, 2])),
+        ("short", plain("|b1", &[1u8])),
+        ("floats", plain("<f4", &[0f32, 1.0])),
+    ];
+    let folder = Folder::with(&files);
+    folder.refuses("scan missing -o out", &["missing:"]);
+    folder.refuses("select in --flags short -o out", &["short:", "1 flags", "2 items"]);
+    folder.refuses("select in --flags floats -o out", &["floats:", "bool or an integer"]);
+    folder.refuses("sort in -o out --bits 8..40", &["in:", "8..40", "32-bit"]);
+    folder.refuses("sort in -o out --indices nowhere/order", &["nowhere/order:"]);
+    folder.refuses("sort in -o out --indices ./out", &["two outputs"]);
+    folder.refuses("scan in -o .", &["not a regular file"]);
+    folder.refuses("scan in -o out --device abacus", &["abacus"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_count_past_the_limit_is_refused_unread() {
+    let folder = Folder::with(&[("in", npy(1, "'<u4'", false, "(4294967296,)", &[]))]);
+    let sparse = std::fs::OpenOptions::new().write(true).open(folder.path("in")).unwrap();
+    sparse.set_len(128 + (4 << 32)).unwrap();
+    folder.refuses("scan in -o out", &["in:", "4294967296", "limit"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_output_keeps_its_link_and_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::with(&[("in", plain("<u4", &[1u32, 2])), ("target", vec![])]);
+    std::fs::set_permissions(folder.path("target"), PermissionsExt::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink("target", folder.path("link")).unwrap();
+    folder.succeeds("scan in -o link");
+    assert_eq!(folder.read::<u32>("target"), [1, 3]);
+    assert_eq!(folder.path("target").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn lists_devices_and_runs_the_demo() {
+    let folder = Folder::with(&[]);
+    assert_eq!(
+        folder.run("devices").stdout.lines().filter(|line| line.starts_with('*')).count(),
+        1
+    );
+    let demo = folder.succeeds("demo");
+    assert!(
+        demo.contains("computed 32896") && demo.lines().skip(1).all(|line| line.starts_with("ok")),
+        "{demo}"
+    );
+}
