@@ -44,6 +44,95 @@ template <class Key> int sort_pairs(Call *call) {
       call->count);
 }
 
+// The twins of the kernels in collectives.rs.
+constexpr int threads = 256;
+constexpr int scan_repeats = 64;
+constexpr int sort_repeats = 8;
+constexpr u32 scramble = 0x9e3779b1U;
+
+struct Less {
+  __device__ bool operator()(u32 left, u32 right) const { return left < right; }
+};
+
+template <bool Scans>
+__global__ __launch_bounds__(threads) void repeat_sum(const u32 *in, u32 *out) {
+  using Reduce = cub::BlockReduce<u32, threads>;
+  using Scan = cub::BlockScan<u32, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename Reduce::TempStorage reduce_storage;
+  __shared__ typename Scan::TempStorage scan_storage;
+  const u32 index = blockIdx.x * threads + threadIdx.x;
+  u32 item = in[index];
+  for (int repeat = 0; repeat < scan_repeats; ++repeat) {
+    if constexpr (Scans) {
+      u32 before = 0;
+      Scan(scan_storage).ExclusiveSum(item, before);
+      item ^= before;
+    } else {
+      const u32 sum = Reduce(reduce_storage).Sum(item);
+      item = (item * 3) ^ (threadIdx.x == 0 ? sum : 0);
+    }
+    __syncthreads();
+  }
+  out[index] = item;
+}
+
+enum class Method { WarpMerge, BlockMerge, BlockRadix };
+
+template <Method How, int Len, bool Pairs>
+__global__ __launch_bounds__(threads) void repeat_sort(const u32 *in,
+                                                       u32 *out) {
+  using Value = cuda::std::conditional_t<Pairs, u32, cub::NullType>;
+  using Warp = cub::WarpMergeSort<u32, Len>;
+  using Merge = cub::BlockMergeSort<u32, threads, Len, Value>;
+  using Radix = cub::BlockRadixSort<u32, threads, Len, Value>;
+  __shared__ union {
+    typename Warp::TempStorage warps[threads / 32];
+    typename Merge::TempStorage merge;
+    typename Radix::TempStorage radix;
+  } storage;
+  const u32 first = blockIdx.x * threads * Len;
+  u32 keys[Len] = {};
+  Value values[Len] = {};
+  cub::LoadDirectBlockedVectorized(threadIdx.x, const_cast<u32 *>(in) + first,
+                                   keys);
+  if constexpr (Pairs) {
+    for (int i = 0; i < Len; ++i) {
+      values[i] = ~keys[i];
+    }
+  }
+  for (int repeat = 0; repeat < sort_repeats; ++repeat) {
+    for (int i = 0; i < Len; ++i) {
+      keys[i] *= scramble;
+    }
+    if constexpr (How == Method::WarpMerge) {
+      Warp(storage.warps[threadIdx.x / 32]).Sort(keys, Less{});
+      __syncwarp();
+    } else if constexpr (How == Method::BlockMerge) {
+      Merge(storage.merge).Sort(keys, values, Less{});
+      __syncthreads();
+    } else if constexpr (Pairs) {
+      Radix(storage.radix).Sort(keys, values);
+      __syncthreads();
+    } else {
+      Radix(storage.radix).Sort(keys);
+      __syncthreads();
+    }
+  }
+  if constexpr (Pairs) {
+    cub::StoreDirectBlockedVectorized(threadIdx.x, out + first, values);
+  } else {
+    cub::StoreDirectBlockedVectorized(threadIdx.x, out + first, keys);
+  }
+}
+
+int launch(Call *call, void (*kernel)(const u32 *, u32 *), int len) {
+  if (call->scratch != nullptr) {
+    kernel<<<call->count / (threads * len), threads>>>(input<u32>(call, 0),
+                                                       output<u32>(call, 0));
+  }
+  return cudaGetLastError();
+}
+
 } // namespace
 
 extern "C" {
@@ -72,4 +161,27 @@ int sort_u32(Call *call) { return sort_keys<u32>(call); }
 int sort_u64(Call *call) { return sort_keys<u64>(call); }
 int sort_u32_u32(Call *call) { return sort_pairs<u32>(call); }
 int sort_u64_u32(Call *call) { return sort_pairs<u64>(call); }
+
+int group_reduce(Call *call) { return launch(call, repeat_sum<false>, 1); }
+int group_scan(Call *call) { return launch(call, repeat_sum<true>, 1); }
+
+int wave_sort(Call *call) {
+  return launch(call, repeat_sort<Method::WarpMerge, 4, false>, 4);
+}
+
+int group_sort(Call *call) {
+  return launch(call, repeat_sort<Method::BlockMerge, 16, false>, 16);
+}
+
+int group_sort_by_radix(Call *call) {
+  return launch(call, repeat_sort<Method::BlockRadix, 16, false>, 16);
+}
+
+int group_sort_pairs(Call *call) {
+  return launch(call, repeat_sort<Method::BlockMerge, 16, true>, 16);
+}
+
+int group_sort_pairs_by_radix(Call *call) {
+  return launch(call, repeat_sort<Method::BlockRadix, 16, true>, 16);
+}
 }

@@ -63,18 +63,31 @@ impl Cub {
         Ok(Self { library, name })
     }
 
-    pub fn contender<'a>(
+    /// Each of CUB's ways to do a row. A second way has `_by_radix` after the row's name.
+    pub fn contenders<'a>(
         &'a self,
         gpu: &'a Gpu,
         row: &Row,
+        n: usize,
+        buffers: &Buffers,
+    ) -> Result<Vec<Contender<'a>>> {
+        let name = row.name.replace('-', "_");
+        // SAFETY: every entry point of cub.cu but `version` has this signature.
+        let find = |name: &str| unsafe { self.library.get::<Entry>(name) }.map(|entry| *entry);
+        let entries = [Some(find(&name)?), find(&format!("{name}_by_radix")).ok()];
+        entries.into_iter().flatten().map(|entry| self.contender(gpu, entry, n, buffers)).collect()
+    }
+
+    fn contender<'a>(
+        &'a self,
+        gpu: &'a Gpu,
+        entry: Entry,
         n: usize,
         buffers: &Buffers,
     ) -> Result<Contender<'a>> {
         let stream = gpu.as_cuda().context("CUB runs on CUDA")?;
         let address =
             |buffer: &Buffer<u32>| buffer.as_cuda().map_or(0, |slice| slice.device_ptr(stream).0);
-        // SAFETY: every entry point of cub.cu but `version` has this signature.
-        let entry = *unsafe { self.library.get::<Entry>(row.name.replace('-', "_").as_str()) }?;
         // SAFETY: the addresses are those of the row's buffers, which hold `count` items.
         let run = move |call: &mut Call| match unsafe { entry(call) } {
             0 => Ok(()),

@@ -64,6 +64,6 @@ pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>
             });
             Contender { in_place: true, ..in_place }
         }
-        Kind::Sort { .. } => return None,
+        Kind::Sort { .. } | Kind::Collective { .. } => return None,
     })
 }

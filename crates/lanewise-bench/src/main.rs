@@ -1,6 +1,7 @@
 //! Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.
 
 mod case;
+mod collectives;
 mod cub;
 mod data;
 mod lampshade;
@@ -92,7 +93,7 @@ fn main() -> Result<()> {
             options.rows.is_empty() || options.rows.iter().any(|name| name == row.name)
         }) {
             for &data in &options.data {
-                for &n in &options.sizes {
+                for &n in options.sizes.iter().filter(|&&n| row.runs_at(n)) {
                     rows.extend(measure(gpu, cub.as_ref(), row, data, n, &options)?);
                 }
             }
@@ -147,21 +148,21 @@ fn measure(
     }
 
     let is_cuda = cub.is_some();
-    let mut case = Case::new(gpu, row.problem(data, options.seed, n, is_cuda))?;
+    let mut case = Case::new(gpu, row.problem(data, options.seed, n, gpu))?;
     let floor_ms = case.floor_ms()?;
-    let peer = match cub {
-        Some(cub) => Some(cub.contender(gpu, row, n, &case.buffers)?),
-        None => lampshade::contender_for(gpu, row, n),
+    let peers = match (row.own_peer(gpu, n), cub) {
+        (Some(peer), _) => vec![Contender::new("shared memory alone".into(), peer?.record)],
+        (None, Some(cub)) => cub.contenders(gpu, row, n, &case.buffers)?,
+        (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
     };
-    let peer = peer.and_then(|mut peer| {
-        let timed = time_peer(&mut case, &mut peer);
-        timed
-            .inspect_err(|error| {
-                eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name)
-            })
-            .ok()
-            .map(|ms| (peer.name, ms))
+    let timed = peers.into_iter().filter_map(|mut peer| match time_peer(&mut case, &mut peer) {
+        Ok(ms) => Some((peer.name, ms)),
+        Err(error) => {
+            eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name);
+            None
+        }
     });
+    let peer = timed.min_by(|one, other| one.1.total_cmp(&other.1));
 
     let mut results = Vec::new();
     for (shape, ready) in runnable {

@@ -32,14 +32,14 @@ pub struct Measured {
     pub shape: Option<String>,
 }
 
-pub const HEADING: &str = "row              backend          n data                ms   peer ms  ratio target  floor ms scratch record us";
+pub const HEADING: &str = "row               backend          n data                ms   peer ms  ratio target  floor ms scratch record us";
 
 impl std::fmt::Display for Measured {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { name, backend, n, ms, floor_ms, target, record_us, .. } = self;
         let n = if n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() };
         let data = self.data.to_possible_value().ok_or(std::fmt::Error)?;
-        write!(f, "{name:16} {backend:7} {n:>10} {:13} {ms:8.4}", data.get_name())?;
+        write!(f, "{name:17} {backend:7} {n:>10} {:13} {ms:8.4}", data.get_name())?;
         match self.peer_ms {
             Some(peer_ms) => write!(f, " {peer_ms:9.4} {:6.2} {target:6.2}", peer_ms / ms)?,
             None => write!(f, " {:>9} {:>6} {:>6}", "-", "-", "-")?,

@@ -1,6 +1,7 @@
 //! What is timed: each row's operation, its right answer, and its targets.
 
 use crate::case::{Buffers, Record};
+use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
 use anyhow::Result;
 use lanewise::device::Shape;
@@ -20,23 +21,51 @@ pub enum Kind {
         key_words: usize,
         pairs: bool,
     },
+    /// `beside_tree` makes the peer the same work without wave operations.
+    Collective {
+        which: Collective,
+        beside_tree: bool,
+    },
 }
 
 pub struct Row {
     pub name: &'static str,
     pub kind: Kind,
-    /// The ratio to CUB aimed at for 2^28 items.
-    cub_target: f64,
+    /// The ratio aimed at: to CUB for 2^28 items, or to a collective's peer.
+    full_size_target: f64,
 }
 
 pub const ROWS: &[Row] = &[
-    Row { name: "reduce-u32", kind: Kind::Reduce, cub_target: 1.0 },
-    Row { name: "scan-u32", kind: Kind::Scan, cub_target: 1.2 },
-    Row { name: "select-half-u32", kind: Kind::Select, cub_target: 1.25 },
-    Row { name: "sort-u32", kind: Kind::Sort { key_words: 1, pairs: false }, cub_target: 2.3 },
-    Row { name: "sort-u32-u32", kind: Kind::Sort { key_words: 1, pairs: true }, cub_target: 1.6 },
-    Row { name: "sort-u64", kind: Kind::Sort { key_words: 2, pairs: false }, cub_target: 2.7 },
-    Row { name: "sort-u64-u32", kind: Kind::Sort { key_words: 2, pairs: true }, cub_target: 2.6 },
+    Row { name: "reduce-u32", kind: Kind::Reduce, full_size_target: 1.0 },
+    Row { name: "scan-u32", kind: Kind::Scan, full_size_target: 1.2 },
+    Row { name: "select-half-u32", kind: Kind::Select, full_size_target: 1.25 },
+    Row {
+        name: "sort-u32",
+        kind: Kind::Sort { key_words: 1, pairs: false },
+        full_size_target: 2.3,
+    },
+    Row {
+        name: "sort-u32-u32",
+        kind: Kind::Sort { key_words: 1, pairs: true },
+        full_size_target: 1.6,
+    },
+    Row {
+        name: "sort-u64",
+        kind: Kind::Sort { key_words: 2, pairs: false },
+        full_size_target: 2.7,
+    },
+    Row {
+        name: "sort-u64-u32",
+        kind: Kind::Sort { key_words: 2, pairs: true },
+        full_size_target: 2.6,
+    },
+    Row::collective("group-reduce", Collective::GroupReduce, false, 1.0),
+    Row::collective("group-scan", Collective::GroupScan, false, 1.0),
+    Row::collective("wave-sort", Collective::WaveSort, false, 1.5),
+    Row::collective("group-sort", Collective::GroupSort, false, 1.5),
+    Row::collective("group-sort-pairs", Collective::GroupSortPairs, false, 1.5),
+    Row::collective("group-reduce-tree", Collective::GroupReduce, true, 3.0),
+    Row::collective("group-scan-tree", Collective::GroupScan, true, 3.0),
 ];
 
 /// A row's inputs and the right outputs, as words.
@@ -65,11 +94,31 @@ impl Predicate<u32> for IsOdd {
 }
 
 impl Row {
+    const fn collective(
+        name: &'static str,
+        which: Collective,
+        beside_tree: bool,
+        full_size_target: f64,
+    ) -> Self {
+        Self { name, kind: Kind::Collective { which, beside_tree }, full_size_target }
+    }
+
+    pub fn runs_at(&self, n: usize) -> bool {
+        !matches!(self.kind, Kind::Collective { .. }) || Collective::runs_at(n)
+    }
+
+    /// The peer, if it is a kernel of the benchmark's own.
+    pub fn own_peer(&self, gpu: &Gpu, n: usize) -> Option<Result<Ready>> {
+        let Kind::Collective { which, beside_tree: true } = self.kind else { return None };
+        Some(ready_launch(gpu, which.launch_without_waves(n)?, n))
+    }
+
     /// The ratio to the peer that Lanewise aims at.
     pub fn target(&self, is_cuda: bool, n: usize, data: Data) -> f64 {
         match (is_cuda, self.kind) {
             _ if data != Data::Uniform => 1.0,
-            (true, _) if n == 1 << 28 => self.cub_target,
+            (_, Kind::Collective { .. }) => self.full_size_target,
+            (true, _) if n == 1 << 28 => self.full_size_target,
             (true, Kind::Sort { key_words: 1, pairs: false }) if n >= 1 << 16 => 2.0,
             (true, _) => 1.0,
             (false, Kind::Reduce) => 1.5,
@@ -78,7 +127,8 @@ impl Row {
         }
     }
 
-    pub fn problem(&self, data: Data, seed: u64, n: usize, is_cuda: bool) -> Problem {
+    pub fn problem(&self, data: Data, seed: u64, n: usize, gpu: &Gpu) -> Problem {
+        let is_cuda = gpu.as_cuda().is_some();
         let item_words = if let Kind::Sort { key_words, .. } = self.kind { key_words } else { 1 };
         let items = data.generate(seed, n, item_words);
         let (second, expected, output_words) = match self.kind {
@@ -88,6 +138,11 @@ impl Row {
             Kind::Scan => {
                 (vec![], [reference::inclusive_scan(&items, u32::wrapping_add), vec![]], [n, 0])
             }
+            Kind::Collective { which, .. } => (
+                vec![],
+                [which.expected(&items, gpu.capabilities().waves.expected_width()), vec![]],
+                [n, 0],
+            ),
             Kind::Select => {
                 let flags =
                     if is_cuda { vec![] } else { items.par_iter().map(|item| item & 1).collect() };
@@ -142,6 +197,7 @@ impl Row {
                     select.record(commands, items, flags, kept, writing(tally), n)
                 })
             }
+            Kind::Collective { which, .. } => ready_launch(gpu, which.launch(n), n),
             Kind::Sort { key_words: 1, pairs } => {
                 ready_sort(gpu, shaped!(Sort::<u32>::new(n)), pairs, n)
             }
@@ -202,5 +258,11 @@ fn ready_sort<K: RadixKey>(gpu: &Gpu, sort: Sort<K>, pairs: bool, n: usize) -> R
         let ([keys, values], [sorted_keys, sorted_values]) =
             (&buffers.inputs, &mut buffers.outputs);
         sort.record_into(commands, reading(keys), values, writing(sorted_keys), sorted_values, n)
+    })
+}
+
+fn ready_launch(gpu: &Gpu, launch: Repeating, n: usize) -> Result<Ready> {
+    ready(gpu, launch, move |kernel, commands, buffers| {
+        kernel.record(commands, (&buffers.inputs[0], &mut buffers.outputs[0]), n)
     })
 }

@@ -49,7 +49,7 @@ fn list_devices(wanted: &str) -> Result<()> {
 
 fn describe(gpu: &Gpu) -> String {
     let capabilities = gpu.capabilities();
-    let emulated = matches!(capabilities.waves, lanewise::wave::Waves::Emulated { .. });
+    let emulated = capabilities.waves.is_emulated();
     format!(
         "{}waves of {}, groups of {} with {} KiB shared, up to {} 32-bit items{}{}",
         if emulated { "emulated " } else { "" },

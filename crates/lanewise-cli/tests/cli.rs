@@ -227,7 +227,9 @@ fn lists_devices_and_runs_the_demo() {
     );
     let demo = folder.succeeds("demo");
     assert!(
-        demo.contains("computed 32896") && demo.lines().skip(1).all(|line| line.starts_with("ok")),
+        demo.contains("computed 32896")
+            && demo.contains("wave and group cases")
+            && demo.lines().skip(1).all(|line| line.starts_with("ok")),
         "{demo}"
     );
 }

@@ -32,18 +32,28 @@ pub fn derive_item(input: TokenStream) -> TokenStream {
         impl #generics #op::Item for #name #arguments #bounds {
             const ARITHMETIC: #op::Arithmetic =
                 #op::Arithmetic::BASIC #(.union(<#types as #op::Item>::ARITHMETIC))*;
+        }
+
+        impl #generics #op::ItemExpand for #expand #arguments #bounds {
+            type Item = #name #arguments;
+        }
+
+        impl #generics #op::Value for #name #arguments #bounds {
+            fn words(_: &#cube::Scope) -> usize {
+                ::core::mem::size_of::<Self>() / 4
+            }
 
             fn split(
                 scope: &#cube::Scope,
                 value: Self::ExpandType,
                 words: &mut ::std::vec::Vec<#cube::NativeExpand<u32>>,
             ) {
-                #(<#types as #op::Item>::split(scope, value.#names, words);)*
+                #(<#types as #op::Value>::split(scope, value.#names, words);)*
             }
 
             fn join(scope: &#cube::Scope, words: &[#cube::NativeExpand<u32>]) -> Self::ExpandType {
                 #expand {
-                    #(#names: <#types as #op::Item>::join(
+                    #(#names: <#types as #op::Value>::join(
                         scope,
                         &words[::core::mem::offset_of!(Self, #names) / 4..],
                     ),)*

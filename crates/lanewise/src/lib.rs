@@ -14,6 +14,8 @@ mod gpu;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod group;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
+pub mod memory;
+#[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod op;
 pub mod plan;
 pub mod reference;
@@ -21,8 +23,8 @@ pub mod reference;
 pub mod wave;
 
 pub use backend::{Commands, Count, Input, Output};
-pub use context::{Context, Prepared, Scratch};
-pub use device::{Argsort, IndirectArgs, Reduce, Scan, Select, Sort, Tally};
+pub use context::{Argument, Arguments, Context, Prepared, Scratch};
+pub use device::{Argsort, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
 pub use error::{Error, Result};
 pub use gpu::{Buffer, DeviceInfo, Gpu, devices};
 
@@ -36,9 +38,15 @@ pub use wgpu;
 /// The operations, and all that `#[cube]` code needs in scope.
 pub mod prelude {
     pub use crate::cube::*;
-    pub use crate::group::{Group, GroupExpand};
-    pub use crate::op::{Item, Map, Max, Min, Operator, Predicate, Sum, Widen, choose};
-    pub use crate::{Context, Count, Gpu, IndirectArgs, Reduce, Scan, Select, Sort, Tally};
+    pub use crate::device::Tile;
+    pub use crate::group::Group;
+    pub use crate::memory::{Atomics, Items, Read, Write};
+    pub use crate::op::{
+        Ascending, Descending, Item, Map, Max, Min, Operator, Order, Predicate, Product, Sum,
+        Widen, choose,
+    };
+    pub use crate::wave::Wave;
+    pub use crate::{Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
 }
 
 mod cube {

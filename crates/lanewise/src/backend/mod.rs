@@ -6,6 +6,8 @@
 #![allow(irrefutable_let_patterns, unreachable_patterns)]
 
 #[cfg(feature = "cuda")]
+mod clamp;
+#[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 #[cfg(feature = "cuda")]
 mod nvrtc;

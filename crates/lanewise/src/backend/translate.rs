@@ -48,6 +48,9 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
     let mut options = CompilationOptions::default();
     options.supports_features.grid_constants = true;
     translate(kernel, AddressType::U64, |definition| {
+        if kernel.is_untrusted {
+            super::clamp::clamp_indices(&definition);
+        }
         let compiled =
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options)?;
         // CubeCL promises that no two pointers alias, which two views of one buffer would break.
@@ -69,6 +72,10 @@ fn translate(
 ) -> Result<Translation> {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let (definition, signature) = kernel.define(addresses);
+        let refusals = definition.body.pop_errors();
+        if let Some(refusal) = refusals.into_iter().next() {
+            return Err(refusal);
+        }
         let (source, shared_bytes) = compile(definition).map_err(|error| error.to_string())?;
         Ok(Translation { source, signature, shared_bytes })
     }));

@@ -120,8 +120,8 @@ impl WgpuBackend {
                     .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    // Every collective writes its shared memory before it reads it.
-                    zero_initialize_workgroup_memory: false,
+                    // Our own kernels write their shared memory before they read it.
+                    zero_initialize_workgroup_memory: kernel.is_untrusted,
                     ..Default::default()
                 },
                 cache: None,

@@ -1,8 +1,10 @@
 //! Preparing operations for a device that the caller owns.
 
+mod arguments;
 mod record;
 mod scratch;
 
+pub use arguments::{Argument, Arguments};
 pub use scratch::Scratch;
 
 use crate::Result;

@@ -4,8 +4,8 @@ use super::Prepared;
 use crate::Result;
 use crate::backend::{Commands, Count, Input, Output};
 use crate::device::{
-    Argsort, Both, ByFlags, ByPredicate, Indices, IndirectArgs, Items, Reduce, Scan, Select, Sort,
-    Tally,
+    Argsort, Both, ByFlags, ByPredicate, IndicesOnly, IndirectArgs, ItemsOnly, Reduce, Scan,
+    Select, Sort, Tally,
 };
 use bytemuck::Pod;
 
@@ -55,7 +55,7 @@ impl<T> Prepared<Scan<T>> {
     }
 }
 
-impl<T> Prepared<Select<T, ByFlags, Items>> {
+impl<T> Prepared<Select<T, ByFlags, ItemsOnly>> {
     record! {
         /// Writes the flagged ones among the first `count` items.
         record(input: Input<T>, flags: Input<u32>, output: Output<T>, tally: Output<Tally>)
@@ -63,7 +63,7 @@ impl<T> Prepared<Select<T, ByFlags, Items>> {
     }
 }
 
-impl<T> Prepared<Select<T, ByFlags, Indices>> {
+impl<T> Prepared<Select<T, ByFlags, IndicesOnly>> {
     record! {
         /// Writes the positions of the flags that are set, among the first `count`.
         record(flags: Input<u32>, indices: Output<u32>, tally: Output<Tally>) => [flags, indices, tally]
@@ -78,14 +78,14 @@ impl<T> Prepared<Select<T, ByFlags, Both>> {
     }
 }
 
-impl<T, Params: Pod> Prepared<Select<T, ByPredicate<Params>, Items>> {
+impl<T, Params: Pod> Prepared<Select<T, ByPredicate<Params>, ItemsOnly>> {
     record! {
         /// Writes those of the first `count` items that pass the predicate.
         record(input: Input<T>, output: Output<T>, tally: Output<Tally>; params: Params) => [input, output, tally]
     }
 }
 
-impl<T, Params: Pod> Prepared<Select<T, ByPredicate<Params>, Indices>> {
+impl<T, Params: Pod> Prepared<Select<T, ByPredicate<Params>, IndicesOnly>> {
     record! {
         /// Writes the positions of those of the first `count` items that pass the predicate.
         record(input: Input<T>, indices: Output<u32>, tally: Output<Tally>; params: Params)

@@ -15,8 +15,9 @@ use super::tickets::{
 };
 use crate::cube::*;
 use crate::group::Group;
+use crate::memory::State;
 use crate::op::{Monoid, Words};
-use crate::plan::{Capabilities, Parameters, State};
+use crate::plan::{Capabilities, Parameters};
 
 /// An operation may run over its tiles twice, with a ticket counter for each run.
 const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
@@ -109,7 +110,7 @@ pub(super) struct Prefix {
 #[cube]
 impl Chain {
     pub fn new(group: &mut Group, links: &Links, #[comptime] config: ChainConfig) -> Chain {
-        let count = group.read_first(links.state.get(COUNT_WORD));
+        let count = group.uniform(links.state.get(COUNT_WORD));
         let tiles = divide_up(count, config.tile_items);
         let tickets = Tickets::new(&*group, &links.state, FIRST_COUNTER + links.totals_only, tiles);
         let own = tickets.tile(group);
@@ -189,7 +190,7 @@ impl Chain {
             let cause = select(reads_prefix, PREFIX_LATE, FIRST_TOTAL_LATE + tile);
             late = group.highest(select(waiting, cause, NOTHING_LATE));
         }
-        *prefix = group.scan_words(value, entries, op).total;
+        *prefix = group.reduce_leading(value, entries, op);
         late
     }
 

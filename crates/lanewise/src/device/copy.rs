@@ -6,7 +6,8 @@ use super::tickets::COUNT_WORD;
 use super::tile::{Share, run_length};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{Capabilities, Kernel, Launch, Slot, State, View, When};
+use crate::memory::{State, View};
+use crate::plan::{Capabilities, Kernel, Slot, Step, When};
 
 const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
 
@@ -16,14 +17,12 @@ pub(super) fn launch(
     item_words: usize,
     when: When,
     capabilities: &Capabilities,
-) -> Launch {
-    let kernel =
-        Kernel::new("copy", SHAPE.bounds(), capabilities.waves, item_words, |p, &words| {
-            let (from, mut to, state) =
-                (p.wide_view(words, true), p.wide_view(words, true), p.state());
-            copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run_length(&[words]));
-        });
-    Launch {
+) -> Step {
+    let kernel = Kernel::new("copy", SHAPE.bounds(), capabilities, item_words, |p, &words| {
+        let (from, mut to, state) = (p.wide_view(words, true), p.wide_view(words, true), p.state());
+        copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run_length(&[words]));
+    });
+    Step {
         kernel,
         slots: slots.into(),
         constants: Vec::new(),

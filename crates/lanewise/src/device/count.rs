@@ -1,7 +1,8 @@
 //! The number of items, as a kernel learns it.
 
 use crate::cube::*;
-use crate::plan::{Parameters, View};
+use crate::memory::View;
+use crate::plan::Parameters;
 
 /// The count of a call. Its launch binds [`Slot::Count`](crate::plan::Slot::Count).
 #[derive(CubeType)]

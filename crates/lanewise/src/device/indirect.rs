@@ -2,9 +2,10 @@
 
 use super::count::{CallCount, divide_up};
 use crate::cube::*;
+use crate::memory::View;
 use crate::op::Words;
 use crate::plan::{
-    Argument, Capabilities, Extent, Grid, Kernel, Launch, Operation, Plan, Slot, View, When,
+    Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step, When,
 };
 use crate::{Error, Result};
 
@@ -61,13 +62,12 @@ impl IndirectArgs {
 impl Operation for IndirectArgs {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("indirect arguments", self.capacity, capabilities)?;
-        let waves = capabilities.waves;
         let (kernel, len, constants) = match self.command {
             Command::Draw { words, len, count_at } => {
                 let kernel = Kernel::new(
                     "draw_args",
                     (1, 1),
-                    waves,
+                    capabilities,
                     (len, count_at),
                     |p, &(len, count_at)| {
                         let (count, mut output) = (CallCount::declare(p), p.view(len));
@@ -87,7 +87,7 @@ impl Operation for IndirectArgs {
                     groups,
                     u64::from(capabilities.groups).pow(2),
                 )?;
-                let kernel = Kernel::new("dispatch_args", (1, 1), waves, (), |p, ()| {
+                let kernel = Kernel::new("dispatch_args", (1, 1), capabilities, (), |p, ()| {
                     let (count, mut output) = (CallCount::declare(p), p.view(3));
                     let (items_per_group, limit) = (p.constant(), p.constant());
                     dispatch_args::expand(p.scope(), &count, &mut output, items_per_group, limit);
@@ -96,7 +96,7 @@ impl Operation for IndirectArgs {
             }
         };
         let output = plan.argument(Argument::output("arguments", len, Extent::One))?;
-        plan.launches.push(Launch {
+        plan.launches.push(Step {
             kernel,
             slots: vec![Slot::Count, output],
             constants,

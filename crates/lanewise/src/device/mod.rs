@@ -6,6 +6,8 @@ mod chain;
 mod copy;
 mod count;
 mod indirect;
+#[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
+mod launch;
 mod reduce;
 mod scan;
 mod select;
@@ -15,8 +17,9 @@ mod tickets;
 mod tile;
 
 pub use indirect::IndirectArgs;
+pub use launch::{KernelFn, Launch, Parameter, Tile, TileExpand};
 pub use reduce::Reduce;
 pub use scan::Scan;
-pub use select::{Both, ByFlags, ByPredicate, Indices, Items, Select, Tally};
+pub use select::{Both, ByFlags, ByPredicate, IndicesOnly, ItemsOnly, Select, Tally};
 pub use shape::Shape;
 pub use sort::{Argsort, NoValues, Sort};

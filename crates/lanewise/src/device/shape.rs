@@ -74,8 +74,8 @@ impl Shape {
     /// The shared words of the group's own collectives, when they scan items of `item_words`.
     pub(super) fn collective_words(self, waves: Waves, item_words: usize) -> u32 {
         const CELLS_AND_PADDING: u32 = 32;
-        let mailboxes = if matches!(waves, Waves::Emulated { .. }) { self.threads } else { 0 };
-        mailboxes + self.threads / waves.bounds().0 * item_words as u32 + CELLS_AND_PADDING
+        let mailboxes = if waves.is_emulated() { self.threads } else { 0 };
+        mailboxes + 2 * self.threads / waves.bounds().0 * item_words as u32 + CELLS_AND_PADDING
     }
 
     pub(super) fn checked(
@@ -117,7 +117,7 @@ pub(super) enum Class {
 impl Class {
     pub fn of(capabilities: &Capabilities) -> Self {
         match capabilities.waves {
-            Waves::Warps => Self::Warps,
+            Waves::Warps { .. } => Self::Warps,
             Waves::Native { expected_width: 32.. } if capabilities.shared_bytes >= 48 << 10 => {
                 Self::Roomy
             }

@@ -6,7 +6,8 @@
 use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{Capabilities, Grid, Kernel, Launch, Slot, State, View, When};
+use crate::memory::{State, View};
+use crate::plan::{Capabilities, Grid, Kernel, Slot, Step, When};
 
 /// The word of the state that holds the clamped count.
 pub(super) const COUNT_WORD: u32 = 0;
@@ -34,13 +35,13 @@ impl StateSize {
     }
 
     /// The launch that notes the count in `state`, and zeroes as much of it as that count uses.
-    pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Launch {
-        let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities.waves, (), |p, ()| {
+    pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Step {
+        let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities, (), |p, ()| {
             let (count, mut state) = (CallCount::declare(p), p.view(1));
             let size = [(); 3].map(|()| p.constant());
             begin::expand(p.scope(), &count, &mut state, size[0], size[1], size[2]);
         });
-        Launch {
+        Step {
             kernel,
             slots: vec![Slot::Count, state],
             constants: vec![self.fixed_words, self.tile_words, self.tile_items],
@@ -99,7 +100,7 @@ impl Tickets {
 
     /// The tile last drawn, or [`NO_TILE`]. This is also a barrier.
     pub fn tile(&self, group: &mut Group) -> u32 {
-        group.read_first(select(self.drawn < self.tiles, self.drawn, NO_TILE))
+        group.uniform(select(self.drawn < self.tiles, self.drawn, NO_TILE))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::Shape;
 use crate::cube::*;
-use crate::group::{Group, Items};
+use crate::group::Group;
+use crate::memory::ptx;
+use crate::memory::{Quad, Registers, View};
 use crate::op::{Mapping, Monoid, Words};
-use crate::plan::{Capabilities, Quad, View};
-use crate::wave::ptx;
+use crate::plan::Capabilities;
 
 /// The fewest neighbouring items that make whole quads, whichever of these sizes they have. Items
 /// wider than a quad go in fours, so that a thread has one run and the group exchanges nothing.
@@ -118,9 +119,9 @@ impl Share {
     }
 
     /// This thread's items. Those past the end repeat the tile's first item.
-    pub fn load(&self, view: &View) -> Items {
+    pub fn load(&self, view: &View) -> Registers {
         let len = comptime!(self.rows * self.run);
-        let mut items = Items::new(len, comptime!(view.item_words));
+        let mut items = Registers::new(len, comptime!(view.item_words));
         if self.is_direct(view) {
             if comptime!(view.has_quads) {
                 #[unroll]
@@ -167,9 +168,9 @@ impl Share {
         view: &View,
         #[comptime] map: Mapping,
         #[comptime] op: Monoid,
-    ) -> Items {
+    ) -> Registers {
         let items = self.load(view);
-        let mut operands = Items::new(items.len(), op.words);
+        let mut operands = Registers::new(items.len(), op.words);
         #[unroll]
         for i in 0..items.len() {
             operands.set(i, Monoid::admit(op, Mapping::apply(map, items.get(i), self.index(i))));
@@ -178,7 +179,7 @@ impl Share {
     }
 
     /// Writes the real ones among this thread's items. The view has quads.
-    pub fn store(&self, view: &mut View, items: &Items) {
+    pub fn store(&self, view: &mut View, items: &Registers) {
         if self.is_direct(&*view) {
             #[unroll]
             for q in 0..comptime!(self.rows * self.run * view.item_words as u32 / 4) {
@@ -202,7 +203,12 @@ impl Share {
     }
 
     /// The real items of one run, combined.
-    pub fn fold_run(&self, items: &Items, #[comptime] row: u32, #[comptime] op: Monoid) -> Words {
+    pub fn fold_run(
+        &self,
+        items: &Registers,
+        #[comptime] row: u32,
+        #[comptime] op: Monoid,
+    ) -> Words {
         let run = comptime!(self.run);
         let mut folded = items.get(row * run);
         #[unroll]

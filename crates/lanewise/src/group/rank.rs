@@ -1,4 +1,4 @@
-//! Stable ranking of a tile by an 8-bit digit: the heart of a radix sort.
+//! Stable ranking of a tile by a digit: the heart of a radix sort.
 //!
 //! A wave holds a contiguous stretch of the tile, striped across its lanes. Each wave counts its
 //! digits in a table; a scan turns the tables into the first slot of each digit for each wave.
@@ -9,8 +9,11 @@
 //!   and some hardware serves them in lane order, but nothing promises it. So the result is
 //!   checked, and a tile that fails is ranked again by matching.
 
-use super::{Group, GroupExpand, Items};
+use super::{Group, GroupExpand};
 use crate::cube::*;
+use crate::memory::{Items, Registers};
+use crate::op::{Monoid, Sum, refuse};
+use crate::wave::Target;
 
 pub(crate) const DIGIT_BITS: u32 = 8;
 pub(crate) const DIGITS: u32 = 1 << DIGIT_BITS;
@@ -18,80 +21,144 @@ pub(crate) const DIGITS: u32 = 1 << DIGIT_BITS;
 /// Speculation is checked on words that hold a digit above a position in the tile.
 const DIGIT_SHIFT: u32 = 16;
 
-/// How a group of at least [`DIGITS`] threads, in full waves, ranks a tile of up to 2^16 items.
+const IS_CONSTANT: u32 = 1 << 31;
+
+/// How a group ranks a tile of up to 2^16 items.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ranking {
+    bits: u32,
     /// Tables of counters. Where the driver runs more waves than this, they share tables.
-    pub tables: u32,
-    pub speculate: bool,
+    tables: u32,
+    speculate: bool,
 }
 
-/// What thread `d` knows of digit `d` after counting.
+impl Ranking {
+    /// The tables take at most a quarter of the shared memory.
+    pub fn new(bits: u32, target: Target) -> Self {
+        let waves = target.threads.div_ceil(target.waves.expected_width());
+        let tables = waves.min((target.shared_bytes / 16) >> bits).max(1);
+        Self { bits, tables, speculate: target.ordered_atomics && target.threads >= 4 }
+    }
+
+    pub fn table_words(self) -> u32 {
+        self.tables << self.bits
+    }
+
+    fn digits(self) -> u32 {
+        1 << self.bits
+    }
+}
+
+/// What a thread knows of its digits after counting. The digits are blocked, as items are.
 #[derive(CubeType)]
 pub(crate) struct DigitCounts {
-    pub count: u32,
+    pub counts: Registers,
     /// The items with lower digits.
-    pub first_slot: u32,
+    pub first_slots: Registers,
+    /// Whether all items have one digit, and so are ranked as they stand.
+    is_constant: bool,
 }
 
 #[cube]
 impl Group {
-    /// The position in the tile of this thread's first item. The rest follow a wave's width apart.
-    pub(crate) fn wave_striped_start(&self, #[comptime] items: u32) -> u32 {
-        self.wave.index() * self.wave.width() * items + self.wave.lane()
-    }
-
-    /// The first step of ranking. `digits` must then go to [`Self::rank_digits`] untouched.
-    pub(crate) fn count_digits(
-        &mut self,
-        digits: &Items,
-        #[comptime] ranking: Ranking,
-    ) -> DigitCounts {
-        let thread = self.index;
-        self.counters.clear(thread, comptime!(self.threads), ranking.tables * DIGITS);
-        let table = self.table_start(ranking);
+    /// Where each item would stand if the group's items were stably sorted by their low `bits` bits,
+    /// of which there are 1 to 8.
+    pub fn radix_rank(&mut self, keys: &Items<u32>, #[comptime] bits: u32) -> Items<u32> {
+        refuse(comptime!(
+            (!(1..=DIGIT_BITS).contains(&bits))
+                .then(|| format!("a rank takes 1 to 8 bits, not {bits}"))
+        ));
+        let ranking = comptime!(Ranking::new(bits.min(DIGIT_BITS), self.wave.target));
+        let wave = self.wave.members();
+        let mut digits = self.wave.exchange(&wave, &keys.registers, false);
         #[unroll]
         for i in 0..digits.len() {
+            let digit = digits.word(i) % ranking.digits();
+            digits.set_word(i, digit);
+        }
+        let counts = self.count_digits(&digits, ranking);
+        self.rank_digits(&mut digits, &counts, ranking);
+        Items::<u32>::of(self.wave.exchange(&wave, &digits, true))
+    }
+
+    /// The position in the tile of this thread's first item. The rest follow a wave's size apart.
+    pub(crate) fn wave_striped_start(&self, #[comptime] items: u32) -> u32 {
+        self.wave.id * self.wave.width * items + self.wave.lane
+    }
+
+    /// The first step of ranking. `digits` must then go to [`Self::rank_digits`].
+    pub(crate) fn count_digits(
+        &mut self,
+        digits: &Registers,
+        #[comptime] ranking: Ranking,
+    ) -> DigitCounts {
+        self.counters.clear(self.index, comptime!(self.threads), ranking.table_words());
+        let table = self.table_start(ranking);
+        let items = digits.len();
+        #[unroll]
+        for i in 0..items {
             self.counters.add(table + digits.word(i), 1u32);
         }
         // The tables are complete before they are summed.
         sync_cube();
 
-        let mut count = 0u32;
-        if thread < DIGITS {
-            #[unroll]
-            for table in 0..ranking.tables {
-                count += self.counters.get(table * DIGITS + thread);
+        // A digit that has every item also sets a bit above the counts, for the total to show.
+        let tile = comptime!(self.threads * items);
+        let owned = comptime!(ranking.digits().div_ceil(self.threads));
+        let mut counts = Registers::new(owned, 1usize);
+        let mut first_slots = Registers::new(owned, 1usize);
+        #[unroll]
+        for i in 0..owned {
+            let digit = self.index * owned + i;
+            let mut count = 0u32;
+            if digit < ranking.digits() {
+                #[unroll]
+                for table in 0..ranking.tables {
+                    count += self.counters.get(comptime!(table << ranking.bits) + digit);
+                }
             }
+            counts.set_word(i, count);
+            first_slots.set_word(i, select(count == tile, count | IS_CONSTANT, count));
         }
-        let first_slot = self.prefix_sum(count).before;
-        DigitCounts { count, first_slot }
+        let total = self.scan_blocked(&mut first_slots, true, comptime!(Monoid::of::<u32, Sum>()));
+        #[unroll]
+        for i in 0..owned {
+            let slot = first_slots.word(i) & comptime!(!IS_CONSTANT);
+            first_slots.set_word(i, slot);
+        }
+        DigitCounts { counts, first_slots, is_constant: total.word(0usize) >= IS_CONSTANT }
     }
 
     /// Replaces each digit by the item's slot in the tile, were it stably sorted by digit.
     pub(crate) fn rank_digits(
         &mut self,
-        digits: &mut Items,
+        digits: &mut Registers,
         counts: &DigitCounts,
         #[comptime] ranking: Ranking,
     ) {
         let items = digits.len();
-        self.tile.reserve(comptime!((self.threads * items) as usize));
-        if self.index < DIGITS {
-            let mut slot = counts.first_slot;
-            #[unroll]
-            for table in 0..ranking.tables {
-                let at = table * DIGITS + self.index;
-                let count = self.counters.get(at);
-                self.counters.set(at, slot);
-                slot += count;
+        self.wave.tile.reserve(comptime!((self.threads * items) as usize));
+        let owned = counts.counts.len();
+        #[unroll]
+        for i in 0..owned {
+            let digit = self.index * owned + i;
+            if digit < ranking.digits() {
+                let mut slot = counts.first_slots.word(i);
+                #[unroll]
+                for table in 0..ranking.tables {
+                    let at = comptime!(table << ranking.bits) + digit;
+                    let count = self.counters.get(at);
+                    self.counters.set(at, slot);
+                    slot += count;
+                }
             }
         }
-        // The tables hold first slots before any item looks one up.
+        // The tables hold first slots before any item takes one.
         sync_cube();
 
         if ranking.speculate {
-            if self.speculation_failed(digits, ranking) {
+            self.speculate(digits, counts.is_constant, ranking);
+            if self.speculation_failed(items) {
                 self.undo_speculation(digits, ranking);
                 self.rank_by_matching(digits, ranking);
             }
@@ -100,12 +167,59 @@ impl Group {
         }
     }
 
+    /// Gives each item a slot, and notes its digit and its position there.
+    fn speculate(
+        &mut self,
+        digits: &mut Registers,
+        is_constant: bool,
+        #[comptime] ranking: Ranking,
+    ) {
+        let items = digits.len();
+        let table = self.table_start(ranking);
+        let start = self.wave_striped_start(items);
+        if is_constant {
+            // Atomics that all collide would be served one by one.
+            #[unroll]
+            for i in 0..items {
+                let position = start + self.wave.size() * i;
+                self.wave.tile.set(position, 0u32);
+                digits.set_word(i, position);
+            }
+        } else {
+            #[unroll]
+            for i in 0..items {
+                let digit = digits.word(i);
+                let slot = self.counters.add(table + digit, 1u32);
+                self.wave.tile.set(slot, (digit << DIGIT_SHIFT) + start + self.wave.size() * i);
+                digits.set_word(i, slot);
+            }
+        }
+        // Every slot is filled before neighbours are compared.
+        sync_cube();
+    }
+
+    /// The ranking is stable exactly if the words in the tile ascend.
+    fn speculation_failed(&mut self, #[comptime] items: u32) -> bool {
+        // An odd stretch for each thread avoids bank conflicts. The last threads repeat the end.
+        let stretch = comptime!(items | 1);
+        let first = min(self.index * stretch, comptime!(self.threads * items - 1 - stretch));
+        let mut previous = self.wave.tile.get(first);
+        let mut descends = false;
+        #[unroll]
+        for i in 0..stretch {
+            let next = self.wave.tile.get_past(first, i + 1);
+            descends = descends || next < previous;
+            previous = next;
+        }
+        self.highest(u32::cast_from(descends)) != 0
+    }
+
     /// Turns slots back into digits, and hands the slots back to the tables.
-    fn undo_speculation(&mut self, slots: &mut Items, #[comptime] ranking: Ranking) {
+    fn undo_speculation(&mut self, slots: &mut Registers, #[comptime] ranking: Ranking) {
         let table = self.table_start(ranking);
         #[unroll]
         for i in 0..slots.len() {
-            let digit = self.tile.get(slots.word(i)) >> DIGIT_SHIFT;
+            let digit = (self.wave.tile.get(slots.word(i)) >> DIGIT_SHIFT) % ranking.digits();
             self.counters.add(table + digit, u32::MAX);
             slots.set_word(i, digit);
         }
@@ -113,66 +227,28 @@ impl Group {
         sync_cube();
     }
 
-    /// Gives each item the slot that the atomics' order implies, and checks that order.
-    fn speculation_failed(&mut self, digits: &mut Items, #[comptime] ranking: Ranking) -> bool {
-        let items = digits.len();
-        let table = self.table_start(ranking);
-        let start = self.wave_striped_start(items);
-        #[unroll]
-        for i in 0..items {
-            let digit = digits.word(i);
-            let slot = self.counters.add(table + digit, 1u32);
-            self.tile.set(slot, (digit << DIGIT_SHIFT) + start + self.wave.width() * i);
-            digits.set_word(i, slot);
-        }
-        // Every slot holds its item's digit and origin before neighbours are compared.
-        sync_cube();
-
-        // The ranking is stable exactly if these words ascend. An odd stretch for each thread
-        // avoids bank conflicts; the last threads repeat the end of the tile.
-        let stretch = comptime!(items | 1);
-        let last = comptime!(self.threads * items - 1);
-        let first = min(self.index * stretch, last - stretch);
-        let mut previous = self.tile.get(first);
-        let mut descends = false;
-        #[unroll]
-        for i in 0..stretch {
-            let next = self.tile.get_past(first, i + 1);
-            descends = descends || next < previous;
-            previous = next;
-        }
-        self.any(descends)
-    }
-
     /// Passes the items through the tile, so that the loop need not be unrolled.
-    fn rank_by_matching(&mut self, digits: &mut Items, #[comptime] ranking: Ranking) {
+    fn rank_by_matching(&mut self, digits: &mut Registers, #[comptime] ranking: Ranking) {
         let items = digits.len();
         let threads = comptime!(self.threads);
         #[unroll]
         for i in 0..items {
-            self.tile.store(self.index, i * threads, digits.get(i));
+            self.wave.tile.store(self.index, i * threads, digits.get(i));
         }
-        if comptime!(
-            !self.wave.waves.is_native()
-                && ranking.tables * self.wave.waves.expected_width() >= threads
-        ) {
-            self.match_rows(true, items, ranking);
-        } else {
-            let sharing = self.waves_per_table(ranking);
-            for turn in 0..sharing {
-                let on_turn = self.wave.index() % sharing == turn;
-                if comptime!(!self.wave.waves.is_native()) {
-                    self.match_rows(on_turn, items, ranking);
-                } else if on_turn {
-                    self.match_rows(true, items, ranking);
-                }
-                // A wave finishes with a table before the next wave starts on it.
-                sync_cube();
+        let sharing = self.waves_per_table(ranking);
+        for turn in 0..sharing {
+            let on_turn = self.wave.id % sharing == turn;
+            if comptime!(self.wave.target.waves.is_emulated()) {
+                self.match_rows(on_turn, items, ranking);
+            } else if on_turn {
+                self.match_rows(true, items, ranking);
             }
+            // A wave finishes with a table before the next wave starts on it.
+            sync_cube();
         }
         #[unroll]
         for i in 0..items {
-            digits.set_word(i, self.tile.get_past(self.index, i * threads));
+            digits.set_word(i, self.wave.tile.get_past(self.index, i * threads));
         }
         // The slots are read before the tile is used again.
         sync_cube();
@@ -182,23 +258,24 @@ impl Group {
         let table = self.table_start(ranking);
         for row in 0..items {
             let at = self.index + row * comptime!(self.threads);
-            let digit = self.tile.get(at);
-            let peers = self.wave.match_rank(digit, DIGIT_BITS);
+            let held = self.wave.tile.get(at);
+            let digit = held % ranking.digits();
+            let peers = self.wave.match_rank(digit, ranking.bits);
             let mut first = 0u32;
             if on_turn && peers.rank == 0 {
                 first = self.counters.add(table + digit, peers.count);
             }
             // The wave waits here for this row's atomics, so they come before the next row's.
-            let slot = self.wave.shuffle::<u32>(first, peers.leader) + peers.rank;
-            self.tile.set(at, select(on_turn, slot, digit));
+            let slot = self.wave.shuffle_word(first, peers.leader) + peers.rank;
+            self.wave.tile.set(at, select(on_turn, slot, held));
         }
     }
 
     fn waves_per_table(&self, #[comptime] ranking: Ranking) -> u32 {
-        (self.wave.count() + ranking.tables - 1) / ranking.tables
+        (self.wave_count() - 1) / ranking.tables + 1
     }
 
     fn table_start(&self, #[comptime] ranking: Ranking) -> u32 {
-        self.wave.index() / self.waves_per_table(ranking) * DIGITS
+        (self.wave.id / self.waves_per_table(ranking)) << ranking.bits
     }
 }

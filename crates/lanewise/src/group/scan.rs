@@ -1,82 +1,93 @@
-//! Scans and reductions of one item a thread.
+//! Scans and reductions of one item a thread: first within waves, then across their totals.
 
 use super::{Group, GroupExpand};
 use crate::cube::*;
-use crate::op::{Item, Monoid, Operator, Sum, Words};
-
-/// What a scan across a group gives each thread.
-#[derive(CubeType)]
-pub struct Scanned<T: CubeType> {
-    /// The values of the threads before this one, combined. Thread 0 gets the identity.
-    pub before: T,
-    /// The values of all threads, combined.
-    pub total: T,
-}
+use crate::op::{Monoid, Words};
+use crate::wave::Prefixes;
 
 #[cube]
 impl Group {
-    /// The values of all threads combined, in thread order. Every thread gets the result.
-    pub fn reduce<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
-        self.exclusive_scan::<T, O>(value).total
+    pub(crate) fn reduce_words(&mut self, value: Words, #[comptime] op: Monoid) -> Words {
+        self.reduce_leading(value, self.size(), op)
     }
 
-    /// The values of this thread and the threads before it, combined.
-    pub fn inclusive_scan<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
-        let before = Words::of::<T>(self.exclusive_scan::<T, O>(value).before);
-        let op = comptime!(Monoid::of::<T, O>());
-        let own = Monoid::admit(op, Words::of::<T>(value));
-        Monoid::prepend(op, self.index > 0, before, own).item::<T>()
-    }
-
-    /// The values of the threads before this one combined, and the total.
-    pub fn exclusive_scan<T: Item, O: Operator<T>>(&mut self, value: T) -> Scanned<T> {
-        let op = comptime!(Monoid::of::<T, O>());
-        let value = Monoid::admit(op, Words::of::<T>(value));
-        let all = comptime!(self.threads).runtime();
-        let scanned = self.scan_words(value, all, op);
-        Scanned::<T> { before: scanned.before.item::<T>(), total: scanned.total.item::<T>() }
-    }
-
-    /// The sum of the words of the threads before this one, and the total.
-    pub fn prefix_sum(&mut self, word: u32) -> Scanned<u32> {
-        self.exclusive_scan::<u32, Sum>(word)
-    }
-
-    /// Scans the values of the first `valid` threads, of which there is at least one.
-    pub(crate) fn scan_words(
+    /// The values of the first `valid` threads combined; there is at least one.
+    pub(crate) fn reduce_leading(
         &mut self,
         value: Words,
         valid: u32,
         #[comptime] op: Monoid,
-    ) -> Scanned<Words> {
-        let most_waves = comptime!(self.threads.div_ceil(self.wave.waves.bounds().0));
-        self.totals.reserve(comptime!(most_waves as usize * op.words));
+    ) -> Words {
+        let in_wave = if comptime!(self.wave.target.waves.reduces(op)) {
+            self.wave
+                .reduce_words(Words::select(self.index < valid, value, Monoid::identity(op)), op)
+        } else {
+            self.wave.scan_through(value, op)
+        };
+        self.across_waves(in_wave, valid, op).1
+    }
+
+    pub(crate) fn scan_words(&mut self, value: Words, #[comptime] op: Monoid) -> Prefixes {
+        let through = self.wave.scan_through(value, op);
+        let before = self.wave.scan_before(value, through, op);
+        let (earlier_waves, total) = self.across_waves(through, self.size(), op);
+        let follows = self.wave.id > 0;
+        Prefixes {
+            before: Words::select(
+                self.wave.lane > 0,
+                Monoid::prepend(op, follows, earlier_waves, before),
+                earlier_waves,
+            ),
+            through: Monoid::prepend(op, follows, earlier_waves, through),
+            total,
+        }
+    }
+
+    /// The totals of the waves before this one combined, and of all. `in_wave` must be its wave's
+    /// total in the last of the wave's threads that is among the first `valid`.
+    pub(super) fn across_waves(
+        &mut self,
+        in_wave: Words,
+        valid: u32,
+        #[comptime] op: Monoid,
+    ) -> (Words, Words) {
+        let target = comptime!(self.wave.target);
         let words = comptime!(op.words as u32);
-        let (lane, wave, width) = (self.wave.lane(), self.wave.index(), self.wave.width());
-
-        // Scan each wave. Its last valid lane holds its total.
-        let inclusive = self.wave.scan_words(value, op);
-        let in_wave = self.wave.shuffle_up(inclusive, 1u32);
+        let (lane, wave, width) = (self.wave.lane, self.wave.id, self.wave.width);
+        let half = self.take_half(comptime!(target.most_waves() as usize * op.words));
         if self.index + 1 == min(valid, (wave + 1) * width) {
-            self.totals.store(wave * words, 0u32, inclusive);
+            self.totals.store(half + wave * words, 0u32, in_wave);
         }
         sync_cube();
 
-        // Fold the totals in order, noting the fold as it reaches this wave.
-        let mut total = self.totals.load(0u32, 0u32, op.words);
-        let mut earlier_waves = Monoid::identity(op);
-        let unrolled = comptime!(!self.wave.waves.is_native() && most_waves <= 32);
-        let waves = if unrolled { most_waves.runtime() } else { (valid + width - 1) / width };
-        #[unroll(unrolled)]
-        for other in 1..waves {
-            earlier_waves = Words::select(wave == other, total, earlier_waves);
-            let next = self.totals.load(other * words, 0u32, op.words);
-            total = Monoid::append(op, total, width * other < valid, next);
+        let identity = Monoid::identity(op);
+        if comptime!(target.waves.is_ptx() && target.waves.reduces(op) && target.has_full_waves()) {
+            // Each lane takes one wave's total.
+            let read = self.totals.load(
+                half + min(lane, comptime!(target.most_waves() - 1)) * words,
+                0u32,
+                op.words,
+            );
+            let total =
+                self.wave.reduce_words(Words::select(lane * width < valid, read, identity), op);
+            (self.wave.reduce_words(Words::select(lane < wave, read, identity), op), total)
+        } else {
+            // Each thread folds the totals in order, noting the fold as it reaches its own wave.
+            let mut total = self.totals.load(half, 0u32, op.words);
+            let mut earlier = identity;
+            let unrolled = comptime!(!target.waves.is_native() && target.most_waves() <= 32);
+            let waves = if unrolled {
+                comptime!(target.most_waves()).runtime()
+            } else {
+                (valid - 1) / width + 1
+            };
+            #[unroll(unrolled)]
+            for other in 1..waves {
+                earlier = Words::select(wave == other, total, earlier);
+                let next = self.totals.load(half + other * words, 0u32, op.words);
+                total = Monoid::append(op, total, width * other < valid, next);
+            }
+            (earlier, total)
         }
-        // The totals are read before the next scan overwrites them.
-        sync_cube();
-
-        let joined = Monoid::prepend(op, wave > 0, earlier_waves, in_wave);
-        Scanned::<Words> { before: Words::select(lane > 0, joined, earlier_waves), total }
     }
 }

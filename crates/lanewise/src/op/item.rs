@@ -26,12 +26,11 @@ impl Arithmetic {
     }
 }
 
-/// A 32- or 64-bit number, or a struct of items of up to 64 bytes.
-///
-/// Derive it for a struct, as in the example of [`Operator`](super::Operator).
-pub trait Item: Pod + CubeType<ExpandType: Copy> + Send + Sync {
-    /// What a device must have to compute with this type.
-    const ARITHMETIC: Arithmetic;
+/// Anything that threads can pass to each other: an [`Item`], a vector of items, or a `bool`.
+pub trait Value: CubeType<ExpandType: Copy> + 'static {
+    /// The number of 32-bit words.
+    #[doc(hidden)]
+    fn words(scope: &Scope) -> usize;
 
     /// Appends the words of `value`, in memory order.
     #[doc(hidden)]
@@ -42,9 +41,26 @@ pub trait Item: Pod + CubeType<ExpandType: Copy> + Send + Sync {
     fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType;
 }
 
-/// `then` if the condition holds, else `otherwise`: CubeCL's `select` for any item.
+/// What buffers hold and operators combine: a 32- or 64-bit number, or a struct of items of up to
+/// 64 bytes. Derive it for a struct, as in the example of [`Operator`](super::Operator).
+pub trait Item: Value + Pod + Send + Sync {
+    /// What a device must have to compute with this type.
+    const ARITHMETIC: Arithmetic;
+}
+
+/// Leads back from an item in a kernel's signature to its type on the host.
+#[doc(hidden)]
+pub trait ItemExpand: ExpandTypeClone + Copy {
+    type Item: Item<ExpandType = Self>;
+}
+
+impl<T: Item<ExpandType = Self>> ItemExpand for NativeExpand<T> {
+    type Item = T;
+}
+
+/// `then` if the condition holds, else `otherwise`: CubeCL's `select` for any value.
 #[cube]
-pub fn choose<T: Item>(condition: bool, then: T, otherwise: T) -> T {
+pub fn choose<T: Value>(condition: bool, then: T, otherwise: T) -> T {
     Words::select(condition, Words::of::<T>(then), Words::of::<T>(otherwise)).item::<T>()
 }
 
@@ -65,6 +81,12 @@ unsafe impl<T: Item> Pod for Indexed<T> {}
 
 impl Item for () {
     const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+}
+
+impl Value for () {
+    fn words(_: &Scope) -> usize {
+        0
+    }
 
     fn split(_: &Scope, (): (), _: &mut Vec<NativeExpand<u32>>) {}
 
@@ -75,6 +97,12 @@ macro_rules! one_word_items {
     ($($number:ty),*) => {$(
         impl Item for $number {
             const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+        }
+
+        impl Value for $number {
+            fn words(_: &Scope) -> usize {
+                1
+            }
 
             fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
                 words.push(u32::__expand_reinterpret(scope, value));
@@ -105,6 +133,12 @@ macro_rules! two_word_items {
         impl Item for $number {
             // WGSL reaches the bits of an f64 only through a u64.
             const ARITHMETIC: Arithmetic = Arithmetic { int64: true, float64: $float64 };
+        }
+
+        impl Value for $number {
+            fn words(_: &Scope) -> usize {
+                2
+            }
 
             fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
                 let (low, high) = halves::expand::<Self>(scope, value);
@@ -119,3 +153,38 @@ macro_rules! two_word_items {
 }
 
 two_word_items!(u64 => false, i64 => false, f64 => true);
+
+impl Value for bool {
+    fn words(_: &Scope) -> usize {
+        1
+    }
+
+    fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
+        words.push(u32::__expand_cast_from(scope, value));
+    }
+
+    fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType {
+        Self::__expand_cast_from(scope, words[0])
+    }
+}
+
+impl<T: Item + Scalar, N: Size> Value for Vector<T, N> {
+    fn words(scope: &Scope) -> usize {
+        N::__expand_value(scope) * T::words(scope)
+    }
+
+    fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
+        for component in 0..N::__expand_value(scope) {
+            T::split(scope, value.__expand_extract_method(scope, component), words);
+        }
+    }
+
+    fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType {
+        let mut vector = Self::__expand_new(scope, T::join(scope, words)).into_mut(scope);
+        for component in 1..N::__expand_value(scope) {
+            let value = T::join(scope, &words[component * T::words(scope)..]);
+            vector.__expand_insert_method(scope, component, value);
+        }
+        vector.read_value(scope).into()
+    }
+}

@@ -1,23 +1,29 @@
-//! What users plug in: items, associative operators, maps, predicates and radix keys.
+//! What users plug in: items, associative operators, orders, maps, predicates and radix keys.
 
 mod item;
 mod key;
 mod map;
+mod monoid;
 mod number;
 mod operator;
+mod order;
+mod packing;
 mod predicate;
 mod words;
 
-pub use item::{Arithmetic, Indexed, IndexedExpand, Item, choose};
+pub use item::{Arithmetic, Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
 pub use key::{KeyKind, RadixKey};
 pub use lanewise_derive::Item;
 pub use map::{Enumerate, Map, Unchanged, Widen};
-pub use number::Number;
-pub use operator::{ArgMax, ArgMin, Max, Min, Operator, Sum};
+pub use number::{Number, Numbers};
+pub use operator::{ArgMax, ArgMin, BitAnd, BitOr, BitXor, Max, Min, Operator, Product, Sum};
+pub use order::{Ascending, Descending, Order, Reverse};
+pub use packing::{Packed64, PackedWord, Packing, PackingExpand};
 pub use predicate::{NonZero, Predicate};
 pub use words::MAX_ITEM_WORDS;
 
 pub(crate) use map::Mapping;
-pub(crate) use operator::Monoid;
+pub(crate) use monoid::{Instruction, Monoid};
+pub(crate) use order::Comparator;
 pub(crate) use predicate::Filter;
-pub(crate) use words::{Words, WordsExpand, current, word_count};
+pub(crate) use words::{Words, WordsExpand, current, refuse, word_count};

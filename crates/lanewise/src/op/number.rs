@@ -1,13 +1,18 @@
 //! The arithmetic behind the built-in operators.
 
-use super::Item;
+use super::{Instruction, Item, Value};
 use crate::cube::*;
 
 /// `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
 #[cube]
-pub trait Number: Item + CubePrimitive {
+pub trait Number: Item + Scalar {
     /// The identity of a sum.
     const ZERO: Self;
+    /// The identity of a product.
+    const ONE: Self;
+    /// What a wave does in one instruction for a sum, a minimum and a maximum.
+    #[doc(hidden)]
+    const INSTRUCTIONS: [Option<Instruction>; 3];
     /// The identity of a maximum: the least integer, or minus infinity.
     const LOWEST: Self;
     /// The identity of a minimum: the greatest integer, or infinity.
@@ -16,6 +21,12 @@ pub trait Number: Item + CubePrimitive {
     /// The sum. Integers wrap.
     fn plus(left: Self, right: Self) -> Self;
 
+    /// The difference. Integers wrap.
+    fn minus(left: Self, right: Self) -> Self;
+
+    /// The product. Integers wrap.
+    fn times(left: Self, right: Self) -> Self;
+
     /// `left < right`, for values that are not NaN.
     fn precedes(left: Self, right: Self) -> bool;
 
@@ -23,17 +34,41 @@ pub trait Number: Item + CubePrimitive {
     fn is_missing(value: Self) -> bool;
 }
 
+/// A [`Number`], or a vector of them. Collectives work on a vector component by component.
+pub trait Numbers: Value + CubePrimitive {
+    /// The type of a component.
+    type Number: Number;
+}
+
+impl<T: Number> Numbers for T {
+    type Number = T;
+}
+
+impl<T: Number, N: Size> Numbers for Vector<T, N> {
+    type Number = T;
+}
+
 macro_rules! integers {
-    ($($integer:ident as $unsigned:ident),*) => {$(
+    ($($integer:ident as $unsigned:ident: $instructions:expr),*) => {$(
         #[cube]
         impl Number for $integer {
             const ZERO: Self = 0;
+            const ONE: Self = 1;
+            const INSTRUCTIONS: [Option<Instruction>; 3] = $instructions;
             const LOWEST: Self = $integer::MIN;
             const HIGHEST: Self = $integer::MAX;
 
             fn plus(left: $integer, right: $integer) -> $integer {
                 // Signed overflow is undefined in CUDA C++.
                 $integer::reinterpret($unsigned::reinterpret(left) + $unsigned::reinterpret(right))
+            }
+
+            fn minus(left: $integer, right: $integer) -> $integer {
+                $integer::reinterpret($unsigned::reinterpret(left) - $unsigned::reinterpret(right))
+            }
+
+            fn times(left: $integer, right: $integer) -> $integer {
+                $integer::reinterpret($unsigned::reinterpret(left) * $unsigned::reinterpret(right))
             }
 
             fn precedes(left: $integer, right: $integer) -> bool {
@@ -47,7 +82,12 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u32 as u32, i32 as u32, u64 as u64, i64 as u64);
+integers! {
+    u32 as u32: [Some(Instruction::Add), Some(Instruction::Min), Some(Instruction::Max)],
+    i32 as u32: [Some(Instruction::Add), Some(Instruction::SignedMin), Some(Instruction::SignedMax)],
+    u64 as u64: [None; 3],
+    i64 as u64: [None; 3]
+}
 
 /// An integer that orders as the float with these bits does, with both zeros equal.
 #[cube]
@@ -63,11 +103,21 @@ macro_rules! floats {
         #[cube]
         impl Number for $float {
             const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
+            const INSTRUCTIONS: [Option<Instruction>; 3] = [None; 3];
             const LOWEST: Self = $float::NEG_INFINITY;
             const HIGHEST: Self = $float::INFINITY;
 
             fn plus(left: $float, right: $float) -> $float {
                 left + right
+            }
+
+            fn minus(left: $float, right: $float) -> $float {
+                left - right
+            }
+
+            fn times(left: $float, right: $float) -> $float {
+                left * right
             }
 
             fn precedes(left: $float, right: $float) -> bool {

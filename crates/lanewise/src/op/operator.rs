@@ -1,9 +1,7 @@
 //! Associative operators.
 
-use super::{Arithmetic, Indexed, Item, MAX_ITEM_WORDS, Number, Words, WordsExpand};
-use super::{choose, word_count};
+use super::{Indexed, Instruction, Item, Number, choose};
 use crate::cube::*;
-use std::any::TypeId;
 
 /// An associative way to combine two items. It need not commute: `left` always stands for items
 /// that come before those of `right`, and no result is made from padding or from the identity.
@@ -47,6 +45,10 @@ pub trait Operator<T: Item>: 'static {
     #[doc(hidden)]
     const SKIPS: Option<Skips<T>> = None;
 
+    /// The wave instruction that does the same, if there is one.
+    #[doc(hidden)]
+    const INSTRUCTION: Option<Instruction> = None;
+
     /// Combines two neighbouring runs of items.
     fn combine(left: T, right: T) -> T;
 }
@@ -56,6 +58,22 @@ type Skips<T> = fn(&Scope, <T as CubeType>::ExpandType) -> NativeExpand<bool>;
 /// Addition. Integers wrap.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
+
+/// Multiplication. Integers wrap.
+#[derive(Clone, Copy, Debug)]
+pub struct Product;
+
+/// Bitwise and.
+#[derive(Clone, Copy, Debug)]
+pub struct BitAnd;
+
+/// Bitwise or.
+#[derive(Clone, Copy, Debug)]
+pub struct BitOr;
+
+/// Bitwise exclusive or.
+#[derive(Clone, Copy, Debug)]
+pub struct BitXor;
 
 /// The least item. NaN is skipped.
 #[derive(Clone, Copy, Debug)]
@@ -76,10 +94,40 @@ pub struct ArgMax;
 #[cube]
 impl<T: Number> Operator<T> for Sum {
     const IDENTITY: T = T::ZERO;
+    const INSTRUCTION: Option<Instruction> = T::INSTRUCTIONS[0];
 
     fn combine(left: T, right: T) -> T {
         T::plus(left, right)
     }
+}
+
+#[cube]
+impl<T: Number> Operator<T> for Product {
+    const IDENTITY: T = T::ONE;
+
+    fn combine(left: T, right: T) -> T {
+        T::times(left, right)
+    }
+}
+
+macro_rules! bitwise {
+    ($($operator:ident, $instruction:ident, $identity:expr, $symbol:tt;)*) => {$(
+        #[cube]
+        impl Operator<u32> for $operator {
+            const IDENTITY: u32 = $identity;
+            const INSTRUCTION: Option<Instruction> = Some(Instruction::$instruction);
+
+            fn combine(left: u32, right: u32) -> u32 {
+                left $symbol right
+            }
+        }
+    )*};
+}
+
+bitwise! {
+    BitAnd, And, u32::MAX, &;
+    BitOr, Or, 0, |;
+    BitXor, Xor, 0, ^;
 }
 
 #[cube]
@@ -97,6 +145,7 @@ macro_rules! extremes {
         #[cube]
         impl<T: Number> Operator<T> for $extreme {
             const IDENTITY: T = T::$identity;
+            const INSTRUCTION: Option<Instruction> = T::INSTRUCTIONS[if $least_wins { 1 } else { 2 }];
             const SKIPS: Option<Skips<T>> = Some(T::__expand_is_missing);
 
             fn combine(left: T, right: T) -> T {
@@ -119,74 +168,3 @@ macro_rules! extremes {
 }
 
 extremes!(Min, ArgMin, HIGHEST, true; Max, ArgMax, LOWEST, false);
-
-/// An [`Operator`] on [`Words`].
-#[derive(Clone, Copy)]
-pub(crate) struct Monoid {
-    id: TypeId,
-    pub words: usize,
-    pub arithmetic: Arithmetic,
-    identity: [u32; MAX_ITEM_WORDS],
-    combine: fn(&Scope, WordsExpand, WordsExpand) -> WordsExpand,
-    skips: fn(&Scope, WordsExpand) -> Option<NativeExpand<bool>>,
-}
-
-impl Monoid {
-    pub fn of<T: Item, O: Operator<T>>() -> Self {
-        let (words, mut identity) = (word_count::<T>(), [0; MAX_ITEM_WORDS]);
-        bytemuck::cast_slice_mut(&mut identity[..words])
-            .copy_from_slice(bytemuck::bytes_of(&O::IDENTITY));
-        Self {
-            id: TypeId::of::<(T, O)>(),
-            words,
-            arithmetic: T::ARITHMETIC,
-            identity,
-            combine: combine_as::expand::<T, O>,
-            skips: |scope, item| Some(O::SKIPS?(scope, T::join(scope, item.as_slice()))),
-        }
-    }
-}
-
-impl std::fmt::Debug for Monoid {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.id.fmt(formatter)
-    }
-}
-
-#[cube]
-fn combine_as<T: Item, O: Operator<T>>(left: Words, right: Words) -> Words {
-    Words::of::<T>(O::combine(left.item::<T>(), right.item::<T>()))
-}
-
-#[cube]
-impl Monoid {
-    pub fn identity(#[comptime] op: Monoid) -> Words {
-        intrinsic!(|_| WordsExpand::collect(
-            op.identity[..op.words].iter().map(|&word| word.into())
-        ))
-    }
-
-    /// An input item as an operand: the identity if the operator skips it.
-    pub fn admit(#[comptime] op: Monoid, item: Words) -> Words {
-        intrinsic!(|scope| match (op.skips)(scope, item) {
-            Some(skipped) => {
-                Words::__expand_select(scope, skipped, Monoid::__expand_identity(scope, op), item)
-            }
-            None => item,
-        })
-    }
-
-    pub fn combine(#[comptime] op: Monoid, left: Words, right: Words) -> Words {
-        intrinsic!(|scope| (op.combine)(scope, left, right))
-    }
-
-    /// `right`, with `left` combined in front of it if `left` is real.
-    pub fn prepend(#[comptime] op: Monoid, is_real: bool, left: Words, right: Words) -> Words {
-        Words::select(is_real, Monoid::combine(op, left, right), right)
-    }
-
-    /// `left`, with `right` combined behind it if `right` is real.
-    pub fn append(#[comptime] op: Monoid, left: Words, is_real: bool, right: Words) -> Words {
-        Words::select(is_real, Monoid::combine(op, left, right), left)
-    }
-}

@@ -3,11 +3,14 @@
 //! Kernels work on [`Words`] and reach an item's type only through an operator. So each kernel is
 //! compiled by rustc once, not once for every type and operator.
 
-use super::Item;
+use super::Value;
 use crate::cube::*;
 
 /// The largest item, in 32-bit words.
 pub const MAX_ITEM_WORDS: usize = 16;
+
+/// Enough for a key, a value and a position.
+const MOST_WORDS: usize = 2 * MAX_ITEM_WORDS + 1;
 
 /// The size of `T` in words. A type that is no whole number of words, or too large, does not build.
 pub(crate) const fn word_count<T>() -> usize {
@@ -26,13 +29,13 @@ pub(crate) struct Words;
 
 #[derive(Clone, Copy)]
 pub(crate) struct WordsExpand {
-    words: [NativeExpand<u32>; MAX_ITEM_WORDS],
+    words: [NativeExpand<u32>; MOST_WORDS],
     len: usize,
 }
 
 impl WordsExpand {
     pub fn collect(from: impl IntoIterator<Item = NativeExpand<u32>>) -> Self {
-        let (mut words, mut len) = ([0u32.into(); MAX_ITEM_WORDS], 0);
+        let (mut words, mut len) = ([0u32.into(); MOST_WORDS], 0);
         for word in from {
             words[len] = word;
             len += 1;
@@ -42,6 +45,10 @@ impl WordsExpand {
 
     pub fn as_slice(&self) -> &[NativeExpand<u32>] {
         &self.words[..self.len]
+    }
+
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+        Self::collect(self.as_slice()[range].iter().copied())
     }
 
     fn map(self, change: impl FnMut(NativeExpand<u32>) -> NativeExpand<u32>) -> Self {
@@ -56,7 +63,7 @@ impl WordsExpand {
 
 #[cube]
 impl Words {
-    pub fn of<T: Item>(item: T) -> Words {
+    pub fn of<T: Value>(item: T) -> Words {
         intrinsic!(|scope| {
             let mut words = Vec::new();
             T::split(scope, item, &mut words);
@@ -72,7 +79,7 @@ impl Words {
         intrinsic!(|scope| WordsExpand::collect(words).snapshot(scope))
     }
 
-    pub fn item<T: Item>(self) -> T {
+    pub fn item<T: Value>(self) -> T {
         intrinsic!(|scope| T::join(scope, self.snapshot(scope).as_slice()))
     }
 
@@ -82,6 +89,46 @@ impl Words {
 
     pub fn word(self, #[comptime] index: usize) -> u32 {
         intrinsic!(|scope| self.as_slice()[index].read_value(scope).into())
+    }
+
+    pub fn last_word(self) -> u32 {
+        let len = self.len();
+        self.word(comptime!(len - 1))
+    }
+
+    pub fn followed_by(self, other: Words) -> Words {
+        intrinsic!(|scope| WordsExpand::collect([self.as_slice(), other.as_slice()].concat())
+            .snapshot(scope))
+    }
+
+    /// The words from `first` on.
+    pub fn skip(self, #[comptime] first: usize) -> Words {
+        intrinsic!(|scope| self.part(first..self.len).snapshot(scope))
+    }
+
+    /// Cut, or padded with zeros.
+    pub fn resized(self, #[comptime] len: usize) -> Words {
+        intrinsic!(|scope| {
+            let padded = self.as_slice().iter().copied().chain(std::iter::repeat(0u32.into()));
+            WordsExpand::collect(padded.take(len)).snapshot(scope)
+        })
+    }
+
+    pub fn zeros(#[comptime] len: usize) -> Words {
+        Words::one(0u32).resized(len)
+    }
+
+    pub fn count_of<T: Value>() -> comptime_type!(usize) {
+        intrinsic!(|scope| T::words(scope))
+    }
+
+    pub fn equal(left: Words, right: Words) -> bool {
+        let mut difference = 0u32;
+        #[unroll]
+        for i in 0..left.len() {
+            difference |= left.word(i) ^ right.word(i);
+        }
+        difference == 0
     }
 
     pub fn select(condition: bool, then: Words, otherwise: Words) -> Words {
@@ -144,4 +191,10 @@ impl Assign for WordsExpand {
 #[cube]
 pub(crate) fn current(word: u32) -> u32 {
     Words::one(word).word(0usize)
+}
+
+/// Keeps the kernel from being built, if there is a reason.
+#[cube]
+pub(crate) fn refuse(#[comptime] reason: Option<String>) {
+    intrinsic!(|scope| reason.into_iter().for_each(|reason| scope.push_error(reason)))
 }

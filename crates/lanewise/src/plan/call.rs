@@ -77,7 +77,9 @@ impl<M: Copy + PartialEq> Call<'_, M> {
                 Extent::Count => self.count,
                 Extent::AtMostCount => self.count.min(range.bytes / argument.item_bytes.max(1)),
                 Extent::One => 1,
+                Extent::Whole => range.bytes / argument.item_bytes,
             };
+            Error::check_limit("the number of items in a buffer", items, u32::MAX.into())?;
             *range = range.front(argument.name, items * argument.item_bytes)?;
         }
         for (range, &bytes) in self.scratch.iter_mut().zip(plan.scratch().buffers()) {

@@ -1,7 +1,7 @@
 //! What a device can do. Plans depend on this and never on a backend's name.
 
 use crate::op::Arithmetic;
-use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
+use crate::wave::{MAX_WIDTH, MIN_WIDTH, Target, Waves};
 use crate::{Error, Result};
 
 /// What plans may count on.
@@ -57,7 +57,7 @@ impl Capabilities {
     /// A CUDA device whose groups may have this much shared memory.
     pub const fn cuda(compute_capability: (i32, i32), shared_bytes: u32) -> Self {
         Self {
-            waves: Waves::Warps,
+            waves: Waves::Warps { reduces: compute_capability.0 >= 8 },
             group_threads: 1024,
             shared_bytes,
             groups: i32::MAX as u32,
@@ -71,6 +71,11 @@ impl Capabilities {
             prefetches: compute_capability.0 >= 9,
             forced_stalls: false,
         }
+    }
+
+    pub(crate) fn target(&self, threads: u32) -> Target {
+        let Self { waves, shared_bytes, ordered_atomics, .. } = *self;
+        Target { threads, waves, shared_bytes, ordered_atomics, is_cuda: false }
     }
 
     /// These capabilities, made to look poorer.

@@ -1,10 +1,11 @@
 //! A kernel before translation, and how it declares its parameters.
 
-use super::{Quad, StateExpand, ViewExpand};
+use super::Capabilities;
 use crate::cube::*;
 use crate::group::{Group, GroupExpand, Layout};
+use crate::memory::{Quad, StateExpand, ViewExpand};
 use crate::op::WordsExpand;
-use crate::wave::Waves;
+use crate::wave::Target;
 use cubecl::ir::settings::Dim3;
 use std::{fmt::Debug, sync::Arc};
 
@@ -17,7 +18,9 @@ pub struct Kernel {
     pub(crate) threads: u32,
     /// How many groups should fit on one core at once; the compiler spares registers for that.
     pub(crate) resident: u32,
-    waves: Waves,
+    /// Whether the kernel is a user's, whose indices must be held within their arrays.
+    pub(crate) is_untrusted: bool,
+    target: Target,
     body: Arc<dyn Fn(&mut Parameters) + Send + Sync>,
 }
 
@@ -60,16 +63,18 @@ impl Kernel {
     pub(crate) fn new<Config: Debug + Send + Sync + 'static>(
         name: &'static str,
         (threads, resident): (u32, u32),
-        waves: Waves,
+        capabilities: &Capabilities,
         config: Config,
         body: fn(&mut Parameters, &Config),
     ) -> Self {
+        let target = capabilities.target(threads);
         Self {
             name,
-            key: format!("{name} {threads} {resident} {waves:?} {config:?}").into(),
+            key: format!("{name} {resident} {target:?} {config:?}").into(),
             threads,
             resident,
-            waves,
+            is_untrusted: false,
+            target,
             body: Arc::new(move |parameters| body(parameters, &config)),
         }
     }
@@ -79,23 +84,27 @@ impl Kernel {
         self.name
     }
 
-    /// The prefix keeps a name from hiding a built-in function.
+    /// An identifier whatever the name is. The prefix keeps it from hiding a built-in function.
     pub(crate) fn entry_point(&self) -> String {
-        format!("lanewise_{}", self.name)
+        let letters = self
+            .name
+            .chars()
+            .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
+        "lanewise_".chars().chain(letters).collect()
     }
 
     pub(crate) fn define(&self, addresses: AddressType) -> (KernelDefinition, Signature) {
-        let layout = Layout::new(self.threads, self.waves);
+        let layout = Layout::new(Target { is_cuda: addresses == AddressType::U64, ..self.target });
         let expand = || {
             let size = Dim3::from((self.threads, 1, 1));
             let settings = KernelSettings::new(size, ExecutionMode::Unchecked, addresses);
             let mut parameters = Parameters {
-                builder: KernelBuilder::new(settings.kernel_name(&self.entry_point())),
+                builder: KernelBuilder::new(settings.kernel_name(self.entry_point())),
                 layout: layout.clone(),
                 signature: Signature::default(),
-                has_pointers: addresses == AddressType::U64,
                 slots: 0,
                 constants: 0,
+                params: 0,
             };
             (self.body)(&mut parameters);
             parameters
@@ -120,10 +129,9 @@ pub(crate) struct Parameters {
     builder: KernelBuilder,
     layout: Layout,
     signature: Signature,
-    /// A pointer can start at any word, where a binding cannot.
-    has_pointers: bool,
     slots: usize,
     constants: usize,
+    params: usize,
 }
 
 impl Parameters {
@@ -133,6 +141,10 @@ impl Parameters {
 
     pub fn group(&self) -> GroupExpand {
         Group::__expand_new(self.scope(), &self.layout)
+    }
+
+    pub fn group_seen_as(&self, extent: [u32; 3]) -> GroupExpand {
+        Group::__expand_new(self.scope(), &self.layout.seen_as(extent))
     }
 
     /// The next slot, word by word.
@@ -165,8 +177,13 @@ impl Parameters {
         StateExpand {
             cells: self.bind::<Atomic<u32>>(slot, 4),
             start: self.start(slot),
-            ptx: self.layout.waves == Waves::Warps,
+            ptx: self.layout.target.waves.is_ptx(),
         }
+    }
+
+    /// The number of words in the last slot.
+    pub fn last_len(&mut self) -> NativeExpand<u32> {
+        self.scalar(Scalar::Len { slot: self.slots - 1, item_bytes: 4 })
     }
 
     pub fn constant(&mut self) -> NativeExpand<u32> {
@@ -174,16 +191,21 @@ impl Parameters {
         self.scalar(Scalar::Constant(self.constants - 1))
     }
 
+    /// The next words of the values that the caller gives to `record`.
     pub fn params(&mut self, words: usize) -> WordsExpand {
-        WordsExpand::collect((0..words).map(|word| self.scalar(Scalar::Param(word))))
+        self.params += words;
+        WordsExpand::collect(
+            (self.params - words..self.params).map(|word| self.scalar(Scalar::Param(word))),
+        )
     }
 
     pub fn count_bound(&mut self) -> NativeExpand<u32> {
         self.scalar(Scalar::CountBound)
     }
 
+    /// A pointer can start at any word, where a binding cannot.
     fn start(&mut self, slot: usize) -> NativeExpand<u32> {
-        if self.has_pointers { 0u32.into() } else { self.scalar(Scalar::Start { slot }) }
+        if self.layout.target.is_cuda { 0u32.into() } else { self.scalar(Scalar::Start { slot }) }
     }
 
     fn next_slot(&mut self) -> usize {
@@ -196,7 +218,11 @@ impl Parameters {
         slot: usize,
         element_bytes: u64,
     ) -> NativeExpand<Box<[T]>> {
-        self.signature.bindings.push(Binding { slot, element_bytes, exact: self.has_pointers });
+        self.signature.bindings.push(Binding {
+            slot,
+            element_bytes,
+            exact: self.layout.target.is_cuda,
+        });
         <Box<[T]> as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, &mut self.builder)
     }
 

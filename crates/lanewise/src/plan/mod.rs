@@ -6,14 +6,12 @@ mod call;
 mod capabilities;
 mod kernel;
 mod scratch;
-mod view;
 
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
 pub use kernel::Kernel;
 pub(crate) use kernel::{Parameters, Signature};
 pub use scratch::ScratchSize;
-pub(crate) use view::{Quad, State, StateExpand, View, ViewExpand};
 
 use crate::op::Arithmetic;
 use crate::{Error, Result};
@@ -33,7 +31,7 @@ pub struct Plan {
     pub(crate) capabilities: Capabilities,
     pub(crate) arguments: Vec<Argument>,
     pub(crate) regions: Vec<Region>,
-    pub(crate) launches: Vec<Launch>,
+    pub(crate) launches: Vec<Step>,
     scratch: ScratchSize,
 }
 
@@ -56,6 +54,8 @@ pub(crate) enum Extent {
     /// As many as it holds, up to the count. The kernel reports the ones that do not fit.
     AtMostCount,
     One,
+    /// All that it holds. The kernel checks each access.
+    Whole,
 }
 
 /// Memory that a launch binds.
@@ -68,8 +68,9 @@ pub(crate) enum Slot {
     Empty,
 }
 
+/// One launch of a kernel.
 #[derive(Clone, Debug)]
-pub(crate) struct Launch {
+pub(crate) struct Step {
     pub kernel: Kernel,
     /// One for each buffer that the kernel asks its [`Parameters`] for, in order.
     pub slots: Vec<Slot>,
@@ -164,7 +165,7 @@ impl Plan {
 
     /// Declares the next argument of `record`.
     pub(crate) fn argument(&mut self, argument: Argument) -> Result<Slot> {
-        if !matches!(argument.extent, Extent::One) {
+        if matches!(argument.extent, Extent::Count | Extent::AtMostCount) {
             let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
             Error::check_limit("the number of items", self.capacity.into(), most)?;
         }

@@ -1,12 +1,13 @@
-//! Finding the lanes that hold the same key.
+//! Finding the threads that hold the same key.
 
-use super::{Wave, WaveExpand, Waves};
+use super::ballot::bits_below;
+use super::{Ballot, Members, Wave, WaveExpand};
 use crate::cube::*;
 
-/// The lanes of a wave that hold the same key as this one, this one included.
+/// The threads that hold the same key as this one, this one included.
 #[derive(CubeType)]
 pub struct Peers {
-    /// How many of them come before this lane.
+    /// How many of them come before this thread.
     pub rank: u32,
     /// How many there are.
     pub count: u32,
@@ -16,46 +17,45 @@ pub struct Peers {
 
 #[cube]
 impl Wave {
-    /// Groups the lanes by the low `bits` bits of their keys.
-    pub fn match_rank(&mut self, key: u32, #[comptime] bits: u32) -> Peers {
-        let mut rank = 0u32;
-        let mut count = 0u32;
-        let mut leader = u32::MAX.runtime();
-        let size = self.size();
-        if comptime!(matches!(self.waves, Waves::Emulated { .. })) {
-            // One look at each mailbox costs less than an emulated ballot for each bit.
-            let key = key & comptime!(u32::MAX.unbounded_shr(32 - bits));
-            let first = self.post(key);
-            for lane in 0..size {
-                let same = self.mailboxes.get(first + lane) == key;
-                rank += u32::cast_from(same && lane < self.lane);
-                count += u32::cast_from(same);
-                leader = select(same, min(leader, lane), leader);
+    pub(crate) fn match_keys(
+        &mut self,
+        members: &Members,
+        key: u32,
+        #[comptime] bits: u32,
+    ) -> Ballot {
+        let mut peers = Ballot::empty(comptime!(members.most));
+        if comptime!(members.is_wave && !self.target.waves.is_emulated()) {
+            #[unroll]
+            for word in 0..peers.words.len() {
+                peers.words.set_word(word, bits_below(members.size, word.runtime()));
+            }
+            #[unroll]
+            for bit in 0..comptime!(bits.min(32)) {
+                let is_set = (key & comptime!(1u32 << bit)) != 0;
+                let votes = self.collect_votes(is_set);
+                #[unroll]
+                for word in 0..peers.words.len() {
+                    let agreeing = select(is_set, votes.words.word(word), !votes.words.word(word));
+                    let remaining = peers.words.word(word) & agreeing;
+                    peers.words.set_word(word, remaining);
+                }
+            }
+        } else {
+            // One look at each mailbox costs less than a ballot through memory for each bit.
+            let key = key & comptime!(u32::MAX.unbounded_shr(32 - bits.min(32)));
+            self.post(key);
+            #[unroll]
+            for word in 0..peers.words.len() {
+                let mut same = 0u32;
+                for other in word * 32..min(members.size, word * 32 + 32) {
+                    same |= u32::cast_from(self.mailboxes.get(members.first + other) == key)
+                        << (other % 32);
+                }
+                peers.words.set_word(word, same);
             }
             // Every key is read before the mailboxes are used again.
             sync_cube();
-        } else {
-            for word in 0..(self.width + 31) / 32 {
-                let mut peers = lanes_below(size, word);
-                #[unroll]
-                for bit in 0..bits {
-                    let set = (key & comptime!(1u32 << bit)) != 0;
-                    let votes = self.ballot(set).extract_dynamic(word as usize);
-                    peers &= select(set, votes, !votes);
-                }
-                rank += (peers & lanes_below(self.lane, word)).count_ones();
-                count += peers.count_ones();
-                let first = word * 32 + peers.trailing_zeros();
-                leader = select(peers != 0, min(leader, first), leader);
-            }
         }
-        Peers { rank, count, leader }
+        peers
     }
-}
-
-/// The bits of one ballot word that stand for the lanes below `lane`.
-#[cube]
-fn lanes_below(lane: u32, word: u32) -> u32 {
-    let partial = select(lane / 32 == word, (1u32 << (lane % 32)) - 1, 0u32);
-    select(lane / 32 > word, u32::MAX, partial)
 }

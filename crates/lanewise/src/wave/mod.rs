@@ -1,102 +1,92 @@
 //! Collectives across one wave, native or emulated.
 //!
-//! A kernel reaches its wave through [`Group::wave`](crate::group::Group). Every thread of the
-//! group must make each call, because emulated waves meet at the group's barriers.
+//! A kernel reaches its wave as `group.wave`. **Every thread of the group must make each call**,
+//! with the same compile-time arguments: emulated waves meet at the group's barriers, and so do
+//! the calls that move several items a thread. Calls may follow one another with no barrier.
 
-mod arena;
+mod ballot;
+mod bitonic;
+mod exchange;
 mod matching;
-pub(crate) mod ptx;
 mod scan;
+pub(crate) mod thread_items;
+mod vocabulary;
+mod waves;
 
-pub(crate) use arena::{Arena, Demand};
+pub use ballot::{Ballot, BallotExpand};
 pub use matching::{Peers, PeersExpand};
+pub use scan::{Scanned, ScannedExpand};
+pub use waves::{MAX_WIDTH, MIN_WIDTH, Waves};
+
+pub(crate) use bitonic::Network;
+pub(crate) use scan::Prefixes;
+pub(crate) use waves::Target;
 
 use crate::cube::*;
-use crate::op::{Item, Words};
+use crate::memory::{Arena, Demand, ptx};
+use crate::op::Words;
+use {Wave as Team, WaveExpand as TeamExpand};
 
-/// The narrowest wave that a driver may run.
-pub const MIN_WIDTH: u32 = 4;
-/// The widest wave that a driver may run.
-pub const MAX_WIDTH: u32 = 128;
-
-/// How a kernel's threads form waves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Waves {
-    /// CUDA's warps of 32 lanes.
-    Warps,
-    /// The device's subgroups. Kernels read the width that the driver chose as they run.
-    Native {
-        /// The width to tune for. Any other width gives the same results.
-        expected_width: u32,
-    },
-    /// Waves made from shared memory and barriers.
-    Emulated {
-        /// A power of two from 4 to 128.
-        width: u32,
-    },
-}
-
-impl Waves {
-    /// The width that kernels are tuned for.
-    pub fn expected_width(self) -> u32 {
-        match self {
-            Self::Warps => 32,
-            Self::Native { expected_width } => expected_width,
-            Self::Emulated { width } => width,
-        }
-    }
-
-    /// The narrowest and the widest wave that a kernel may find itself in.
-    pub(crate) fn bounds(self) -> (u32, u32) {
-        match self {
-            Self::Native { .. } => (MIN_WIDTH, MAX_WIDTH),
-            _ => (self.expected_width(), self.expected_width()),
-        }
-    }
-
-    pub(crate) fn is_native(self) -> bool {
-        matches!(self, Self::Native { .. })
-    }
-}
-
-/// One thread's view of its wave.
+/// One thread's view of its wave. It has the same methods as a [`Group`](crate::group::Group).
 #[derive(CubeType)]
 pub struct Wave {
-    lane: u32,
-    index: u32,
-    width: u32,
-    /// Emulated lanes pass values through here.
+    pub(crate) lane: u32,
+    pub(crate) id: u32,
+    pub(crate) width: u32,
+    /// Emulated lanes pass words through here.
     mailboxes: Arena,
+    /// The group's memory for whole tiles. Scans of one item a thread leave it alone.
+    pub(crate) tile: Arena,
     #[cube(comptime)]
-    pub(crate) waves: Waves,
+    pub(crate) target: Target,
+}
+
+/// The threads that take part in a collective: those of a wave, or all of the group's.
+#[derive(CubeType)]
+pub(crate) struct Members {
+    /// The index in the group of the first of them.
+    pub first: u32,
+    /// This thread's position among them.
+    pub index: u32,
+    pub size: u32,
+    /// The most that `size` can be.
     #[cube(comptime)]
-    threads: u32,
+    pub most: u32,
+    /// Whether `size` is sure to be `most`.
+    #[cube(comptime)]
+    pub is_fixed: bool,
+    #[cube(comptime)]
+    pub is_wave: bool,
 }
 
 #[cube]
 impl Wave {
     pub(crate) fn new(
-        #[comptime] waves: Waves,
-        #[comptime] threads: u32,
+        #[comptime] target: Target,
         #[comptime] mailboxes: &Demand,
+        #[comptime] tile: &Demand,
     ) -> Wave {
-        let width = comptime!(waves.expected_width());
-        let (lane, index, width) = if comptime!(waves.is_native()) {
+        let width = comptime!(target.waves.expected_width());
+        let (lane, id, width) = if comptime!(target.waves.is_native()) {
             (UNIT_POS_PLANE, PLANE_POS, PLANE_DIM)
         } else {
             (UNIT_POS_X % width, UNIT_POS_X / width, width.runtime())
         };
-        Wave { lane, index, width, mailboxes: Arena::new(mailboxes), waves, threads }
+        Wave { lane, id, width, mailboxes: Arena::new(mailboxes), tile: Arena::new(tile), target }
     }
 
-    /// This thread's position in its wave.
-    pub fn lane(&self) -> u32 {
+    /// This thread's lane.
+    pub fn index(&self) -> u32 {
         self.lane
     }
 
-    /// This wave's position in its group.
-    pub fn index(&self) -> u32 {
-        self.index
+    /// The number of threads in this wave: fewer than the width in the last wave of some groups.
+    pub fn size(&self) -> u32 {
+        if comptime!(self.target.has_full_waves()) {
+            self.width
+        } else {
+            min(self.width, self.target.threads - self.id * self.width)
+        }
     }
 
     /// The number of lanes in a full wave.
@@ -104,46 +94,36 @@ impl Wave {
         self.width
     }
 
-    /// The number of waves in the group.
-    pub fn count(&self) -> u32 {
-        (self.threads + self.width - 1) / self.width
+    /// This wave's position in its group.
+    pub fn id(&self) -> u32 {
+        self.id
     }
 
-    /// The number of threads in this wave: fewer than the width in the last wave of some groups.
-    pub fn size(&self) -> u32 {
-        min(self.width, self.threads - self.index * self.width)
-    }
-
-    /// The value of the lane that each caller names. A lane with no thread gives any value.
-    pub fn shuffle<T: Item>(&mut self, value: T, lane: u32) -> T {
-        self.shuffle_words(Words::of::<T>(value), lane).item::<T>()
-    }
-
-    /// One bit for each lane that votes true: lane `i` is bit `i % 32` of word `i / 32`.
-    pub fn ballot(&mut self, vote: bool) -> Vector<u32, Const<4>> {
-        let mut votes = Vector::<u32, Const<4>>::new(0u32);
-        match comptime!(self.waves) {
-            Waves::Warps => votes.insert(0usize, ptx::ballot(u32::cast_from(vote))),
-            Waves::Native { .. } => votes = plane_ballot(vote),
-            Waves::Emulated { width } => {
-                let first = self.post(u32::cast_from(vote));
-                #[unroll]
-                for word in 0..comptime!(width.div_ceil(32)) {
-                    let mut bits = 0u32;
-                    for lane in word * 32..min(self.size(), word * 32 + 32) {
-                        bits |= self.mailboxes.get(first + lane) << (lane % 32);
-                    }
-                    votes.insert(comptime!(word as usize), bits);
-                }
-                // Every vote is read before the mailboxes are used again.
-                sync_cube();
-            }
+    pub(crate) fn members(&self) -> Members {
+        Members {
+            first: self.id * self.width,
+            index: self.lane,
+            size: self.size(),
+            most: comptime!(self.target.widest_wave()),
+            is_fixed: comptime!(self.target.has_full_waves() && !self.target.waves.is_native()),
+            is_wave: comptime!(true),
         }
-        votes
+    }
+
+    fn wave_mut(&mut self) -> &mut Wave {
+        self
+    }
+
+    /// This thread's index in its group.
+    pub(crate) fn thread(&self) -> u32 {
+        if comptime!(self.target.waves.is_native()) {
+            self.id * self.width + self.lane
+        } else {
+            UNIT_POS_X
+        }
     }
 
     pub(crate) fn shuffle_words(&mut self, value: Words, lane: u32) -> Words {
-        let lane = lane & (self.width - 1);
         let mut words = Sequence::new();
         #[unroll]
         for i in 0..value.len() {
@@ -152,13 +132,32 @@ impl Wave {
         Words::from_sequence(words)
     }
 
-    fn shuffle_word(&mut self, word: u32, lane: u32) -> u32 {
-        match comptime!(self.waves) {
-            Waves::Warps => ptx::shuffle(word, lane),
-            Waves::Native { .. } => plane_shuffle(word, lane),
+    pub(crate) fn broadcast_words(&mut self, value: Words, lane: u32) -> Words {
+        self.shuffle_words(value, lane)
+    }
+
+    /// The value of the lane `distance` before this one. The first lanes get any value.
+    pub(crate) fn shuffle_up(&mut self, value: Words, #[comptime] distance: u32) -> Words {
+        if comptime!(self.target.waves.is_ptx()) {
+            let mut words = Sequence::new();
+            #[unroll]
+            for i in 0..value.len() {
+                words.push(ptx::shuffle_up(value.word(i), distance));
+            }
+            Words::from_sequence(words)
+        } else {
+            let lane = self.lane - min(self.lane, distance);
+            self.shuffle_words(value, lane)
+        }
+    }
+
+    pub(crate) fn shuffle_word(&mut self, word: u32, lane: u32) -> u32 {
+        match comptime!(self.target.waves) {
+            Waves::Warps { .. } => ptx::shuffle(word, lane),
+            Waves::Native { .. } => plane_shuffle(word, lane & (self.width - 1)),
             Waves::Emulated { .. } => {
                 let first = self.post(word);
-                let read = self.mailboxes.get(min(first + lane, self.threads - 1));
+                let read = self.mailboxes.get(first + min(lane, self.size() - 1));
                 // Every word is read before the mailboxes are used again.
                 sync_cube();
                 read
@@ -166,12 +165,12 @@ impl Wave {
         }
     }
 
-    /// Shows each emulated lane's word to the others, and returns the mailbox of the wave's lane 0.
+    /// Shows each thread's word to the others, and returns the mailbox of this wave's lane 0.
     fn post(&mut self, word: u32) -> u32 {
-        self.mailboxes.reserve(comptime!(self.threads as usize));
-        let first = self.index * self.width;
-        self.mailboxes.set(first + self.lane, word);
+        self.mailboxes.reserve(comptime!(self.target.threads as usize));
+        let thread = self.thread();
+        self.mailboxes.set(thread, word);
         sync_cube();
-        first
+        self.id * self.width
     }
 }

@@ -1,51 +1,118 @@
 //! Scans and reductions across a wave.
 
-use super::{MIN_WIDTH, Wave, WaveExpand};
+use super::{MIN_WIDTH, Wave, WaveExpand, Waves};
 use crate::cube::*;
-use crate::op::{Item, Monoid, Operator, Words};
+use crate::memory::ptx;
+use crate::op::{Instruction, Monoid, Value, Words};
+
+/// What a scan gives each thread.
+#[derive(CubeType)]
+pub struct Scanned<T: Value> {
+    /// This thread's result.
+    pub value: T,
+    /// The values of all threads, combined.
+    pub total: T,
+}
+
+/// Every result of a scan. Compilers drop the ones that go unused.
+#[derive(CubeType)]
+pub(crate) struct Prefixes {
+    /// The first thread gets the identity.
+    pub before: Words,
+    pub through: Words,
+    pub total: Words,
+}
+
+impl Waves {
+    /// Whether one instruction reduces each word of an operand.
+    pub(crate) fn reduces(self, op: Monoid) -> bool {
+        match (self, op.instruction) {
+            (Self::Warps { reduces }, Some(_)) => reduces,
+            // CubeCL has no bitwise reductions for WGSL.
+            (Self::Native { .. }, Some(instruction)) => {
+                !matches!(instruction, Instruction::And | Instruction::Or | Instruction::Xor)
+            }
+            _ => false,
+        }
+    }
+}
 
 #[cube]
 impl Wave {
-    /// The values of all lanes combined, in lane order. Every lane gets the result.
-    pub fn reduce<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
-        let inclusive = self.inclusive_scan::<T, O>(value);
-        let last = self.size() - 1;
-        self.shuffle::<T>(inclusive, last)
-    }
-
-    /// The values of this lane and the lanes before it, combined.
-    pub fn inclusive_scan<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
-        let op = comptime!(Monoid::of::<T, O>());
-        self.scan_words(Monoid::admit(op, Words::of::<T>(value)), op).item::<T>()
-    }
-
-    /// The values of the lanes before this one, combined. Lane 0 gets the identity.
-    pub fn exclusive_scan<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
-        let inclusive = Words::of::<T>(self.inclusive_scan::<T, O>(value));
-        let identity = Monoid::identity(comptime!(Monoid::of::<T, O>()));
-        let before = self.shuffle_up(inclusive, 1u32);
-        Words::select(self.lane == 0, identity, before).item::<T>()
-    }
-
-    /// The value of the lane `distance` before this one. The first lanes get any value.
-    pub(crate) fn shuffle_up(&mut self, value: Words, #[comptime] distance: u32) -> Words {
-        let lane = self.lane + self.width - distance;
-        self.shuffle_words(value, lane)
-    }
-
-    pub(crate) fn scan_words(&mut self, value: Words, #[comptime] op: Monoid) -> Words {
-        let widest = comptime!(self.waves.bounds().1.min(self.threads.next_power_of_two()));
-        let mut inclusive = value;
-        #[unroll]
-        for step in 0..comptime!(widest.ilog2()) {
-            let distance = comptime!(1u32 << step);
-            if comptime!(distance < MIN_WIDTH || !self.waves.is_native()) {
-                inclusive = self.scan_step(inclusive, distance, op);
-            } else if self.width > distance {
-                inclusive = self.scan_step(inclusive, distance, op);
+    pub(crate) fn reduce_words(&mut self, value: Words, #[comptime] op: Monoid) -> Words {
+        if comptime!(self.target.waves.reduces(op)) {
+            let mut words = Sequence::new();
+            #[unroll]
+            for i in 0..op.words {
+                words.push(self.reduce_word(value.word(i), comptime!(op.instruction.unwrap())));
             }
+            Words::from_sequence(words)
+        } else {
+            let through = self.scan_through(value, op);
+            self.last_lanes(through)
         }
-        inclusive
+    }
+
+    pub(crate) fn scan_words(&mut self, value: Words, #[comptime] op: Monoid) -> Prefixes {
+        let through = self.scan_through(value, op);
+        Prefixes {
+            before: self.scan_before(value, through, op),
+            through,
+            total: self.last_lanes(through),
+        }
+    }
+
+    /// The inclusive scan.
+    pub(crate) fn scan_through(&mut self, value: Words, #[comptime] op: Monoid) -> Words {
+        let is_native = comptime!(self.target.waves.is_native());
+        if comptime!(is_native && op.instruction == Some(Instruction::Add)) {
+            let mut words = Sequence::new();
+            #[unroll]
+            for i in 0..op.words {
+                words.push(plane_inclusive_sum(value.word(i)));
+            }
+            Words::from_sequence(words)
+        } else {
+            let mut through = value;
+            #[unroll]
+            for step in 0..comptime!(self.target.widest_wave().next_power_of_two().ilog2()) {
+                let distance = comptime!(1u32 << step);
+                if comptime!(is_native && distance >= MIN_WIDTH) {
+                    if self.width > distance {
+                        through = self.scan_step(through, distance, op);
+                    }
+                } else {
+                    through = self.scan_step(through, distance, op);
+                }
+            }
+            through
+        }
+    }
+
+    /// The exclusive scan, from the inclusive one.
+    pub(crate) fn scan_before(
+        &mut self,
+        value: Words,
+        through: Words,
+        #[comptime] op: Monoid,
+    ) -> Words {
+        if comptime!(op.instruction == Some(Instruction::Add)) {
+            // Only a sum of integers can be undone exactly.
+            let mut words = Sequence::new();
+            #[unroll]
+            for i in 0..op.words {
+                words.push(through.word(i) - value.word(i));
+            }
+            Words::from_sequence(words)
+        } else {
+            let before = self.shuffle_up(through, 1u32);
+            Words::select(self.lane == 0, Monoid::identity(op), before)
+        }
+    }
+
+    fn last_lanes(&mut self, value: Words) -> Words {
+        let last = self.size() - 1;
+        self.shuffle_words(value, last)
     }
 
     fn scan_step(
@@ -56,5 +123,32 @@ impl Wave {
     ) -> Words {
         let before = self.shuffle_up(run, distance);
         Monoid::prepend(op, self.lane >= distance, before, run)
+    }
+
+    fn reduce_word(&self, word: u32, #[comptime] instruction: Instruction) -> u32 {
+        if comptime!(self.target.waves.is_ptx()) {
+            ptx::reduce(word, comptime!(ptx_name(instruction)))
+        } else {
+            match instruction {
+                Instruction::Min => plane_min(word),
+                Instruction::Max => plane_max(word),
+                Instruction::SignedMin => u32::reinterpret(plane_min(i32::reinterpret(word))),
+                Instruction::SignedMax => u32::reinterpret(plane_max(i32::reinterpret(word))),
+                _ => plane_sum(word),
+            }
+        }
+    }
+}
+
+fn ptx_name(instruction: Instruction) -> &'static str {
+    match instruction {
+        Instruction::Add => "add.u32",
+        Instruction::Min => "min.u32",
+        Instruction::Max => "max.u32",
+        Instruction::SignedMin => "min.s32",
+        Instruction::SignedMax => "max.s32",
+        Instruction::And => "and.b32",
+        Instruction::Or => "or.b32",
+        Instruction::Xor => "xor.b32",
     }
 }

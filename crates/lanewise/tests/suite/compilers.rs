@@ -3,6 +3,7 @@
 use crate::harness::LARGE;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
+use crate::{bitonic, collectives, kernels, tiles};
 use lanewise::backend::{cubin, wgsl};
 use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
 use lanewise::prelude::*;
@@ -12,7 +13,10 @@ use std::process::{Command, Stdio};
 
 /// Each kernel, in each of its forms.
 fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
-    let operations: [&dyn Operation; 18] = [
+    let operations: [&dyn Operation; _] = [
+        &Launch::new(1, tiles::counting::expand).threads(96),
+        &Launch::new(1, kernels::cull::expand),
+        &Launch::new(1, kernels::stray::expand),
         &Reduce::<u32>::new(LARGE, Sum),
         &Reduce::<f32>::argmin(1),
         &Reduce::<f64>::new(1, Max),
@@ -32,8 +36,18 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &IndirectArgs::draw_indexed(1, 0..6, 0),
         &IndirectArgs::dispatch(1, 64),
     ];
+    let collectives = [
+        collectives::votes::launches(),
+        collectives::arithmetic::launches(),
+        tiles::blocked::launches(),
+        bitonic::sorts::launches(),
+        bitonic::packed::launches(),
+    ]
+    .concat();
     let mut distinct = BTreeMap::new();
-    for operation in operations {
+    for operation in
+        operations.into_iter().chain(collectives.iter().map(|launch| launch as &dyn Operation))
+    {
         match operation.plan(capabilities) {
             Err(lanewise::Error::Unsupported(_)) => {}
             plan => distinct.extend(

@@ -2,13 +2,18 @@
 //!
 //! `LANEWISE_DEVICE` picks the device. With none, the tests fail and say what to install.
 
+mod bitonic;
+mod collectives;
 mod compilers;
 mod errors;
 mod frames;
 mod harness;
+mod kernels;
 mod operators;
 mod plans;
 mod reduce;
 mod scan;
 mod select;
 mod sort;
+mod teams;
+mod tiles;

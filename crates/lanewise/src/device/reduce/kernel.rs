@@ -4,9 +4,10 @@ use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::tile::{Share, run_length};
-use crate::group::{Group, Items};
+use crate::group::Group;
+use crate::memory::{Registers, View};
 use crate::op::{Mapping, Monoid};
-use crate::plan::{Capabilities, Kernel, View};
+use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
 struct Config {
@@ -26,7 +27,7 @@ pub(super) fn reduce(
     capabilities: &Capabilities,
 ) -> Kernel {
     let config = Config { items: shape.items, map, op, finishes };
-    Kernel::new("reduce", shape.bounds(), capabilities.waves, config, |p, &config| {
+    Kernel::new("reduce", shape.bounds(), capabilities, config, |p, &config| {
         let count = CallCount::declare(p);
         let input = p.wide_view(config.map.input_words, true);
         let mut output = p.view(config.op.words);
@@ -58,7 +59,7 @@ fn fold_tiles(
     let run = comptime!(run_length(&[config.map.input_words, op.words]));
 
     // The stretches depend on the count alone, so a count from the GPU gives the same float bits.
-    let mut count = group.read_first(count.get());
+    let mut count = group.uniform(count.get());
     let mut tiles = divide_up(count, tile_items);
     let mut stretch = max(divide_up(tiles, most_groups), 1u32);
     if config.finishes {
@@ -72,7 +73,7 @@ fn fold_tiles(
     for tile in first..min(first + stretch, tiles) {
         let share = Share::striped(&*group, tile, count, config.items, run);
         let operands = share.load_operands(input, config.map, op);
-        let mut runs = Items::new(config.items / run, op.words);
+        let mut runs = Registers::new(config.items / run, op.words);
         #[unroll]
         for row in 0..config.items / run {
             runs.set(row, share.fold_run(&operands, row, op));

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
 };
-use crate::plan::{Argument, Capabilities, Extent, Grid, Launch, Operation, Plan, Slot, When};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 
@@ -82,7 +82,7 @@ impl<In, Out> Operation for Reduce<In, Out> {
         let grid = shape.grid(capabilities);
         let partials = plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?;
         let constants = vec![shape.tile(), grid.most_groups];
-        plan.launches.push(Launch {
+        plan.launches.push(Step {
             kernel: kernel::reduce(shape, map, op, false, capabilities),
             slots: vec![Slot::Count, input, partials],
             constants: constants.clone(),
@@ -90,7 +90,7 @@ impl<In, Out> Operation for Reduce<In, Out> {
             when: When::Always,
         });
         let shape = tuning::shape(capabilities, 0, self.unchanged, op);
-        plan.launches.push(Launch {
+        plan.launches.push(Step {
             kernel: kernel::reduce(shape, self.unchanged, op, true, capabilities),
             slots: vec![Slot::Count, partials, result],
             constants,

@@ -5,9 +5,10 @@ use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::{Share, run_length};
-use crate::group::{Group, Items};
+use crate::group::Group;
+use crate::memory::{Registers, View};
 use crate::op::{Mapping, Monoid, Words};
-use crate::plan::{Capabilities, Kernel, View};
+use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
 struct Config {
@@ -27,7 +28,7 @@ pub(super) fn scan(
     capabilities: &Capabilities,
 ) -> Kernel {
     let config = Config { items: shape.items, prefetch: shape.prefetch, map, chain, exclusive };
-    Kernel::new("scan", shape.bounds(), capabilities.waves, config, |p, &config| {
+    Kernel::new("scan", shape.bounds(), capabilities, config, |p, &config| {
         let input = p.wide_view(config.map.input_words, true);
         let mut output = p.wide_view(config.chain.op.words, true);
         let links = Links::declare(p);
@@ -52,7 +53,7 @@ fn scan_tiles(
         let share = Share::striped(&*group, chain.tile, chain.count, config.items, run);
         let mut items = share.load_operands(input, config.map, op);
         share.prefetch(&*group, input, chain.count, config.prefetch);
-        let mut runs = Items::new(rows, op.words);
+        let mut runs = Registers::new(rows, op.words);
         #[unroll]
         for row in 0..rows {
             #[unroll]
@@ -67,7 +68,7 @@ fn scan_tiles(
         // Put the earlier tiles and runs in front of each item.
         let prefix = chain.look_back(group, links, total);
         if prefix.ready {
-            let mut results = Items::new(config.items, op.words);
+            let mut results = Registers::new(config.items, op.words);
             #[unroll]
             for row in 0..rows {
                 let follows_run = row > 0 || group.index() > 0;

@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged};
-use crate::plan::{Argument, Capabilities, Launch, Operation, Plan, When};
+use crate::plan::{Argument, Capabilities, Operation, Plan, Step, When};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 
@@ -73,7 +73,7 @@ impl<In, Out> Operation for Scan<In, Out> {
         let chain = ChainConfig::new(op, shape, capabilities);
         let state = plan.reserve(chain.state_size().words(plan.capacity))?;
         let kernel = kernel::scan(shape, map, chain, self.exclusive, capabilities);
-        let run = |totals_only, when| Launch {
+        let run = |totals_only, when| Step {
             kernel: kernel.clone(),
             slots: vec![input, output, state],
             constants: ChainConfig::constants(totals_only, capabilities),

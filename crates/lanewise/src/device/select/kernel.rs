@@ -6,9 +6,10 @@ use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::Share;
-use crate::group::{Group, Items};
+use crate::group::Group;
+use crate::memory::{Registers, View};
 use crate::op::{Filter, Words};
-use crate::plan::{Capabilities, Kernel, View};
+use crate::plan::{Capabilities, Kernel};
 
 /// Four items make whole quads at any size, and so do their flags.
 pub(super) const RUN: u32 = 4;
@@ -53,7 +54,7 @@ pub(super) fn select_kernel(
         packs_items,
         chain,
     };
-    Kernel::new("select", shape.bounds(), capabilities.waves, config, |p, &config| {
+    Kernel::new("select", shape.bounds(), capabilities, config, |p, &config| {
         let Test { item_words, by_flags, filter } = config.test;
         let loads_items = config.packs_items || !by_flags;
         let input =
@@ -97,7 +98,7 @@ fn select_tiles(
             share.prefetch(&*group, &buffers.input, chain.count, config.prefetch);
             share.load(&buffers.input)
         } else {
-            Items::new(0u32, 1usize)
+            Registers::new(0u32, 1usize)
         };
 
         let kept = if config.test.by_flags {
@@ -108,7 +109,7 @@ fn select_tiles(
         };
 
         // Find where each run's kept items go in the tile.
-        let mut slots = Items::new(rows, 1usize);
+        let mut slots = Registers::new(rows, 1usize);
         #[unroll]
         for row in 0..rows {
             slots.set_word(row, run_bits(&kept, row).count_ones());
@@ -143,9 +144,14 @@ fn select_tiles(
 
 /// A bit for each of this thread's items that is real and passes.
 #[cube]
-fn test_items(share: &Share, tested: &Items, params: Words, #[comptime] filter: Filter) -> Items {
+fn test_items(
+    share: &Share,
+    tested: &Registers,
+    params: Words,
+    #[comptime] filter: Filter,
+) -> Registers {
     let len = tested.len();
-    let mut kept = Items::new(comptime!(len.div_ceil(32)), 1usize);
+    let mut kept = Registers::new(comptime!(len.div_ceil(32)), 1usize);
     #[unroll]
     for i in 0..len {
         let passes = Filter::keep(filter, tested.get(i), share.index(i), params);
@@ -163,13 +169,13 @@ fn test_items(share: &Share, tested: &Items, params: Words, #[comptime] filter: 
 }
 
 #[cube]
-fn run_bits(kept: &Items, #[comptime] row: u32) -> u32 {
+fn run_bits(kept: &Registers, #[comptime] row: u32) -> u32 {
     (kept.word(row * RUN / 32) >> (row * RUN % 32)) & ((1u32 << RUN) - 1)
 }
 
 #[cube]
-fn indices_of(share: &Share) -> Items {
-    let mut indices = Items::new(comptime!(share.rows * RUN), 1usize);
+fn indices_of(share: &Share) -> Registers {
+    let mut indices = Registers::new(comptime!(share.rows * RUN), 1usize);
     #[unroll]
     for i in 0..indices.len() {
         indices.set_word(i, share.index(i));
@@ -179,11 +185,11 @@ fn indices_of(share: &Share) -> Items {
 
 /// Writes the kept items to the front of the group's tile, and waits for all of them.
 #[cube]
-fn pack(group: &mut Group, kept: &Items, slots: &Items, items: &Items) {
+fn pack(group: &mut Group, kept: &Registers, slots: &Registers, items: &Registers) {
     let len = items.len();
     let item_words = items.item_words();
     let words = comptime!(item_words as u32);
-    group.tile.reserve(comptime!((group.threads * len * words) as usize));
+    group.wave.tile.reserve(comptime!((group.threads * len * words) as usize));
     #[unroll]
     for row in 0..comptime!(len / RUN) {
         let bits = run_bits(kept, row);
@@ -191,7 +197,7 @@ fn pack(group: &mut Group, kept: &Items, slots: &Items, items: &Items) {
         #[unroll]
         for i in 0..RUN {
             if (bits & (1u32 << i)) != 0 {
-                group.tile.store(at, 0u32, items.get(row * RUN + i));
+                group.wave.tile.store(at, 0u32, items.get(row * RUN + i));
                 at += words;
             }
         }
@@ -214,7 +220,7 @@ fn unload(group: &Group, output: &mut View, first: u32, len: u32, #[comptime] it
             let mut read = Sequence::<u32>::new();
             #[unroll]
             for row in batch * RUN..(batch + 1) * RUN {
-                read.push(group.tile.get_past(thread, row * threads));
+                read.push(group.wave.tile.get_past(thread, row * threads));
             }
             #[unroll]
             for i in 0..RUN {
@@ -233,7 +239,7 @@ fn gather(group: &Group, input: &View, output: &mut View, first: u32, len: u32) 
     let offset = output.offset(first);
     let words = comptime!(output.item_words as u32);
     for at in range_stepped(group.index(), len * words, comptime!(group.threads).runtime()) {
-        let item = input.offset(group.tile.get(at / words));
+        let item = input.offset(group.wave.tile.get(at / words));
         output.words[offset + at as usize] = input.words[item + (at % words) as usize];
     }
 }

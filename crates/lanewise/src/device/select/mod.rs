@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Filter, Item, Monoid, NonZero, Predicate, Sum, word_count};
-use crate::plan::{Argument, Capabilities, Extent, Launch, Operation, Plan, Slot, When};
+use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
@@ -19,30 +19,30 @@ use std::marker::PhantomData;
 /// - An output may be shorter than the count. What does not fit is dropped, and the tally says so.
 /// - Nothing past the kept items is written. No output may overlap another buffer.
 /// - Scratch is four words for each tile of at least 512 items.
-#[derive(Debug)]
-pub struct Select<T, By = ByFlags, Keep = Items> {
+#[derive(Clone, Copy, Debug)]
+pub struct Select<T, By = ByFlags, Keep = ItemsOnly> {
     settings: Settings,
     types: PhantomData<fn(T, By, Keep)>,
 }
 
 /// Marks a [`Select`] that keeps the items whose `u32` flag is not zero.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct ByFlags;
 
 /// Marks a [`Select`] that asks a [`Predicate`], which is given a `Params` at each call.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct ByPredicate<Params>(PhantomData<Params>);
 
 /// Marks a [`Select`] that writes the items.
-#[derive(Debug)]
-pub struct Items;
+#[derive(Clone, Copy, Debug)]
+pub struct ItemsOnly;
 
 /// Marks a [`Select`] that writes the items' positions.
-#[derive(Debug)]
-pub struct Indices;
+#[derive(Clone, Copy, Debug)]
+pub struct IndicesOnly;
 
 /// Marks a [`Select`] that writes the items and their positions.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Both;
 
 /// What a selection kept. Its first word can be the count of the next operation.
@@ -101,7 +101,7 @@ impl<T, By> Select<T, By> {
     }
 
     /// Writes the positions of the kept items, and not the items.
-    pub fn indices(self) -> Select<T, By, Indices> {
+    pub fn indices(self) -> Select<T, By, IndicesOnly> {
         Select::with(Settings { writes_items: false, writes_indices: true, ..self.settings })
     }
 
@@ -157,7 +157,7 @@ impl Settings {
         let state = plan.reserve(chain.state_size().words(plan.capacity))?;
         slots.push(state);
         plan.launches.push(chain.state_size().begin(state, capabilities));
-        plan.launches.push(Launch {
+        plan.launches.push(Step {
             kernel: kernel::select_kernel(shape, self, chain, capabilities),
             slots,
             constants: ChainConfig::constants(false, capabilities),

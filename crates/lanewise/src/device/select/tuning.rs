@@ -7,7 +7,7 @@ use crate::plan::Capabilities;
 
 /// For one-word items. The first two classes are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(128, 64, 5, 660)),
+    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 528)),
     (Class::Warps, 0, Shape::new(256, 16, 4, 1024)),
     (Class::Roomy, 1 << 22, Shape::new(256, 44, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),

@@ -8,8 +8,9 @@ use crate::device::count::divide_up;
 use crate::device::tickets::COUNT_WORD;
 use crate::device::tile::{Share, run_length};
 use crate::group::{DIGITS, Group};
+use crate::memory::{State, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Kernel, State, View};
+use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
 struct Config {
@@ -29,7 +30,7 @@ pub(super) fn kernel(
     capabilities: &Capabilities,
 ) -> Kernel {
     let config = Config { items: shape.items, key, passes, copies };
-    Kernel::new("histogram", shape.bounds(), capabilities.waves, config, |p, &config| {
+    Kernel::new("histogram", shape.bounds(), capabilities, config, |p, &config| {
         let (keys, state) = (p.wide_view(config.key.words, true), p.state());
         let mut digits = Sequence::<Digit>::__expand_new(p.scope());
         for _ in 0..config.passes {
@@ -50,7 +51,7 @@ fn count_digits(
 ) {
     let (thread, threads) = (group.index(), comptime!(group.threads));
     let bins = config.passes * DIGITS;
-    let count = group.read_first(state.get(COUNT_WORD));
+    let count = group.uniform(state.get(COUNT_WORD));
     let tiles = divide_up(count, comptime!(group.threads * config.items));
     if CUBE_POS_X < tiles {
         group.counters.clear(thread, comptime!(group.threads), bins * config.copies);

@@ -8,8 +8,9 @@ use super::digit::Digit;
 use crate::cube::*;
 use crate::device::tickets::{PATIENCE, is_withheld};
 use crate::group::{DIGITS, Group};
+use crate::memory::{State, View};
 use crate::op::current;
-use crate::plan::{Parameters, State, View};
+use crate::plan::Parameters;
 
 const ODD_PASS: u32 = 1 << 31;
 const INCLUSIVE: u32 = 1 << 30;

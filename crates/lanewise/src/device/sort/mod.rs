@@ -20,21 +20,21 @@ use std::{marker::PhantomData, ops::Range};
 /// - Floats are ordered as by `total_cmp`, and keep every bit.
 /// - It works in place, or from one buffer into another. No other overlap is allowed.
 /// - Scratch is one copy of the keys and values, and 1 KiB for each tile.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Sort<K, V = NoValues> {
     settings: Settings,
     types: PhantomData<fn(K, V)>,
 }
 
 /// Marks a [`Sort`] of keys alone.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NoValues;
 
 /// Finds the indices that would sort keys, and leaves the keys as they are.
 ///
 /// It is made by [`Sort::indices`] and promises the same. Its scratch has a second copy of the
 /// keys, since they have no output buffer to pass through.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Argsort<K>(Sort<K, u32>);
 
 #[derive(Clone, Debug)]

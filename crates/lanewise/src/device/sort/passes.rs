@@ -9,7 +9,7 @@ use crate::device::copy;
 use crate::device::tickets::{FIRST_FREE_WORD, StateSize};
 use crate::group::DIGITS;
 use crate::op::KeyKind;
-use crate::plan::{Argument, Capabilities, Extent, Launch, Plan, Slot, When};
+use crate::plan::{Argument, Capabilities, Extent, Plan, Slot, Step, When};
 
 /// The state holds a histogram for each pass, then each pass's carries, then a ticket counter for
 /// each launch, then the words of the look-back.
@@ -41,7 +41,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
     plan.launches.push(size.begin(state, capabilities));
 
     let (counting, copies) = tuning::histogram(key, passes, plan.capacity, capabilities);
-    plan.launches.push(Launch {
+    plan.launches.push(Step {
         kernel: histogram::kernel(counting, copies, key, passes, capabilities),
         slots: vec![route.input[0], state],
         constants: digits.concat(),
@@ -72,7 +72,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
                 let first_word = size.fixed_words + index * portion_tiles * DIGITS;
                 let look_back =
                     LookBack::constants(first_word, pass as usize, capabilities.forced_stalls);
-                plan.launches.push(Launch {
+                plan.launches.push(Step {
                     kernel: kernel.clone(),
                     slots: vec![hop[0][0], hop[1][0], hop[0][1], hop[1][1], state],
                     constants: [&digit[..], &portion.constants(), &look_back].concat(),

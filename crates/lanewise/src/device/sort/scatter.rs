@@ -7,8 +7,9 @@ use crate::device::Shape;
 use crate::device::count::divide_up;
 use crate::device::tickets::{COUNT_WORD, NO_TILE, Tickets};
 use crate::device::tile::Share;
-use crate::group::{DIGITS, Group, Items, Ranking};
-use crate::plan::{Capabilities, Kernel, Parameters, State, View};
+use crate::group::{DIGITS, Group, Ranking};
+use crate::memory::{Registers, State, View};
+use crate::plan::{Capabilities, Kernel, Parameters};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -56,7 +57,7 @@ impl Portion {
 
 /// Slots: keys, sorted keys, values, sorted values, state. Constants: digit, portion, look-back.
 pub(super) fn kernel(shape: Shape, config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("scatter", shape.bounds(), capabilities.waves, config, |p, &config| {
+    Kernel::new("scatter", shape.bounds(), capabilities, config, |p, &config| {
         let (key, value) = (config.key.words, config.value_words);
         let [keys, sorted_keys, values, sorted_values] =
             [key, key, value, value].map(|words| p.view(words));
@@ -87,7 +88,10 @@ fn scatter(
 ) {
     let tile_items = comptime!(group.threads * config.items);
     let values_at = comptime!(tile_items * config.key.words as u32);
-    group.tile.reserve(comptime!(tile_items as usize * (config.key.words + config.value_words)));
+    group
+        .wave
+        .tile
+        .reserve(comptime!(tile_items as usize * (config.key.words + config.value_words)));
     let thread = group.index();
     let has_digit = thread < DIGITS;
 
@@ -98,11 +102,11 @@ fn scatter(
         in_all = buffers.state.get(portion.histogram + thread);
         carried = buffers.state.get(portion.carry + thread);
     }
-    let count = group.read_first(buffers.state.get(COUNT_WORD));
+    let count = group.uniform(buffers.state.get(COUNT_WORD));
     let tiles =
         divide_up(min(count - min(count, portion.first_key), portion.most_keys), tile_items);
     let mut tickets = Tickets::new(&*group, &buffers.state, portion.counter, tiles);
-    let run_start = group.prefix_sum(in_all).before + carried;
+    let run_start = group.prefix_sum(in_all) + carried;
 
     let mut tile = tickets.tile(group);
     while tile != NO_TILE {
@@ -122,7 +126,8 @@ fn scatter(
 
         // Publish the counts first, so that ranking hides the time they take to be seen.
         let counts = group.count_digits(&slots, config.ranking);
-        look_back.publish(&*group, &buffers.state, tile, counts.count, false);
+        let count_here = counts.counts.word(0u32);
+        look_back.publish(&*group, &buffers.state, tile, count_here, false);
         group.rank_digits(&mut slots, &counts, config.ranking);
         stage(group, &slots, &keys, 0u32);
         let values = load_values(&share, &buffers.values, config);
@@ -150,14 +155,14 @@ fn scatter(
                 );
             }
         }
-        look_back.publish(&*group, &buffers.state, tile, walk.counted + counts.count, true);
+        look_back.publish(&*group, &buffers.state, tile, walk.counted + count_here, true);
         if has_digit {
             // The ranking is done with the counters, so they now turn a slot into an index.
-            group.counters.set(thread, run_start + walk.counted - counts.first_slot);
+            group.counters.set(thread, run_start + walk.counted - counts.first_slots.word(0u32));
             if tile == tiles - 1 {
                 buffers
                     .state
-                    .set(portion.carry + DIGITS + thread, carried + walk.counted + counts.count);
+                    .set(portion.carry + DIGITS + thread, carried + walk.counted + count_here);
             }
         }
         tickets.draw(&*group, &buffers.state);
@@ -172,8 +177,8 @@ fn scatter(
 
 /// Padding takes the greatest digit. It comes last in the tile, so it is ranked after every key.
 #[cube]
-fn digits_of(share: &Share, keys: &Items, digit: &Digit) -> Items {
-    let mut digits = Items::new(keys.len(), 1usize);
+fn digits_of(share: &Share, keys: &Registers, digit: &Digit) -> Registers {
+    let mut digits = Registers::new(keys.len(), 1usize);
     #[unroll]
     for i in 0..keys.len() {
         digits.set_word(i, digit.of(keys.get(i)));
@@ -189,9 +194,9 @@ fn digits_of(share: &Share, keys: &Items, digit: &Digit) -> Items {
 }
 
 #[cube]
-fn load_values(share: &Share, view: &View, #[comptime] config: Config) -> Items {
+fn load_values(share: &Share, view: &View, #[comptime] config: Config) -> Registers {
     if config.argsort {
-        let mut values = Items::new(config.items, 1usize);
+        let mut values = Registers::new(config.items, 1usize);
         if view.len == 0 {
             #[unroll]
             for i in 0..config.items {
@@ -212,11 +217,11 @@ fn load_values(share: &Share, view: &View, #[comptime] config: Config) -> Items 
 
 /// Puts each item in its slot of the group's tile, counted from word `first`.
 #[cube]
-fn stage(group: &mut Group, slots: &Items, items: &Items, #[comptime] first: u32) {
+fn stage(group: &mut Group, slots: &Registers, items: &Registers, #[comptime] first: u32) {
     let words = items.item_words();
     #[unroll]
     for i in 0..items.len() {
-        group.tile.store(slots.word(i) * comptime!(words as u32), first, items.get(i));
+        group.wave.tile.store(slots.word(i) * comptime!(words as u32), first, items.get(i));
     }
 }
 
@@ -236,9 +241,9 @@ fn unload(
     #[unroll]
     for row in 0..config.items {
         let plus = comptime!(row * group.threads);
-        let key = group.tile.load(thread * key_words, plus * key_words, config.key.words);
+        let key = group.wave.tile.load(thread * key_words, plus * key_words, config.key.words);
         let values_at = comptime!(group.threads * config.items * key_words);
-        let value = group.tile.load(
+        let value = group.wave.tile.load(
             thread * value_words,
             values_at + plus * value_words,
             config.value_words,

@@ -4,7 +4,7 @@ use super::Settings;
 use super::digit::KeyLayout;
 use crate::Result;
 use crate::device::shape::{Class, Shape, Table, look_up};
-use crate::group::{DIGITS, Ranking};
+use crate::group::{DIGIT_BITS, DIGITS, Ranking};
 use crate::plan::Capabilities;
 
 /// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
@@ -53,9 +53,7 @@ pub(super) fn scatter(
     capabilities: &Capabilities,
 ) -> Result<(Shape, Ranking)> {
     let words = (settings.key_words + settings.value_words) as u32;
-    let waves = |shape: Shape| shape.threads / capabilities.waves.expected_width();
-    // Tables take at most a quarter of the shared memory.
-    let tables = |shape| waves(shape).min(capabilities.shared_bytes / (16 * DIGITS)).max(1);
+    let ranking = |shape: Shape| Ranking::new(DIGIT_BITS, capabilities.target(shape.threads));
     let shape = settings.shape.unwrap_or_else(|| {
         let table = match (settings.key_words, settings.value_words) {
             (1, 0) => KEYS,
@@ -66,12 +64,12 @@ pub(super) fn scatter(
         shape.items = (shape.items * 3 / words.max(3)).max(1);
         shape.fitted(capabilities, 1, |shape| {
             shape.tile() * words
-                + tables(shape) * DIGITS
+                + ranking(shape).table_words()
                 + shape.collective_words(capabilities.waves, 1)
         })
     });
     let shape = shape.checked(capabilities, DIGITS, 1)?;
-    Ok((shape, Ranking { tables: tables(shape), speculate: capabilities.ordered_atomics }))
+    Ok((shape, ranking(shape)))
 }
 
 /// The shape, and the number of copies of each counter.

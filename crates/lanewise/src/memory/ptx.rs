@@ -19,6 +19,25 @@ pub(crate) fn shuffle(word: u32, lane: u32) -> u32 {
     read
 }
 
+/// The first `distance` lanes get their own word.
+#[cube]
+pub(crate) fn shuffle_up(word: u32, #[comptime] distance: u32) -> u32 {
+    let mut read = 0u32;
+    gpu_asm!(
+        "shfl.sync.up.b32 {}, {}, {}, 0, -1;",
+        out(_) read, in(_) current(word), const distance, options(nomem)
+    );
+    read
+}
+
+/// `operation` is such as `add.u32`. Needs compute capability 8.0.
+#[cube]
+pub(crate) fn reduce(word: u32, #[comptime] operation: &str) -> u32 {
+    let mut total = 0u32;
+    gpu_asm!("redux.sync.{operation} {}, {}, -1;", out(_) total, in(_) current(word), options(nomem));
+    total
+}
+
 #[cube]
 pub(crate) fn ballot(vote: u32) -> u32 {
     let mut votes = 0u32;

@@ -1,8 +1,8 @@
 //! A slot as a kernel sees it.
 
+use super::ptx;
 use crate::cube::*;
 use crate::op::Words;
-use crate::wave::ptx;
 
 /// Sixteen bytes, the widest access.
 pub(crate) type Quad = Vector<u32, Const<4>>;
@@ -39,6 +39,26 @@ impl View {
     pub fn set(&mut self, index: u32, item: Words) {
         let offset = self.offset(index);
         self.write(offset, item);
+    }
+
+    pub fn get_checked(&self, index: u32) -> Words {
+        let mut item = Words::zeros(comptime!(self.item_words));
+        if index < self.len {
+            item = self.get(index);
+        }
+        item
+    }
+
+    /// Takes `&self`, so that a user's kernel need not declare its buffers `mut`.
+    pub fn set_checked(&self, index: u32, item: Words) {
+        if index < self.len {
+            let mut view = self.alias();
+            view.set(index, item);
+        }
+    }
+
+    fn alias(&self) -> View {
+        intrinsic!(|_| self.clone_unchecked())
     }
 
     pub fn read(&self, offset: usize) -> Words {

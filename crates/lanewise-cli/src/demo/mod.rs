@@ -1,5 +1,8 @@
 //! The showcases of `lanewise demo`.
 
+mod collectives;
+mod threading;
+
 use anyhow::{Result, ensure};
 use lanewise::prelude::*;
 use lanewise::reference;
@@ -15,7 +18,13 @@ struct Outcome {
 
 type Showcase = fn(&Gpu) -> Result<Outcome>;
 
-const SHOWCASES: &[(&str, Showcase)] = &[("group sum", group_sum), ("scan", scan), ("sort", sort)];
+const SHOWCASES: &[(&str, Showcase)] = &[
+    ("group sum", collectives::group_sum),
+    ("scan", scan),
+    ("sort", sort),
+    ("collectives", threading::threading_cases),
+    ("bitonic sort", collectives::bitonic_sort),
+];
 
 pub fn run(gpu: &Gpu) -> Result<()> {
     let mut stdout = std::io::stdout();
@@ -36,14 +45,6 @@ pub fn run(gpu: &Gpu) -> Result<()> {
 fn random_words(len: usize) -> Vec<u32> {
     let mut rng = fastrand::Rng::with_seed(len as u64);
     (0..len).map(|_| rng.u32(..)).collect()
-}
-
-fn group_sum(gpu: &Gpu) -> Result<Outcome> {
-    let items: Vec<u32> = (1..=256).collect();
-    let (expected, computed) = (items.iter().sum::<u32>(), gpu.reduce(&items, Sum)?);
-    let detail =
-        format!("1..=256 in one group of 256 threads: expected {expected}, computed {computed}");
-    Ok(Outcome { detail, is_right: computed == expected })
 }
 
 fn scan(gpu: &Gpu) -> Result<Outcome> {

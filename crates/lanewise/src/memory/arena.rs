@@ -31,13 +31,18 @@ pub(crate) struct Arena {
 impl Arena {
     pub fn new(#[comptime] demand: &Demand) -> Arena {
         Arena {
-            words: Shared::new_slice(comptime!(demand.words())),
+            words: Shared::new_aligned_slice(comptime!(demand.words()), 16usize),
             demand: comptime!(demand.clone()),
         }
     }
 
     pub fn reserve(&self, #[comptime] words: usize) {
         comptime!(self.demand.raise(words));
+    }
+
+    /// The words that were allocated. Only the second expansion knows.
+    pub fn capacity(&self) -> comptime_type!(u32) {
+        comptime!(self.demand.words() as u32)
     }
 
     pub fn get(&self, at: u32) -> u32 {

@@ -1,7 +1,7 @@
 //! The group's arena of atomic words.
 
+use super::{Demand, ptx};
 use crate::cube::*;
-use crate::wave::{Demand, Waves, ptx};
 
 #[derive(CubeType)]
 pub(crate) struct Counters {
@@ -14,11 +14,11 @@ pub(crate) struct Counters {
 
 #[cube]
 impl Counters {
-    pub fn new(#[comptime] demand: &Demand, #[comptime] waves: Waves) -> Counters {
+    pub fn new(#[comptime] demand: &Demand, #[comptime] ptx: bool) -> Counters {
         Counters {
             cells: Shared::new_slice(comptime!(demand.words())),
             demand: comptime!(demand.clone()),
-            ptx: comptime!(waves == Waves::Warps),
+            ptx,
         }
     }
 
@@ -29,10 +29,8 @@ impl Counters {
         for round in 0..comptime!(len / threads) {
             self.set(round * threads + thread, 0u32);
         }
-        if comptime!(!len.is_multiple_of(threads)) {
-            if thread < len % threads {
-                self.set(len - 1 - thread, 0u32);
-            }
+        if thread < len % threads {
+            self.set(len - 1 - thread, 0u32);
         }
         sync_cube();
     }

@@ -1,0 +1,16 @@
+//! Where kernels keep items: in registers, in shared memory and in buffers.
+
+mod arena;
+mod buffers;
+mod counters;
+pub(crate) mod ptx;
+mod registers;
+mod view;
+
+pub use buffers::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
+pub use registers::{Items, ItemsExpand};
+
+pub(crate) use arena::{Arena, Demand};
+pub(crate) use counters::Counters;
+pub(crate) use registers::Registers;
+pub(crate) use view::{Quad, State, StateExpand, View, ViewExpand};

@@ -1,0 +1,119 @@
+//! Several items of one thread, in registers.
+
+use crate::cube::*;
+use crate::op::{Value, Words, refuse};
+use std::marker::PhantomData;
+
+#[derive(CubeType)]
+pub(crate) struct Registers {
+    words: Array<u32>,
+    #[cube(comptime)]
+    len: u32,
+    #[cube(comptime)]
+    item_words: usize,
+}
+
+#[cube]
+impl Registers {
+    pub fn new(#[comptime] len: u32, #[comptime] item_words: usize) -> Registers {
+        Registers {
+            words: Array::new(comptime!((len as usize * item_words).max(1))),
+            len,
+            item_words,
+        }
+    }
+
+    pub fn len(&self) -> comptime_type!(u32) {
+        comptime!(self.len)
+    }
+
+    pub fn item_words(&self) -> comptime_type!(usize) {
+        comptime!(self.item_words)
+    }
+
+    pub fn get(&self, #[comptime] index: u32) -> Words {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..self.item_words {
+            words.push(self.words[comptime!(index as usize * self.item_words + i)]);
+        }
+        Words::from_sequence(words)
+    }
+
+    pub fn set(&mut self, #[comptime] index: u32, item: Words) {
+        #[unroll]
+        for i in 0..self.item_words {
+            self.words[comptime!(index as usize * self.item_words + i)] = item.word(i);
+        }
+    }
+
+    /// Takes each item from the words of another's, from word `first` on.
+    pub fn copy_from(&mut self, other: &Registers, #[comptime] first: usize) {
+        #[unroll]
+        for i in 0..self.len {
+            self.set(i, other.get(i).skip(first));
+        }
+    }
+
+    /// Each item followed by the other's.
+    pub fn zip(&self, other: &Registers) -> Registers {
+        refuse(comptime!(
+            (self.len != other.len).then(|| format!("{} keys have {} values", self.len, other.len))
+        ));
+        let mut both =
+            Registers::new(comptime!(self.len), comptime!(self.item_words + other.item_words));
+        #[unroll]
+        for i in 0..self.len {
+            both.set(i, self.get(i).followed_by(other.get(i)));
+        }
+        both
+    }
+
+    /// A word of all the items laid end to end.
+    pub fn word(&self, #[comptime] index: u32) -> u32 {
+        self.words[index as usize]
+    }
+
+    pub fn set_word(&mut self, #[comptime] index: u32, word: u32) {
+        self.words[index as usize] = word;
+    }
+}
+
+/// The items of one thread, in registers.
+///
+/// Indices are known when the kernel is built: go through the items with an `#[unroll]` loop.
+/// Collectives take the items as *blocked*: thread `t` holds those from `t * len` on.
+#[derive(CubeType)]
+pub struct Items<T: Value> {
+    pub(crate) registers: Registers,
+    #[cube(comptime)]
+    item: PhantomData<T>,
+}
+
+#[cube]
+#[allow(clippy::len_without_is_empty)]
+impl<T: Value> Items<T> {
+    /// `len` items, at least one, whose bits are zero.
+    pub fn new(#[comptime] len: u32) -> Items<T> {
+        Items::<T>::of(Registers::new(len, Words::count_of::<T>()))
+    }
+
+    pub(crate) fn of(registers: Registers) -> Items<T> {
+        Items::<T> { registers, item: comptime!(PhantomData) }
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> comptime_type!(u32) {
+        self.registers.len()
+    }
+
+    /// An item.
+    pub fn get(&self, #[comptime] index: u32) -> T {
+        self.registers.get(index).item::<T>()
+    }
+
+    /// Replaces an item.
+    pub fn set(&mut self, #[comptime] index: u32, item: T) {
+        self.registers.set(index, Words::of::<T>(item));
+    }
+}
