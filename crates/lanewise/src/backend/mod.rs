@@ -6,11 +6,10 @@
 #![allow(irrefutable_let_patterns, unreachable_patterns)]
 
 #[cfg(feature = "cuda")]
-mod clamp;
-#[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 #[cfg(feature = "cuda")]
 mod nvrtc;
+mod passes;
 mod span;
 mod translate;
 #[cfg(feature = "wgpu")]

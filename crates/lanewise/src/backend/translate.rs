@@ -1,5 +1,6 @@
 //! All contact with CubeCL's compilers.
 
+use super::passes;
 use crate::cube::*;
 use crate::plan::{Capabilities, Kernel, Signature};
 use crate::{Error, Result};
@@ -49,7 +50,7 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
     options.supports_features.grid_constants = true;
     translate(kernel, AddressType::U64, |definition| {
         if kernel.is_untrusted {
-            super::clamp::clamp_indices(&definition);
+            passes::clamp_indices(&definition);
         }
         let compiled =
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options)?;
@@ -76,6 +77,7 @@ fn translate(
         if let Some(refusal) = refusals.into_iter().next() {
             return Err(refusal);
         }
+        passes::mend_remainders(&definition);
         let (source, shared_bytes) = compile(definition).map_err(|error| error.to_string())?;
         Ok(Translation { source, signature, shared_bytes })
     }));

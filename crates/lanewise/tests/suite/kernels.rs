@@ -166,3 +166,22 @@ fn what_a_device_cannot_run_is_a_typed_error() {
     let refused = GPU.prepare(Launch::new(1, quitter::expand)).unwrap_err().to_string();
     assert!(refused.contains("quitter") && refused.contains("terminate!"), "{refused}");
 }
+
+#[cube]
+fn remainders(group: &mut Group, _tile: Tile, output: Write<f32>, number: f32) {
+    // The compiler finds that this is 1 only late.
+    let one = group.wave_count();
+    output.set(0u32, number % 1.0);
+    output.set(1u32, f32::cast_from(u32::cast_from(number) % one));
+    output.set(2u32, f32::cast_from(i32::cast_from(number) % i32::cast_from(one)));
+    output.set(3u32, number % 2.0 + f32::cast_from(u32::cast_from(number) % (one + 3)));
+}
+
+#[test]
+fn a_remainder_by_one_is_not_the_dividend() {
+    let kernel =
+        GPU.prepare(Launch::new(1, remainders::expand).threads(1).emulated_waves(4)).unwrap();
+    let mut output = Guarded::junk(&GPU, 4, 0);
+    GPU.submit(|commands| kernel.record(commands, (output.output(), 7.25), 1)).unwrap();
+    output.assert_holds(&[0.25, 0.0, 0.0, 4.25]);
+}
