@@ -7,6 +7,7 @@ mod data;
 mod lampshade;
 mod report;
 mod rows;
+mod slices;
 
 use anyhow::{Result, ensure};
 use case::{Case, Contender};
@@ -38,6 +39,9 @@ struct Options {
     /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPSxPREFETCH
     #[arg(long, value_delimiter = ',', value_parser = parse_shape)]
     shapes: Vec<Shape>,
+    /// Times the calls on host slices instead, beside their transfers alone
+    #[arg(long, conflicts_with = "shapes")]
+    slices: bool,
     /// Seeds the inputs
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -88,13 +92,18 @@ fn main() -> Result<()> {
         let load = |stream: &std::sync::Arc<lanewise::cudarc::driver::CudaStream>| {
             Cub::load(&options.cub_folder, stream.context().compute_capability()?)
         };
-        let cub = gpu.as_cuda().map(load).transpose()?;
+        let cub = gpu.as_cuda().filter(|_| !options.slices).map(load).transpose()?;
         for row in ROWS.iter().filter(|row| {
             options.rows.is_empty() || options.rows.iter().any(|name| name == row.name)
         }) {
             for &data in &options.data {
                 for &n in options.sizes.iter().filter(|&&n| row.runs_at(n)) {
-                    rows.extend(measure(gpu, cub.as_ref(), row, data, n, &options)?);
+                    let measured = match options.slices {
+                        true => measure_slices(gpu, row, data, n, options.seed)?,
+                        false => measure(gpu, cub.as_ref(), row, data, n, &options)?,
+                    };
+                    measured.iter().for_each(|measured| println!("{measured}"));
+                    rows.extend(measured);
                 }
             }
         }
@@ -119,7 +128,7 @@ fn current_commit() -> Result<String> {
     Ok(String::from_utf8(output.stdout)?.trim().into())
 }
 
-/// Prints and returns a result for each shape that the device can run.
+/// A result for each shape that the device can run.
 fn measure(
     gpu: &Gpu,
     cub: Option<&Cub>,
@@ -169,7 +178,7 @@ fn measure(
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
         let measured = Measured {
             name: row.name,
-            backend: if is_cuda { "cuda" } else { "wgpu" },
+            backend: backend(gpu),
             n,
             data,
             ms: case.time(&mut lanewise)?,
@@ -184,10 +193,33 @@ fn measure(
                 format!("{threads}x{items}x{resident}x{groups}x{prefetch}")
             }),
         };
-        println!("{measured}");
         results.push(measured);
     }
     Ok(results)
+}
+
+fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Result<Vec<Measured>> {
+    let timing = slices::time(gpu, row.kind, &row.problem(data, seed, n, gpu)).transpose()?;
+    let measured = timing.map(|timing| Measured {
+        name: row.name,
+        backend: backend(gpu),
+        n,
+        data,
+        ms: timing.ms,
+        peer: Some("transfers alone".into()),
+        peer_ms: Some(timing.transfers_ms),
+        floor_ms: timing.transfers_ms,
+        verified: timing.verified,
+        target: 0.8,
+        scratch_share: 0.0,
+        record_us: 0.0,
+        shape: None,
+    });
+    Ok(measured.into_iter().collect())
+}
+
+fn backend(gpu: &Gpu) -> &'static str {
+    if gpu.as_cuda().is_some() { "cuda" } else { "wgpu" }
 }
 
 fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<f64> {

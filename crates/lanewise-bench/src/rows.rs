@@ -82,7 +82,7 @@ pub struct Ready {
     pub scratch_bytes: u64,
 }
 
-struct IsOdd;
+pub struct IsOdd;
 
 #[cube]
 impl Predicate<u32> for IsOdd {

@@ -56,11 +56,11 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options)?;
         // CubeCL promises that no two pointers alias, which two views of one buffer would break.
         // It also has no way to say how many groups should be resident.
-        let Kernel { threads, resident, .. } = kernel;
-        let source = compiled.source.replace("__restrict__", "").replace(
-            &format!("__launch_bounds__({threads})"),
-            &format!("__launch_bounds__({threads}, {resident})"),
-        );
+        let mut source = compiled.source.replace("__restrict__", "");
+        if let Kernel { threads, resident: 1.., .. } = kernel {
+            let bounds = format!("__launch_bounds__({threads}");
+            source = source.replace(&bounds, &format!("{bounds}, {}", kernel.resident));
+        }
         Ok((source, compiled.shared_memory_size))
     })
 }

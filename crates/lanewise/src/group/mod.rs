@@ -105,7 +105,12 @@ impl Group {
 
     /// The number of waves.
     pub fn wave_count(&self) -> u32 {
-        (self.wave.width + comptime!(self.threads - 1)) / self.wave.width
+        self.waves_covering(self.size())
+    }
+
+    /// The waves that hold the first `threads` threads, of which there is at least one.
+    fn waves_covering(&self, threads: u32) -> u32 {
+        ((threads - 1) >> self.wave.width.trailing_zeros()) + 1
     }
 
     /// This thread's `x`, `y` and `z` in a group of several dimensions. `x` runs fastest.

@@ -18,7 +18,7 @@ impl Group {
         valid: u32,
         #[comptime] op: Monoid,
     ) -> Words {
-        let in_wave = if comptime!(self.wave.target.waves.reduces(op)) {
+        let in_wave = if comptime!(self.wave.target.reduces(op)) {
             self.wave
                 .reduce_words(Words::select(self.index < valid, value, Monoid::identity(op)), op)
         } else {
@@ -60,34 +60,53 @@ impl Group {
         }
         sync_cube();
 
-        let identity = Monoid::identity(op);
-        if comptime!(target.waves.is_ptx() && target.waves.reduces(op) && target.has_full_waves()) {
+        let mut earlier = Monoid::identity(op);
+        let mut total = Monoid::identity(op);
+        let waves = self.waves_covering(valid);
+        let expected = comptime!(target.threads.div_ceil(target.waves.expected_width()));
+        // A short fold is fastest only where the compiler knows the width.
+        let folds = comptime!(
+            target.waves.is_emulated()
+                || (target.waves.is_ptx() && expected <= 8 && !target.reduces(op))
+        );
+        if folds {
+            self.fold_totals(half, waves, &mut earlier, &mut total, op);
+        } else if self.wave_count() <= min(width, expected) && self.size() & (width - 1) == 0 {
             // Each lane takes one wave's total.
-            let read = self.totals.load(
-                half + min(lane, comptime!(target.most_waves() - 1)) * words,
-                0u32,
-                op.words,
-            );
-            let total =
-                self.wave.reduce_words(Words::select(lane * width < valid, read, identity), op);
-            (self.wave.reduce_words(Words::select(lane < wave, read, identity), op), total)
-        } else {
-            // Each thread folds the totals in order, noting the fold as it reaches its own wave.
-            let mut total = self.totals.load(half, 0u32, op.words);
-            let mut earlier = identity;
-            let unrolled = comptime!(!target.waves.is_native() && target.most_waves() <= 32);
-            let waves = if unrolled {
-                comptime!(target.most_waves()).runtime()
+            let read = self.totals.load(half + min(lane, waves - 1) * words, 0u32, op.words);
+            if comptime!(target.reduces(op)) {
+                total = self.wave.reduce_words(Words::select(lane < waves, read, total), op);
+                earlier = self.wave.reduce_words(Words::select(lane < wave, read, earlier), op);
             } else {
-                (valid - 1) / width + 1
-            };
-            #[unroll(unrolled)]
-            for other in 1..waves {
-                earlier = Words::select(wave == other, total, earlier);
-                let next = self.totals.load(half + other * words, 0u32, op.words);
-                total = Monoid::append(op, total, width * other < valid, next);
+                let through = self.wave.scan_leading(read, expected, op);
+                total = self.wave.shuffle_words(through, waves - 1);
+                let previous = self.wave.shuffle_words(through, wave - min(wave, 1u32));
+                earlier = Words::select(wave > 0, previous, earlier);
             }
-            (earlier, total)
+        } else {
+            self.fold_totals(half, waves, &mut earlier, &mut total, op);
+        }
+        (earlier, total)
+    }
+
+    /// Each thread folds the totals in order, noting the fold as it reaches its own wave.
+    fn fold_totals(
+        &self,
+        half: u32,
+        waves: u32,
+        earlier: &mut Words,
+        total: &mut Words,
+        #[comptime] op: Monoid,
+    ) {
+        let target = comptime!(self.wave.target);
+        let unrolled = comptime!(!target.waves.is_native() && target.most_waves() <= 8);
+        let end = if unrolled { comptime!(target.most_waves()).runtime() } else { waves };
+        *total = self.totals.load(half, 0u32, op.words);
+        #[unroll(unrolled)]
+        for other in 1..end {
+            *earlier = Words::select(self.wave.id == other, *total, *earlier);
+            let next = self.totals.load(half + other * comptime!(op.words as u32), 0u32, op.words);
+            *total = Monoid::append(op, *total, waves > other, next);
         }
     }
 }

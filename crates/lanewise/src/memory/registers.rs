@@ -6,7 +6,8 @@ use std::marker::PhantomData;
 
 #[derive(CubeType)]
 pub(crate) struct Registers {
-    words: Array<u32>,
+    /// A variable for each word. CubeCL takes quadratic time over an array.
+    words: Sequence<u32>,
     #[cube(comptime)]
     len: u32,
     #[cube(comptime)]
@@ -16,11 +17,14 @@ pub(crate) struct Registers {
 #[cube]
 impl Registers {
     pub fn new(#[comptime] len: u32, #[comptime] item_words: usize) -> Registers {
-        Registers {
-            words: Array::new(comptime!((len as usize * item_words).max(1))),
-            len,
-            item_words,
+        let mut words = Sequence::new();
+        #[unroll]
+        for _ in 0..comptime!(len as usize * item_words) {
+            #[allow(unused_mut, reason = "this makes a variable")]
+            let mut word = 0u32;
+            words.push(word);
         }
+        Registers { words, len, item_words }
     }
 
     pub fn len(&self) -> comptime_type!(u32) {

@@ -173,6 +173,14 @@ impl AsMutExpand for WordsExpand {
     }
 }
 
+impl DerefExpand for WordsExpand {
+    type Target = Self;
+
+    fn __expand_deref_method(&self, scope: &Scope) -> Self {
+        self.snapshot(scope)
+    }
+}
+
 impl IntoMut for WordsExpand {
     fn into_mut(self, scope: &Scope) -> Self {
         self.map(|word| word.into_mut(scope))

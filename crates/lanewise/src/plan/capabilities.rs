@@ -98,6 +98,7 @@ impl Capabilities {
         Ok(Self {
             waves,
             groups: lowered(self.groups, restrictions.groups),
+            group_threads: lowered(self.group_threads, restrictions.group_threads),
             shared_bytes: lowered(self.shared_bytes, restrictions.shared_bytes),
             forward_progress: self.forward_progress && !restrictions.forced_stalls,
             ordered_atomics: restrictions.ordered_atomics.unwrap_or(self.ordered_atomics),
@@ -117,6 +118,8 @@ pub struct Restrictions {
     pub expected_width: Option<u32>,
     /// Lowers the number of groups in a launch.
     pub groups: Option<u32>,
+    /// Lowers the number of threads in a group.
+    pub group_threads: Option<u32>,
     /// Lowers the shared memory of a group.
     pub shared_bytes: Option<u32>,
     /// Overrides the guess about the order of atomics.

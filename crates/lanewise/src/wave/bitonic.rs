@@ -5,7 +5,7 @@
 //! items past the count act as infinities that never move, and comparisons with them are skipped:
 //! there is no padding, and neither the count nor the number of threads need be a power of two.
 
-use super::{Members, Wave, WaveExpand};
+use super::{Members, Wave, WaveExpand, transposing};
 use crate::cube::*;
 use crate::memory::Registers;
 use crate::op::{Comparator, Words, refuse};
@@ -40,14 +40,14 @@ impl Wave {
                 positions.set_word(i, members.index * len + i);
             }
             let mut tagged = items.zip(&positions);
-            self.merge_runs(members, &mut tagged, count, network);
+            self.sort_tagged(members, &mut tagged, count, network);
             items.copy_from(&tagged, 0usize);
         } else {
-            self.merge_runs(members, items, count, network);
+            self.sort_tagged(members, items, count, network);
         }
     }
 
-    fn merge_runs(
+    fn sort_tagged(
         &mut self,
         members: &Members,
         items: &mut Registers,
@@ -62,6 +62,24 @@ impl Wave {
             halve_in_thread(items, level, own, network);
         }
 
+        let words = items.item_words();
+        if comptime!(!members.is_wave && transposing::suits(self.target, len, words)) {
+            self.merge_by_transposing(items, count, network);
+        } else {
+            self.merge_by_fetching(members, items, count, network);
+        }
+    }
+
+    /// Merges the sorted items of each thread into one run. Long strides fetch a partner's items.
+    fn merge_by_fetching(
+        &mut self,
+        members: &Members,
+        items: &mut Registers,
+        count: u32,
+        #[comptime] network: Network,
+    ) {
+        let len = items.len();
+        let own = real_items(members.index, len, count);
         // A short last wave goes round as often as the others, since the rounds may have barriers.
         let threads =
             if comptime!(members.is_wave) { min(self.width, members.most) } else { members.size };
@@ -141,17 +159,14 @@ fn keep_own_side(
     for i in 0..len {
         let other = comptime!(if mirrored { len - 1 - i } else { i });
         let (mine, its) = (items.get(i), theirs.get(other));
-        let its_is_less = Comparator::less(network.order, its, mine);
-        let mine_is_less = Comparator::less(network.order, mine, its);
         let kept = if comptime!(words == 1) {
             // In this form compilers see a minimum and a maximum.
-            Words::select(
-                is_low,
-                Words::select(its_is_less, its, mine),
-                Words::select(mine_is_less, its, mine),
-            )
+            let least = Words::select(Comparator::less(network.order, its, mine), its, mine);
+            let greatest = Words::select(Comparator::less(network.order, mine, its), its, mine);
+            Words::select(is_low, least, greatest)
         } else {
-            Words::select(select(is_low, its_is_less, mine_is_less), its, mine)
+            let (low, high) = (Words::select(is_low, mine, its), Words::select(is_low, its, mine));
+            Words::select(Comparator::less(network.order, high, low), its, mine)
         };
         if network.is_partial {
             items.set(i, Words::select(select(is_low, other, i) < upper_items, kept, mine));
@@ -189,13 +204,25 @@ fn compare_in_thread(
     for low in 0..len {
         let high = comptime!(low ^ mask);
         if comptime!(low < high && high < len) {
-            let (first, second) = (items.get(low), items.get(high));
-            let mut swaps = Comparator::less(network.order, second, first);
-            if network.is_partial {
-                swaps = swaps && high < own;
-            }
-            items.set(low, Words::select(swaps, second, first));
-            items.set(high, Words::select(swaps, first, second));
+            compare(items, low, high, high < own, network);
         }
     }
+}
+
+/// Puts two of a thread's items in order. `is_real` says whether `high` lies before the count.
+#[cube]
+pub(super) fn compare(
+    items: &mut Registers,
+    #[comptime] low: u32,
+    #[comptime] high: u32,
+    is_real: bool,
+    #[comptime] network: Network,
+) {
+    let (first, second) = (items.get(low), items.get(high));
+    let mut swaps = Comparator::less(network.order, second, first);
+    if network.is_partial {
+        swaps = swaps && is_real;
+    }
+    items.set(low, Words::select(swaps, second, first));
+    items.set(high, Words::select(swaps, first, second));
 }

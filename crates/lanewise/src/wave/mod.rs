@@ -10,6 +10,7 @@ mod exchange;
 mod matching;
 mod scan;
 pub(crate) mod thread_items;
+mod transposing;
 mod vocabulary;
 mod waves;
 
@@ -70,7 +71,8 @@ impl Wave {
         let (lane, id, width) = if comptime!(target.waves.is_native()) {
             (UNIT_POS_PLANE, PLANE_POS, PLANE_DIM)
         } else {
-            (UNIT_POS_X % width, UNIT_POS_X / width, width.runtime())
+            let thread = launch_index(target.threads);
+            (thread % width, thread / width, width.runtime())
         };
         Wave { lane, id, width, mailboxes: Arena::new(mailboxes), tile: Arena::new(tile), target }
     }
@@ -119,7 +121,7 @@ impl Wave {
         if comptime!(self.target.waves.is_native()) {
             self.id * self.width + self.lane
         } else {
-            UNIT_POS_X
+            launch_index(comptime!(self.target.threads))
         }
     }
 
@@ -173,4 +175,10 @@ impl Wave {
         sync_cube();
         self.id * self.width
     }
+}
+
+/// The mask changes nothing, but tells the compiler a bound, which lets it drop index checks.
+#[cube]
+fn launch_index(#[comptime] threads: u32) -> u32 {
+    UNIT_POS_X & comptime!(threads.next_power_of_two() - 1)
 }

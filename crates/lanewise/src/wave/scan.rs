@@ -1,6 +1,6 @@
 //! Scans and reductions across a wave.
 
-use super::{MIN_WIDTH, Wave, WaveExpand, Waves};
+use super::{MIN_WIDTH, Target, Wave, WaveExpand, Waves};
 use crate::cube::*;
 use crate::memory::ptx;
 use crate::op::{Instruction, Monoid, Value, Words};
@@ -23,28 +23,25 @@ pub(crate) struct Prefixes {
     pub total: Words,
 }
 
-impl Waves {
+impl Target {
     /// Whether one instruction reduces each word of an operand.
+    ///
+    /// Subgroups have such reductions too, but NVIDIA's Vulkan driver 580 gets them wrong in
+    /// groups of 1,000 and 1,024 threads.
     pub(crate) fn reduces(self, op: Monoid) -> bool {
-        match (self, op.instruction) {
-            (Self::Warps { reduces }, Some(_)) => reduces,
-            // CubeCL has no bitwise reductions for WGSL.
-            (Self::Native { .. }, Some(instruction)) => {
-                !matches!(instruction, Instruction::And | Instruction::Or | Instruction::Xor)
-            }
-            _ => false,
-        }
+        self.waves == Waves::Warps { reduces: true } && op.instruction.is_some()
     }
 }
 
 #[cube]
 impl Wave {
     pub(crate) fn reduce_words(&mut self, value: Words, #[comptime] op: Monoid) -> Words {
-        if comptime!(self.target.waves.reduces(op)) {
+        if comptime!(self.target.reduces(op)) {
             let mut words = Sequence::new();
             #[unroll]
             for i in 0..op.words {
-                words.push(self.reduce_word(value.word(i), comptime!(op.instruction.unwrap())));
+                words
+                    .push(ptx::reduce(value.word(i), comptime!(ptx_name(op.instruction.unwrap()))));
             }
             Words::from_sequence(words)
         } else {
@@ -73,20 +70,30 @@ impl Wave {
             }
             Words::from_sequence(words)
         } else {
-            let mut through = value;
-            #[unroll]
-            for step in 0..comptime!(self.target.widest_wave().next_power_of_two().ilog2()) {
-                let distance = comptime!(1u32 << step);
-                if comptime!(is_native && distance >= MIN_WIDTH) {
-                    if self.width > distance {
-                        through = self.scan_step(through, distance, op);
-                    }
-                } else {
+            self.scan_leading(value, comptime!(self.target.widest_wave()), op)
+        }
+    }
+
+    /// An inclusive scan that is right in the first `lanes` lanes.
+    pub(crate) fn scan_leading(
+        &mut self,
+        value: Words,
+        #[comptime] lanes: u32,
+        #[comptime] op: Monoid,
+    ) -> Words {
+        let mut through = value;
+        #[unroll]
+        for step in 0..comptime!(lanes.next_power_of_two().ilog2()) {
+            let distance = comptime!(1u32 << step);
+            if comptime!(self.target.waves.is_native() && distance >= MIN_WIDTH) {
+                if self.width > distance {
                     through = self.scan_step(through, distance, op);
                 }
+            } else {
+                through = self.scan_step(through, distance, op);
             }
-            through
         }
+        through
     }
 
     /// The exclusive scan, from the inclusive one.
@@ -123,20 +130,6 @@ impl Wave {
     ) -> Words {
         let before = self.shuffle_up(run, distance);
         Monoid::prepend(op, self.lane >= distance, before, run)
-    }
-
-    fn reduce_word(&self, word: u32, #[comptime] instruction: Instruction) -> u32 {
-        if comptime!(self.target.waves.is_ptx()) {
-            ptx::reduce(word, comptime!(ptx_name(instruction)))
-        } else {
-            match instruction {
-                Instruction::Min => plane_min(word),
-                Instruction::Max => plane_max(word),
-                Instruction::SignedMin => u32::reinterpret(plane_min(i32::reinterpret(word))),
-                Instruction::SignedMax => u32::reinterpret(plane_max(i32::reinterpret(word))),
-                _ => plane_sum(word),
-            }
-        }
     }
 }
 

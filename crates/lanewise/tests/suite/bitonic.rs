@@ -63,6 +63,39 @@ fn model_sorts(words: &[u32], _: usize, expected: &mut Expected) {
 
 at_each_size!(keys_and_stable_pairs, sorts::launches(), SIZES, LEN, model_sorts);
 
+#[cube]
+pub fn sort_many_a_thread(group: &mut Group, tile: Tile, input: Read<u32>, output: Write<u32>) {
+    let mut log = Journal::new(&*group, &tile, output);
+    log.word(group.size());
+    let mut all = group.load::<u32>(&input, tile.first * 16, 16u32);
+    group.sort_unstable::<u32, Ascending>(&mut all);
+    log.items::<u32>(&all);
+    let mut some = group.load::<u32>(&input, tile.first * 16, 8u32);
+    let count = input.get(tile.first * 16) % (8 * group.size());
+    group.sort::<u32, ByLowBits>(&mut some, count);
+    log.items::<u32>(&some);
+}
+
+#[test]
+fn many_items_a_thread() {
+    for (gpu, threads) in [(&*GPU, 128), (&*BARE, 4)] {
+        check(
+            gpu,
+            Launch::new(1 << 20, sort_many_a_thread::expand),
+            threads,
+            16,
+            |words, _, expected| {
+                let (mut all, mut some) = (words.to_vec(), words[..words.len() / 2].to_vec());
+                all.sort();
+                expected.blocked("sort_unstable", &all);
+                let count = words[0] as usize % some.len();
+                some[..count].sort_by_key(|word| word % 8);
+                expected.blocked("sort", &some);
+            },
+        );
+    }
+}
+
 at_both_scopes!(
     packed,
     LEN,

@@ -239,3 +239,10 @@ fn sixty_four_bits() {
         });
     }
 }
+
+#[test]
+fn the_largest_group() {
+    for threads in sizes(&GPU, &[1024]) {
+        check(&GPU, arithmetic::launches()[0].clone(), threads, 2, model_arithmetic);
+    }
+}

@@ -16,6 +16,7 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
     let operations: [&dyn Operation; _] = [
         &Launch::new(1, tiles::counting::expand).threads(96),
         &Launch::new(1, kernels::cull::expand),
+        &Launch::new(1, bitonic::sort_many_a_thread::expand).threads(32),
         &Launch::new(1, kernels::stray::expand),
         &Reduce::<u32>::new(LARGE, Sum),
         &Reduce::<f32>::argmin(1),

@@ -45,6 +45,7 @@ pub static BARE: LazyLock<Gpu> = LazyLock::new(|| match DEVICE.adapter() {
     }
     None => restricted(Restrictions {
         emulated_width: Some(32),
+        group_threads: Some(256),
         shared_bytes: Some(16 << 10),
         ..Default::default()
     }),

@@ -139,6 +139,7 @@ pub fn check(
     let output = gpu.download(&output).unwrap();
     let logs: Vec<&[u32]> = output.chunks(LOG_WORDS as usize).collect();
 
+    let mut faults = std::collections::BTreeMap::new();
     let width = logs[0][0] as usize;
     assert!(
         width == threads || (width.is_power_of_two() && (4..=128).contains(&width)),
@@ -152,17 +153,20 @@ pub fn check(
             model(words, team * width, &mut expected);
             expected.all("nothing more", junk::<u32>(1)[0]);
             for (thread, (log, expected)) in logs.iter().zip(&expected.0).enumerate() {
-                for (at, &(name, word)) in expected.iter().enumerate() {
-                    assert_eq!(
-                        log[at],
-                        word,
-                        "{name}, word {at}: thread {thread} of {} in a group of {threads}",
-                        logs.len()
-                    );
+                for (&found, &(name, word)) in
+                    log.iter().zip(expected).filter(|(found, (_, word))| *found != word)
+                {
+                    let first =
+                        format!("thread {thread} of {} has {found:#x}, not {word:#x}", logs.len());
+                    faults.entry(name).or_insert((0, first)).0 += 1;
                 }
             }
         }
     }
+    assert!(
+        faults.is_empty(),
+        "in groups of {threads}, the wrong words and the first of each: {faults:?}"
+    );
 }
 
 /// Makes a test for native waves and one for a device without them. `check` gets each launch and size.

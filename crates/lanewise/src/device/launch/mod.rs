@@ -158,7 +158,7 @@ impl<Parameters> Operation for Launch<Parameters> {
         }
         let mut kernel = Kernel::new(
             self.name,
-            (threads as u32, 1),
+            (threads as u32, 0),
             capabilities,
             self.code.clone(),
             |p, code| {

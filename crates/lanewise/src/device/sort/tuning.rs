@@ -13,7 +13,7 @@ const KEYS: &Table = &[
     (Class::Warps, 1 << 21, Shape::new(256, 36, 2, 264).prefetching(100)),
     (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
     (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
-    (Class::Roomy, 1 << 21, Shape::new(256, 36, 1, 1056)),
+    (Class::Roomy, 1 << 21, Shape::new(256, 36, 1, 528)),
     (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
@@ -23,7 +23,7 @@ const PAIRS: &Table = &[
     (Class::Warps, 1 << 21, Shape::new(512, 32, 1, 132).prefetching(24)),
     (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
     (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
-    (Class::Roomy, 1 << 21, Shape::new(256, 19, 1, 1056)),
+    (Class::Roomy, 1 << 21, Shape::new(256, 19, 1, 528)),
     (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
@@ -32,7 +32,7 @@ const PAIRS: &Table = &[
 const WIDE: &Table = &[
     (Class::Warps, 1 << 21, Shape::new(256, 56, 1, 132).prefetching(24)),
     (Class::Warps, 0, Shape::new(512, 10, 1, 264)),
-    (Class::Roomy, 0, Shape::new(256, 19, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 19, 1, 528)),
     (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 

@@ -1,0 +1,47 @@
+//! The one-line calls on host slices, by the host's clock, beside their transfers alone.
+
+use crate::case::median;
+use crate::rows::{IsOdd, Kind, Problem};
+use anyhow::Result;
+use lanewise::prelude::*;
+use std::time::Instant;
+
+const RUNS: usize = 5;
+
+pub struct SliceTiming {
+    pub ms: f64,
+    pub transfers_ms: f64,
+    pub verified: bool,
+}
+
+/// `None` for the rows that are not timed this way.
+pub fn time(gpu: &Gpu, kind: Kind, problem: &Problem) -> Option<Result<SliceTiming>> {
+    let call: fn(&Gpu, &mut Vec<u32>) -> lanewise::Result<()> = match kind {
+        Kind::Reduce => |gpu, items| gpu.reduce(items, Sum).map(|sum| *items = vec![sum]),
+        Kind::Scan => |gpu, items| gpu.inclusive_scan(items, Sum),
+        Kind::Select => |gpu, items| gpu.select_if(items, IsOdd, ()).map(|kept| *items = kept),
+        Kind::Sort { key_words: 1, pairs: false } => |gpu, items| gpu.sort(items),
+        _ => return None,
+    };
+    let (input, expected) = (&problem.inputs[0], &problem.expected[0]);
+    let transfer =
+        |items: &mut Vec<u32>| gpu.download_into(&gpu.upload(items)?, &mut items[..expected.len()]);
+    Some(median_ms(input, transfer).and_then(|(transfers_ms, _)| {
+        let (ms, result) = median_ms(input, |items| call(gpu, items))?;
+        Ok(SliceTiming { ms, transfers_ms, verified: result == *expected })
+    }))
+}
+
+fn median_ms(
+    input: &[u32],
+    call: impl Fn(&mut Vec<u32>) -> lanewise::Result<()>,
+) -> Result<(f64, Vec<u32>)> {
+    let (mut times, mut items) = (Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        items = input.to_vec();
+        let start = Instant::now();
+        call(&mut items)?;
+        times.push(start.elapsed());
+    }
+    Ok((median(times) * 1e3, items))
+}
