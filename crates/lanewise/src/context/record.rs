@@ -18,6 +18,7 @@ macro_rules! record {
         => [$($argument:ident),*]
     ) => {
         $(#[$doc])*
+        #[allow(clippy::too_many_arguments)]
         pub fn $method<'a>(
             &self,
             commands: impl Into<Commands<'a>>,

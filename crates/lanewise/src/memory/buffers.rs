@@ -29,7 +29,6 @@ pub struct Atomics {
 }
 
 #[cube]
-#[allow(clippy::len_without_is_empty)]
 impl<T: Item> Read<T> {
     /// The number of items in the buffer.
     pub fn len(&self) -> u32 {
@@ -43,7 +42,6 @@ impl<T: Item> Read<T> {
 }
 
 #[cube]
-#[allow(clippy::len_without_is_empty)]
 impl<T: Item> Write<T> {
     /// The number of items in the buffer.
     pub fn len(&self) -> u32 {
@@ -64,7 +62,6 @@ impl<T: Item> Write<T> {
 macro_rules! updates {
     ($($(#[$doc:meta])* $name:ident => $update:ident;)*) => {
         #[cube]
-        #[allow(clippy::len_without_is_empty)]
         impl Atomics {
             /// The number of words in the buffer.
             pub fn len(&self) -> u32 {

@@ -12,6 +12,9 @@ pub(crate) struct Registers {
     len: u32,
     #[cube(comptime)]
     item_words: usize,
+    /// Whether `words` holds values, not variables.
+    #[cube(comptime)]
+    is_straight_line: bool,
 }
 
 #[cube]
@@ -24,7 +27,29 @@ impl Registers {
             let mut word = 0u32;
             words.push(word);
         }
-        Registers { words, len, item_words }
+        Registers { words, len, item_words, is_straight_line: comptime!(false) }
+    }
+
+    /// A copy that must never be changed under a run-time condition or in a run-time loop. Changing
+    /// it emits no code, which keeps a long unrolled network quick to translate.
+    pub fn straight_line(&self) -> Registers {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..comptime!(self.len * self.item_words as u32) {
+            words.push(self.word(i));
+        }
+        Registers::of_values(words, comptime!(self.item_words))
+    }
+
+    /// Like [`Self::straight_line`], from words that are no variables.
+    pub fn of_values(words: Sequence<u32>, #[comptime] item_words: usize) -> Registers {
+        let all = words.len();
+        Registers {
+            words,
+            len: comptime!((all / item_words) as u32),
+            item_words,
+            is_straight_line: comptime!(true),
+        }
     }
 
     pub fn len(&self) -> comptime_type!(u32) {
@@ -47,7 +72,7 @@ impl Registers {
     pub fn set(&mut self, #[comptime] index: u32, item: Words) {
         #[unroll]
         for i in 0..self.item_words {
-            self.words[comptime!(index as usize * self.item_words + i)] = item.word(i);
+            self.set_word(comptime!(index * self.item_words as u32 + i as u32), item.word(i));
         }
     }
 
@@ -79,7 +104,11 @@ impl Registers {
     }
 
     pub fn set_word(&mut self, #[comptime] index: u32, word: u32) {
-        self.words[index as usize] = word;
+        if comptime!(self.is_straight_line) {
+            self.words.insert(index as usize, word);
+        } else {
+            self.words[index as usize] = word;
+        }
     }
 }
 
@@ -95,7 +124,6 @@ pub struct Items<T: Value> {
 }
 
 #[cube]
-#[allow(clippy::len_without_is_empty)]
 impl<T: Value> Items<T> {
     /// `len` items, at least one, whose bits are zero.
     pub fn new(#[comptime] len: u32) -> Items<T> {

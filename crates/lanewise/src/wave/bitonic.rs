@@ -204,25 +204,24 @@ fn compare_in_thread(
     for low in 0..len {
         let high = comptime!(low ^ mask);
         if comptime!(low < high && high < len) {
-            compare(items, low, high, high < own, network);
+            compare(items, low, high, high.runtime(), own, network);
         }
     }
 }
 
-/// Puts two of a thread's items in order. `is_real` says whether `high` lies before the count.
+/// Puts two of a thread's items in order, unless the `position` of `high` is past the count.
 #[cube]
 pub(super) fn compare(
     items: &mut Registers,
     #[comptime] low: u32,
     #[comptime] high: u32,
-    is_real: bool,
+    position: u32,
+    count: u32,
     #[comptime] network: Network,
 ) {
     let (first, second) = (items.get(low), items.get(high));
-    let mut swaps = Comparator::less(network.order, second, first);
-    if network.is_partial {
-        swaps = swaps && is_real;
-    }
+    let descends = Comparator::less(network.order, second, first);
+    let swaps = if network.is_partial { descends && position < count } else { descends };
     items.set(low, Words::select(swaps, second, first));
     items.set(high, Words::select(swaps, first, second));
 }

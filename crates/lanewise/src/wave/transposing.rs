@@ -11,6 +11,34 @@ use crate::memory::Registers;
 use crate::op::Words;
 use crate::wave::Target;
 
+/// Which bits of a position a thread's registers span.
+#[derive(Clone, Copy)]
+struct Window {
+    lowest_bit: u32,
+    bits: u32,
+    /// Whether the upper half of the registers hold the mirror images of the lower half.
+    mirrored: bool,
+}
+
+impl Window {
+    /// The bits that register `i` flips in the position of register 0.
+    fn offset(self, i: u32) -> u32 {
+        let is_image = self.mirrored && i >> (self.bits - 1) == 1;
+        i << self.lowest_bit | if is_image { (1 << self.lowest_bit) - 1 } else { 0 }
+    }
+}
+
+/// Each window of the merges, with the number of strides that it serves.
+fn schedule(bits: u32, threads: u32) -> Vec<(Window, u32)> {
+    let merge = move |run_bits: u32| {
+        (1..=run_bits).rev().step_by(bits as usize).map(move |top| {
+            let lowest_bit = top.saturating_sub(bits);
+            (Window { lowest_bit, bits, mirrored: top == run_bits }, top - lowest_bit)
+        })
+    };
+    (bits + 1..=bits + threads.ilog2()).flat_map(merge).collect()
+}
+
 /// With fewer items a thread, a pass serves too few strides to beat shuffles.
 pub(super) fn suits(target: Target, len: u32, item_words: usize) -> bool {
     let is_regular = target.threads.is_power_of_two() && len.is_power_of_two();
@@ -22,63 +50,53 @@ impl Wave {
     /// Merges the sorted items of each thread of the group into one run.
     pub(super) fn merge_by_transposing(
         &mut self,
-        items: &mut Registers,
+        sorted: &mut Registers,
         count: u32,
         #[comptime] network: Network,
     ) {
-        let len = items.len();
+        let len = sorted.len();
         let bits = comptime!(len.ilog2());
-        let mut slots = swizzled(&self.positions(0u32, len, false));
-        for run_bits in bits + 1..comptime!(bits + 1 + self.target.threads.ilog2()) {
-            // The first window of a merge holds each item of a run's lower half with its mirror image.
-            let mut lowest_bit = run_bits - bits;
-            let positions = self.positions(lowest_bit, len, true);
-            self.transpose(items, &mut slots, &positions);
-            compare_at(items, &positions, comptime!(len - 1), count, network);
+        let mut items = sorted.straight_line();
+        let mut slots = self.slots(comptime!(Window { lowest_bit: 0, bits, mirrored: false }));
+        let steps = comptime!(schedule(bits, self.target.threads));
+        #[unroll]
+        for step in 0..comptime!(steps.len()) {
+            let window = comptime!(steps[step].0);
+            let strides = comptime!(steps[step].1);
+            self.transpose(&mut items, &mut slots, window);
+            let first = self.first_position(window);
             #[unroll]
-            for done in 1..bits {
-                compare_at(items, &positions, comptime!(len >> (done + 1)), count, network);
-            }
-            while lowest_bit > 0 {
-                let strides = min(lowest_bit, bits);
-                lowest_bit -= strides;
-                let positions = self.positions(lowest_bit, len, false);
-                self.transpose(items, &mut slots, &positions);
+            for done in 0..strides {
+                let mask = comptime!(if window.mirrored && done == 0 {
+                    len - 1
+                } else {
+                    1 << (strides - 1 - done)
+                });
                 #[unroll]
-                for done in 0..bits {
-                    if strides >= bits - done {
-                        compare_at(items, &positions, comptime!(len >> (done + 1)), count, network);
+                for low in 0..len {
+                    if comptime!(low < low ^ mask) {
+                        let high = if network.is_partial {
+                            first ^ window.offset(low ^ mask)
+                        } else {
+                            first
+                        };
+                        compare(&mut items, low, low ^ mask, high, count, network);
                     }
                 }
             }
         }
+        sorted.copy_from(&items, 0usize);
         // The tile is read before it is used again.
         sync_cube();
     }
 
-    /// The position of each of this thread's registers, when they span the bits from `lowest_bit` up.
-    fn positions(
-        &self,
-        lowest_bit: u32,
-        #[comptime] len: u32,
-        #[comptime] mirrored: bool,
-    ) -> Positions {
-        let below = (1u32 << lowest_bit) - 1;
-        let thread = self.thread();
-        let mut flips = Sequence::new();
-        #[unroll]
-        for bit in 0..comptime!(len.ilog2()) {
-            let flip = comptime!(1u32 << bit) << lowest_bit;
-            flips.push(if comptime!(mirrored && 2 << bit == len) { flip | below } else { flip });
-        }
-        Positions {
-            first: ((thread & !below) << comptime!(len.ilog2())) | (thread & below),
-            flips: Words::from_sequence(flips),
-        }
-    }
-
-    /// Trades the items, which came from `slots`, for those at the given positions.
-    fn transpose(&mut self, items: &mut Registers, slots: &mut Registers, positions: &Positions) {
+    /// Trades the items, which came from `slots`, for those of another window.
+    fn transpose(
+        &mut self,
+        items: &mut Registers,
+        slots: &mut Registers,
+        #[comptime] window: Window,
+    ) {
         let len = items.len();
         let words = items.item_words();
         let plane = comptime!(self.target.threads * len);
@@ -86,7 +104,7 @@ impl Wave {
         // A thread writes only the slots that it read last, so that needs no barrier.
         #[unroll]
         for word in 0..comptime!(len * words as u32) {
-            let slot = slots.word(comptime!(word / words as u32)) % plane;
+            let slot = slots.word(comptime!(word / words as u32));
             self.tile.store(
                 slot,
                 comptime!(word % words as u32 * plane),
@@ -95,69 +113,35 @@ impl Wave {
         }
         // The tile is whole before it is read.
         sync_cube();
-        slots.copy_from(&swizzled(positions), 0usize);
+        slots.copy_from(&self.slots(window), 0usize);
         #[unroll]
         for word in 0..comptime!(len * words as u32) {
-            let slot = slots.word(comptime!(word / words as u32)) % plane;
+            let slot = slots.word(comptime!(word / words as u32));
             items.set_word(word, self.tile.get_past(slot, comptime!(word % words as u32 * plane)));
         }
     }
-}
 
-/// The position of register 0, and the bits of it that each bit of a register's number flips.
-#[derive(CubeType)]
-struct Positions {
-    first: u32,
-    flips: Words,
-}
+    /// The position of this thread's register 0.
+    fn first_position(&self, #[comptime] window: Window) -> u32 {
+        let thread = self.thread();
+        let below = thread & comptime!((1u32 << window.lowest_bit) - 1);
+        ((thread ^ below) << window.bits) | below
+    }
 
-#[cube]
-impl Positions {
-    fn all(&self) -> Registers {
-        let bits = self.flips.len();
-        let mut all = Registers::new(comptime!(1u32 << bits), 1usize);
-        all.set_word(0u32, self.first);
+    /// The slot in the tile of each of this thread's registers.
+    fn slots(&self, #[comptime] window: Window) -> Registers {
+        let first = swizzle(self.first_position(window), window.bits);
+        let mut slots = Sequence::new();
         #[unroll]
-        for i in 1..comptime!(1u32 << bits) {
-            let position = all.word(comptime!(i & (i - 1)))
-                ^ self.flips.word(comptime!(i.trailing_zeros() as usize));
-            all.set_word(i, position);
+        for i in 0..comptime!(1u32 << window.bits) {
+            slots.push(first ^ comptime!(swizzle(window.offset(i), window.bits)));
         }
-        all
+        Registers::of_values(slots, 1usize)
     }
 }
 
-/// Slots that spread the lanes over the banks in every window. The mapping distributes over `^`.
+/// Spreads a wave's lanes over the banks in every window. It distributes over `^`.
 #[cube]
-fn swizzled(positions: &Positions) -> Registers {
-    let bits = positions.flips.len();
-    let mut flips = Sequence::new();
-    #[unroll]
-    for bit in 0..bits {
-        flips.push(swizzle(positions.flips.word(bit), bits));
-    }
-    Positions { first: swizzle(positions.first, bits), flips: Words::from_sequence(flips) }.all()
-}
-
-#[cube]
-fn swizzle(position: u32, #[comptime] bits: usize) -> u32 {
-    position ^ ((position >> comptime!(bits as u32)) & 31)
-}
-
-/// Compares the registers whose numbers differ by the bits of `mask`.
-#[cube]
-fn compare_at(
-    items: &mut Registers,
-    positions: &Positions,
-    #[comptime] mask: u32,
-    count: u32,
-    #[comptime] network: Network,
-) {
-    let all = positions.all();
-    #[unroll]
-    for low in 0..items.len() {
-        if comptime!(low < low ^ mask) {
-            compare(items, low, low ^ mask, all.word(low ^ mask) < count, network);
-        }
-    }
+fn swizzle(position: u32, #[comptime] bits: u32) -> u32 {
+    position ^ ((position >> bits) & 31)
 }

@@ -90,6 +90,7 @@ impl LookBack {
     }
 
     /// Counts a late tile's digits and publishes them for it. Only full tiles have successors.
+    #[allow(clippy::too_many_arguments)]
     pub fn count_for(
         &self,
         group: &mut Group,

@@ -251,9 +251,7 @@ fn unload(
         let index = group.counters.get(digit.of(key)) + thread + plus;
         // The second bound holds even if the keys changed after they were counted.
         if plus < reach && index < buffers.keys.len {
-            if comptime!(!config.argsort) {
-                buffers.sorted_keys.set(index, key);
-            } else if buffers.sorted_keys.len != 0 {
+            if comptime!(!config.argsort).runtime() || buffers.sorted_keys.len != 0 {
                 buffers.sorted_keys.set(index, key);
             }
             buffers.sorted_values.set(index, value);
