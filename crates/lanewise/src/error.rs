@@ -84,6 +84,15 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
 
+    /// A work graph cannot be built as it was described.
+    #[error("the node {node:?} {problem}")]
+    Node {
+        /// The node at fault.
+        node: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+
     /// A kernel could not be translated or compiled.
     #[error("the {kernel} kernel did not compile: {message}")]
     Compile {

@@ -12,6 +12,8 @@ pub mod device;
 mod error;
 mod gpu;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
+pub mod graph;
+#[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod group;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod memory;
@@ -24,7 +26,7 @@ pub mod wave;
 
 pub use backend::{Commands, Count, Input, Output};
 pub use context::{Argument, Arguments, Context, Prepared, Scratch};
-pub use device::{Argsort, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
+pub use device::{Argsort, Bin, Classify, Compact, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
 pub use error::{Error, Result};
 pub use gpu::{Buffer, DeviceInfo, Gpu, devices};
 
@@ -39,6 +41,7 @@ pub use wgpu;
 pub mod prelude {
     pub use crate::cube::*;
     pub use crate::device::Tile;
+    pub use crate::graph::{Graph, Node, Sender, Work};
     pub use crate::group::Group;
     pub use crate::memory::{Atomics, Items, Read, Write};
     pub use crate::op::{
@@ -46,7 +49,7 @@ pub mod prelude {
         Widen, choose,
     };
     pub use crate::wave::Wave;
-    pub use crate::{Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
+    pub use crate::{Bin, Classify, Compact, Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
 }
 
 mod cube {

@@ -1,5 +1,6 @@
 //! Plain CPU versions of the operations: the oracle of Lanewise's tests, and of yours.
 
+use crate::device::IdMap;
 use crate::op::{KeyKind, RadixKey};
 use std::ops::Range;
 
@@ -43,6 +44,25 @@ pub fn positions<T: Copy>(items: &[T], keep: impl Fn(T, u32) -> bool) -> Vec<u32
 /// The items at the given positions.
 pub fn gather<T: Copy>(items: &[T], positions: &[u32]) -> Vec<T> {
     positions.iter().map(|&position| items[position as usize]).collect()
+}
+
+/// Each bin's positions, in order. Keys that are no bin's are left out.
+pub fn bin(keys: &[u32], bins: u32) -> Vec<Vec<u32>> {
+    let mut lists = vec![Vec::new(); bins as usize];
+    for (position, &key) in (0..).zip(keys).filter(|(_, key)| **key < bins) {
+        lists[key as usize].push(position);
+    }
+    lists
+}
+
+/// The IDs of each tile of a map, row by row.
+pub fn tiles(ids: &[u32], map: IdMap, (width, height): (u32, u32)) -> Vec<Vec<u32>> {
+    let across = map.width.div_ceil(width);
+    let mut tiles = vec![Vec::new(); (across * map.height.div_ceil(height)) as usize];
+    for (y, x) in (0..map.height).flat_map(|y| (0..map.width).map(move |x| (y, x))) {
+        tiles[(y / height * across + x / width) as usize].push(ids[(y * map.stride + x) as usize]);
+    }
+    tiles
 }
 
 /// The indices that stably sort the keys.

@@ -2,7 +2,7 @@
 
 use super::translate::to_cuda;
 use super::{Code, Commands, Input, Output, Place, Program, Request, Span, nvrtc};
-use crate::device::Tally;
+use crate::device::{ActiveBin, BinInfo, BinSummary, Tally};
 use crate::op::{Indexed, Item};
 use crate::plan::{Capabilities, Kernel, Plan};
 use crate::{Error, Result};
@@ -223,10 +223,17 @@ impl<T> From<RawSlice<T>> for Output<'_, T> {
     }
 }
 
-// SAFETY: it is `Pod`.
-unsafe impl DeviceRepr for Tally {}
-// SAFETY: it is `Pod`.
-unsafe impl ValidAsZeroBits for Tally {}
+macro_rules! plain_data {
+    ($($name:ty),*) => {$(
+        // SAFETY: it is `Pod`.
+        unsafe impl DeviceRepr for $name {}
+        // SAFETY: it is `Pod`.
+        unsafe impl ValidAsZeroBits for $name {}
+    )*};
+}
+
+plain_data!(Tally, BinInfo, ActiveBin, BinSummary);
+
 // SAFETY: it is `Pod`.
 unsafe impl<T: Item> DeviceRepr for Indexed<T> {}
 // SAFETY: it is `Pod`.

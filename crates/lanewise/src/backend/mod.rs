@@ -11,6 +11,8 @@ pub(crate) mod cuda;
 mod nvrtc;
 mod passes;
 mod span;
+#[cfg(feature = "wgpu")]
+mod texture;
 mod translate;
 #[cfg(feature = "wgpu")]
 pub(crate) mod wgpu;
@@ -21,6 +23,8 @@ pub use cuda::RawSlice;
 pub use nvrtc::cubin;
 #[cfg(feature = "cuda")]
 pub(crate) use nvrtc::require as require_nvrtc;
+#[cfg(feature = "wgpu")]
+pub use texture::TextureIds;
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
 #[cfg(feature = "cuda")]

@@ -236,7 +236,7 @@ impl WgpuBackend {
     }
 }
 
-fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
+pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
     let descriptor = wgpu::BufferDescriptor {
         label: Some("lanewise"),
         size: bytes,

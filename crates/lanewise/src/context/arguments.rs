@@ -10,8 +10,8 @@ use crate::{Launch, Result};
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Given<'a> {
-    buffers: Vec<Option<Span<'a>>>,
-    words: Vec<u32>,
+    pub(super) buffers: Vec<Option<Span<'a>>>,
+    pub(super) words: Vec<u32>,
 }
 
 /// What the host gives for a kernel's parameter of type `P`: an [`Input`] for a [`Read`], an
@@ -68,6 +68,10 @@ macro_rules! tuples {
 
         tuples!($($argument $parameter),*);
     };
+}
+
+impl Arguments<'_, ()> for () {
+    fn give_all(self, _: &mut Given) {}
 }
 
 tuples!(A0 P0, A1 P1, A2 P2, A3 P3, A4 P4, A5 P5, A6 P6, A7 P7);

@@ -1,6 +1,7 @@
 //! Preparing operations for a device that the caller owns.
 
 mod arguments;
+mod graphs;
 mod record;
 mod scratch;
 
@@ -148,6 +149,22 @@ impl<Op> Prepared<Op> {
     /// The most items that one call may have.
     pub fn capacity(&self) -> usize {
         self.plan.capacity as usize
+    }
+
+    /// The operation cut into named parts, to be timed apart. Recording each in turn, with the same
+    /// arguments and nothing else that uses the scratch in between, is recording the whole.
+    pub fn stages(&self) -> Vec<(String, Self)> {
+        let whole = [(self.plan.name.to_owned(), self.programs.len())];
+        let mut start = 0;
+        let stage = |(name, end): &(String, usize)| {
+            let launches = std::mem::replace(&mut start, *end)..*end;
+            let mut plan = self.plan.clone();
+            (plan.launches, plan.stages) = (plan.launches[launches.clone()].to_vec(), Vec::new());
+            let (shared, scratch) = (self.shared.clone(), self.scratch.clone());
+            let programs = self.programs[launches].to_vec();
+            (name.clone(), Self { shared, plan, programs, scratch, operation: PhantomData })
+        };
+        if self.plan.stages.is_empty() { &whole[..] } else { &self.plan.stages }.iter().map(stage).collect()
     }
 
     /// `arguments` are in the plan's order; `None` is an output that replaces its input.

@@ -4,7 +4,7 @@ use super::Prepared;
 use crate::Result;
 use crate::backend::{Commands, Count, Input, Output};
 use crate::device::{
-    Argsort, Both, ByFlags, ByPredicate, IndicesOnly, IndirectArgs, ItemsOnly, Reduce, Scan,
+    Argsort, Bin, Bins, Both, Classify, Compact, ByFlags, ByPredicate, IndicesOnly, IndirectArgs, ItemsOnly, Reduce, Scan,
     Select, Sort, Tally,
 };
 use bytemuck::Pod;
@@ -138,5 +138,47 @@ impl Prepared<IndirectArgs> {
     record! {
         /// Writes the arguments for `count` items at the start of `arguments`.
         record(arguments: Output<u32>) => [arguments]
+    }
+}
+
+impl Prepared<Compact> {
+    record! {
+        /// Compacts the first `count` records. [`Compact`] describes the buffers.
+        record(words: Input<u32>, starts: Input<u32>, flags: Input<u32>, sequences: Input<u32>, output: Output<u32>, lens: Output<u32>)
+        => [words, starts, flags, sequences, output, lens]
+    }
+}
+
+impl Prepared<Bin> {
+    /// Lists the indices of the first `count` keys, bin by bin.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        keys: impl Into<Input<'a, u32>>,
+        bins: Bins<'a>,
+        count: impl Into<Count<'a>>,
+    ) -> Result<()> {
+        self.run(commands.into(), bins.after([keys.into().0]), count.into(), &[])
+    }
+}
+
+impl<T: Pod> Prepared<Bin<T>> {
+    /// Lists the first `count` items, bin by bin.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        keys: impl Into<Input<'a, u32>>,
+        items: impl Into<Input<'a, T>>,
+        bins: Bins<'a, T>,
+        count: impl Into<Count<'a>>,
+    ) -> Result<()> {
+        self.run(commands.into(), bins.after([keys.into().0, items.into().0]), count.into(), &[])
+    }
+}
+
+impl Prepared<Classify> {
+    /// Lists the map's tiles or pixels, bin by bin.
+    pub fn record<'a>(&self, commands: impl Into<Commands<'a>>, ids: impl Into<Input<'a, u32>>, bins: Bins<'a>) -> Result<()> {
+        self.run(commands.into(), bins.after([ids.into().0]), self.capacity().into(), &[])
     }
 }

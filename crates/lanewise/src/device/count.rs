@@ -6,7 +6,7 @@ use crate::plan::Parameters;
 
 /// The count of a call. Its launch binds [`Slot::Count`](crate::plan::Slot::Count).
 #[derive(CubeType)]
-pub(super) struct CallCount {
+pub(crate) struct CallCount {
     word: View,
     bound: u32,
 }
@@ -30,6 +30,6 @@ impl CallCount {
 
 /// The quotient, rounded up. Right for every dividend, where adding first would wrap.
 #[cube]
-pub(super) fn divide_up(dividend: u32, divisor: u32) -> u32 {
+pub(crate) fn divide_up(dividend: u32, divisor: u32) -> u32 {
     dividend / divisor + u32::cast_from(dividend % divisor != 0)
 }

@@ -4,7 +4,7 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::memory::View;
 use crate::op::Words;
-use crate::plan::{
+use crate::plan::{Nested, 
     Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step, When,
 };
 use crate::{Error, Result};
@@ -95,13 +95,14 @@ impl Operation for IndirectArgs {
                 (kernel, 3, vec![items_per_group, capabilities.groups])
             }
         };
-        let output = plan.argument(Argument::output("arguments", len, Extent::One))?;
+        let output = plan.argument(Argument::output("arguments", len, Extent::Exactly(1)))?;
         plan.launches.push(Step {
             kernel,
             slots: vec![Slot::Count, output],
             constants,
             grid: Grid::SINGLE,
             when: When::Always,
+            nested: Nested::NONE,
         });
         Ok(plan)
     }
@@ -116,7 +117,12 @@ fn draw_args(count: &CallCount, output: &mut View, words: Words, #[comptime] cou
 
 #[cube]
 fn dispatch_args(count: &CallCount, output: &mut View, items_per_group: u32, limit: u32) {
-    let groups = divide_up(count.get(), items_per_group);
+    output.set(0u32, dispatch_size(divide_up(count.get(), items_per_group), limit));
+}
+
+/// The `x`, `y` and `z` of a dispatch of at least `groups` groups, each within the limit.
+#[cube]
+pub(super) fn dispatch_size(groups: u32, limit: u32) -> Words {
     let rows = max(divide_up(groups, limit), 1u32);
-    output.set(0u32, Words::from_sequence(seq![divide_up(groups, rows), rows, 1u32.runtime()]));
+    Words::from_sequence(seq![divide_up(groups, rows), rows, 1u32.runtime()])
 }

@@ -2,22 +2,28 @@
 //!
 //! The rules that hold for all of them are in the [crate's documentation](crate#the-contract).
 
+mod bin;
 mod chain;
+mod classify;
+mod compact;
 mod copy;
-mod count;
+pub(crate) mod count;
 mod indirect;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
-mod launch;
+pub(crate) mod launch;
 mod reduce;
 mod scan;
 mod select;
 mod shape;
 mod sort;
-mod tickets;
+pub(crate) mod tickets;
 mod tile;
 
+pub use bin::{ActiveBin, Bin, BinInfo, BinSummary, Bins};
+pub use classify::{Classify, IdMap};
+pub use compact::Compact;
 pub use indirect::IndirectArgs;
-pub use launch::{KernelFn, Launch, Parameter, Tile, TileExpand};
+pub use launch::{Alone, KernelFn, Launch, Parameter, WithGroup, Tile, TileExpand};
 pub use reduce::Reduce;
 pub use scan::Scan;
 pub use select::{Both, ByFlags, ByPredicate, IndicesOnly, ItemsOnly, Select, Tally};

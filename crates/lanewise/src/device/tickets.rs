@@ -7,28 +7,33 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::plan::{Capabilities, Grid, Kernel, Slot, Step, When};
+use crate::plan::{Nested, Capabilities, Grid, Kernel, Slot, Step, When};
 
 /// The word of the state that holds the clamped count.
-pub(super) const COUNT_WORD: u32 = 0;
+pub(crate) const COUNT_WORD: u32 = 0;
 /// The first word that an operation may use. The count has a cache line to itself.
-pub(super) const FIRST_FREE_WORD: u32 = 32;
+pub(crate) const FIRST_FREE_WORD: u32 = 32;
 /// A tile number that no tile has.
-pub(super) const NO_TILE: u32 = u32::MAX;
+pub(crate) const NO_TILE: u32 = u32::MAX;
 /// How often a group asks for a late tile's total before it works that out itself.
-pub(super) const PATIENCE: u32 = 128;
+pub(crate) const PATIENCE: u32 = 128;
 
 const BEGIN_THREADS: u32 = 128;
 
 /// The size of a state region that grows with the number of tiles.
 #[derive(Clone, Copy)]
-pub(super) struct StateSize {
+pub(crate) struct StateSize {
     pub fixed_words: u32,
     pub tile_words: u32,
     pub tile_items: u32,
 }
 
 impl StateSize {
+    /// A state whose size does not depend on the count.
+    pub fn fixed(words: u32) -> Self {
+        Self { fixed_words: words, tile_words: 0, tile_items: 1 << 20 }
+    }
+
     pub fn words(self, capacity: u32) -> u64 {
         u64::from(self.fixed_words)
             + u64::from(capacity.div_ceil(self.tile_items)) * u64::from(self.tile_words)
@@ -38,7 +43,7 @@ impl StateSize {
     pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Step {
         let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities, (), |p, ()| {
             let (count, mut state) = (CallCount::declare(p), p.view(1));
-            let size = [(); 3].map(|()| p.constant());
+            let size = p.constants::<3>();
             begin::expand(p.scope(), &count, &mut state, size[0], size[1], size[2]);
         });
         Step {
@@ -46,10 +51,11 @@ impl StateSize {
             slots: vec![Slot::Count, state],
             constants: vec![self.fixed_words, self.tile_words, self.tile_items],
             grid: Grid {
-                items_per_group: self.tile_items * (8 * BEGIN_THREADS).div_ceil(self.tile_words),
+                items_per_group: self.tile_items * (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1)),
                 most_groups: capabilities.groups.min(2048),
             },
             when: When::Always,
+            nested: Nested::NONE,
         }
     }
 }
@@ -67,7 +73,7 @@ fn begin(count: &CallCount, state: &mut View, fixed_words: u32, tile_words: u32,
 
 /// One group's draws from a counter.
 #[derive(CubeType)]
-pub(super) struct Tickets {
+pub(crate) struct Tickets {
     /// The state word that holds the counter.
     counter: u32,
     tiles: u32,
@@ -106,6 +112,6 @@ impl Tickets {
 
 /// Whether a test keeps this tile from publishing.
 #[cube]
-pub(super) fn is_withheld(tile: u32, forced_stalls: u32) -> bool {
+pub(crate) fn is_withheld(tile: u32, forced_stalls: u32) -> bool {
     forced_stalls != 0 && tile % 3 == 1
 }

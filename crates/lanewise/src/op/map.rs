@@ -23,6 +23,17 @@ pub struct Widen;
 #[derive(Clone, Copy, Debug)]
 pub struct Enumerate;
 
+/// A number from 0 to 31 as the word with that bit set; any other as all bits.
+#[derive(Clone, Copy, Debug)]
+pub struct OneHot;
+
+#[cube]
+impl Map<u32, u32> for OneHot {
+    fn apply(item: u32, _index: u32) -> u32 {
+        select(item < 32, 1u32 << (item % 32), u32::MAX)
+    }
+}
+
 #[cube]
 impl<T: Item> Map<T, T> for Unchanged {
     fn apply(item: T, _index: u32) -> T {

@@ -14,7 +14,7 @@ mod words;
 pub use item::{Arithmetic, Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
 pub use key::{KeyKind, RadixKey};
 pub use lanewise_derive::Item;
-pub use map::{Enumerate, Map, Unchanged, Widen};
+pub use map::{Enumerate, Map, OneHot, Unchanged, Widen};
 pub use number::{Number, Numbers};
 pub use operator::{ArgMax, ArgMin, BitAnd, BitOr, BitXor, Max, Min, Operator, Product, Sum};
 pub use order::{Ascending, Descending, Order, Reverse};

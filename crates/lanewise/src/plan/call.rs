@@ -75,8 +75,9 @@ impl<M: Copy + PartialEq> Call<'_, M> {
         for (range, argument) in self.arguments.iter_mut().zip(&plan.arguments) {
             let items = match argument.extent {
                 Extent::Count => self.count,
+                Extent::CountAndOne => self.count + 1,
                 Extent::AtMostCount => self.count.min(range.bytes / argument.item_bytes.max(1)),
-                Extent::One => 1,
+                Extent::Exactly(items) => items,
                 Extent::Whole => range.bytes / argument.item_bytes,
             };
             Error::check_limit("the number of items in a buffer", items, u32::MAX.into())?;
@@ -144,6 +145,8 @@ impl<M: Copy + PartialEq> Call<'_, M> {
             bindings.push(aligned.filter(|_| bytes >= binding.element_bytes));
         }
 
+        let count = launch.nested.count.unwrap_or(self.count as u32);
+        let params = launch.nested.params.as_deref().unwrap_or(self.params);
         let mut block = vec![0; signature.block_words];
         for (word, scalar) in block.iter_mut().zip(&signature.scalars) {
             *word = match *scalar {
@@ -152,11 +155,11 @@ impl<M: Copy + PartialEq> Call<'_, M> {
                     range(slot).map_or(0, |range| range.bytes / item_bytes.max(1)) as u32
                 }
                 Scalar::Constant(index) => launch.constants[index],
-                Scalar::Param(index) => self.params[index],
-                Scalar::CountBound => self.count as u32,
+                Scalar::Param(index) => params[index],
+                Scalar::CountBound => count,
             };
         }
-        let groups = launch.grid.groups(self.count as u32);
+        let groups = launch.grid.groups(count);
         Ok(Dispatch { launch: index, groups, bindings, block })
     }
 }

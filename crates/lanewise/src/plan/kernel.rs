@@ -187,14 +187,22 @@ impl Parameters {
         self.scalar(Scalar::Len { slot: self.slots - 1, item_bytes: 4 })
     }
 
+    pub fn constants<const N: usize>(&mut self) -> [NativeExpand<u32>; N] {
+        [(); N].map(|()| self.constant())
+    }
+
     pub fn constant(&mut self) -> NativeExpand<u32> {
         self.constants += 1;
         self.scalar(Scalar::Constant(self.constants - 1))
     }
 
+    pub fn skip_params(&mut self, words: usize) {
+        self.params += words;
+    }
+
     /// The next words of the values that the caller gives to `record`.
     pub fn params(&mut self, words: usize) -> WordsExpand {
-        self.params += words;
+        self.skip_params(words);
         WordsExpand::collect(
             (self.params - words..self.params).map(|word| self.scalar(Scalar::Param(word))),
         )

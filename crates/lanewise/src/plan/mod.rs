@@ -5,12 +5,14 @@
 mod call;
 mod capabilities;
 mod kernel;
+mod nesting;
 mod scratch;
 
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
 pub use kernel::Kernel;
 pub(crate) use kernel::{Parameters, Signature};
+pub(crate) use nesting::{InnerCount, Nested};
 pub use scratch::ScratchSize;
 
 use crate::op::Arithmetic;
@@ -32,6 +34,8 @@ pub struct Plan {
     pub(crate) arguments: Vec<Argument>,
     pub(crate) regions: Vec<Region>,
     pub(crate) launches: Vec<Step>,
+    /// Names for the stretches of `launches` that can be recorded apart, each with its end.
+    pub(crate) stages: Vec<(String, usize)>,
     scratch: ScratchSize,
 }
 
@@ -51,9 +55,12 @@ pub(crate) struct Argument {
 pub(crate) enum Extent {
     /// The count.
     Count,
+    /// One more than the count.
+    CountAndOne,
     /// As many as it holds, up to the count. The kernel reports the ones that do not fit.
     AtMostCount,
-    One,
+    /// This many, whatever the count is.
+    Exactly(u64),
     /// All that it holds. The kernel checks each access.
     Whole,
 }
@@ -78,6 +85,7 @@ pub(crate) struct Step {
     pub constants: Vec<u32>,
     pub grid: Grid,
     pub when: When,
+    pub nested: Nested,
 }
 
 /// One group for each `items_per_group` of the count, within `1..=most_groups`.
@@ -85,6 +93,13 @@ pub(crate) struct Step {
 pub(crate) struct Grid {
     pub items_per_group: u32,
     pub most_groups: u32,
+}
+
+impl Step {
+    /// A launch that every call has.
+    pub fn new(kernel: Kernel, slots: Vec<Slot>, constants: Vec<u32>, grid: Grid) -> Self {
+        Self { kernel, slots, constants, grid, when: When::Always, nested: Nested::NONE }
+    }
 }
 
 impl Grid {
@@ -138,6 +153,7 @@ impl Plan {
             arguments: Vec::new(),
             regions: Vec::new(),
             launches: Vec::new(),
+            stages: Vec::new(),
             scratch: ScratchSize::default(),
         })
     }
@@ -169,12 +185,16 @@ impl Plan {
             let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
             Error::check_limit("the number of items", self.capacity.into(), most)?;
         }
+        if let Extent::Exactly(items) = argument.extent {
+            Error::check_limit("the number of items", items, (self.capabilities.binding_bytes / argument.item_bytes).min(u32::MAX.into()))?;
+        }
         self.arguments.push(argument);
         Ok(Slot::Argument(self.arguments.len() - 1))
     }
 
     pub(crate) fn reserve(&mut self, words: u64) -> Result<Slot> {
-        self.regions.push(self.scratch.place(4 * words, &self.capabilities)?);
+        Error::check_limit("the size of a scratch region", 4 * words, self.capabilities.binding_bytes)?;
+        self.regions.push(self.scratch.place(4 * words, &self.capabilities));
         Ok(Slot::Scratch(self.regions.len() - 1))
     }
 }

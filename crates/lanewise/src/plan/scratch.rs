@@ -1,7 +1,6 @@
 //! The layout of an operation's working memory.
 
 use super::Capabilities;
-use crate::{Error, Result};
 
 /// Regions start on a cache line at least.
 const REGION_ALIGNMENT: u64 = 256;
@@ -37,8 +36,7 @@ impl ScratchSize {
         Self((0..self.0.len().max(other.0.len())).map(larger).collect())
     }
 
-    pub(super) fn place(&mut self, bytes: u64, capabilities: &Capabilities) -> Result<Region> {
-        Error::check_limit("the size of a scratch region", bytes, capabilities.binding_bytes)?;
+    pub(super) fn place(&mut self, bytes: u64, capabilities: &Capabilities) -> Region {
         let alignment = capabilities.binding_alignment.max(REGION_ALIGNMENT);
         let next_start = |used: &u64| used.next_multiple_of(alignment);
         let has_room = |used: &u64| next_start(used) + bytes <= capabilities.buffer_bytes;
@@ -48,6 +46,6 @@ impl ScratchSize {
         });
         let start = next_start(&self.0[buffer]);
         self.0[buffer] = start + bytes;
-        Ok(Region { buffer, start, bytes })
+        Region { buffer, start, bytes }
     }
 }

@@ -3,6 +3,7 @@
 use super::ballot::bits_below;
 use super::{Ballot, Members, Wave, WaveExpand};
 use crate::cube::*;
+use crate::op::Words;
 
 /// The threads that hold the same key as this one, this one included.
 #[derive(CubeType)]
@@ -17,6 +18,18 @@ pub struct Peers {
 
 #[cube]
 impl Wave {
+    /// As `match_rank`, but only an unbroken run of lanes counts, which takes one ballot.
+    pub(crate) fn match_run(&mut self, key: u32) -> Peers {
+        let lane = self.lane % 32;
+        let previous = self.shuffle_up(Words::one(key), 1u32).word(0usize);
+        let heads = self.collect_votes(lane == 0 || key != previous).word(self.lane / 32);
+        let rank = (heads << (31 - lane)).leading_zeros();
+        let later_heads = heads >> lane >> 1;
+        let lanes_left = min(32 - lane, self.size() - self.lane);
+        let count = rank + select(later_heads == 0, lanes_left, later_heads.trailing_zeros() + 1);
+        Peers { rank, count, leader: self.lane - rank }
+    }
+
     pub(crate) fn match_keys(
         &mut self,
         members: &Members,

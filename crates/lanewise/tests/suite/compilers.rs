@@ -3,8 +3,9 @@
 use crate::harness::LARGE;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
-use crate::{bitonic, collectives, kernels, tiles};
+use crate::{bitonic, collectives, graphs, kernels, tiles};
 use lanewise::backend::{cubin, wgsl};
+use lanewise::device::IdMap;
 use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
 use lanewise::prelude::*;
 use std::collections::BTreeMap;
@@ -36,6 +37,13 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &IndirectArgs::draw(1, 6),
         &IndirectArgs::draw_indexed(1, 0..6, 0),
         &IndirectArgs::dispatch(1, 64),
+        &Bin::new(1, 100),
+        &Bin::new(1, 1 << 16).items::<[u32; 2]>().unordered(),
+        &Classify::set_of_ids(IdMap::new(99, 99), 8).unordered(),
+        &Classify::each_id(IdMap::new(99, 99), 8).unordered(),
+        &Compact::new(1, 1),
+        &graphs::every_mode(false),
+        &graphs::every_mode(true),
     ];
     let collectives = [
         collectives::votes::launches(),

@@ -140,6 +140,10 @@ impl<'a, T: Pod + Debug> Guarded<'a, T> {
         self.buffer.slice_mut(self.items.clone())
     }
 
+    pub fn read(&self) -> Vec<T> {
+        self.gpu.download(&self.buffer).unwrap()[self.items.clone()].into()
+    }
+
     /// Checks that the items start with `expected`, and that all else is still junk.
     #[track_caller]
     pub fn assert_holds(&self, expected: &[T]) {

@@ -2,11 +2,15 @@
 //!
 //! `LANEWISE_DEVICE` picks the device. With none, the tests fail and say what to install.
 
+mod bin;
 mod bitonic;
+mod classify;
 mod collectives;
+mod compact;
 mod compilers;
 mod errors;
 mod frames;
+mod graphs;
 mod harness;
 mod kernels;
 mod operators;

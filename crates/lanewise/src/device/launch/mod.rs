@@ -1,13 +1,13 @@
 //! Running a user's own kernel.
 
-mod parameters;
+pub(crate) mod parameters;
 
-pub use parameters::{KernelFn, Parameter};
+pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
 
 use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step, When};
+use crate::plan::{Nested, Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step, When};
 use crate::{Error, Result};
 use parameters::{Body, Needs, Source};
 use std::{any::TypeId, marker::PhantomData, sync::Arc};
@@ -80,7 +80,7 @@ struct Code {
     id: TypeId,
     extent: [u32; 3],
     needs: Needs,
-    bind: Arc<dyn Fn(&mut Source) -> Body + Send + Sync>,
+    bind: Arc<dyn Fn(&mut Source) -> Body<TileExpand> + Send + Sync>,
 }
 
 impl std::fmt::Debug for Code {
@@ -91,17 +91,15 @@ impl std::fmt::Debug for Code {
 
 impl<Parameters> Launch<Parameters> {
     /// A launch over up to `capacity` items, with 256 threads in a group and one item for each.
-    pub fn new<Expanded, F: KernelFn<Expanded, Parameters = Parameters>>(
+    pub fn new<Expanded, F: KernelFn<WithGroup, TileExpand, Expanded, Parameters = Parameters>>(
         capacity: usize,
         kernel: F,
     ) -> Self {
-        // Compiled kernels are found again by their function's type.
-        const { assert!(size_of::<F>() == 0, "a kernel is a function: give it constants as generics") };
         let path = std::any::type_name::<F>();
         let name =
             path.split("::expand").next().and_then(|path| path.rsplit("::").next()).unwrap_or(path);
         let bind = Arc::new(move |source: &mut Source| kernel.bind(source));
-        let code = Code { id: TypeId::of::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
+        let code = Code { id: parameters::identify::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
         Self {
             capacity,
             name,
@@ -180,13 +178,14 @@ impl<Parameters> Operation for Launch<Parameters> {
             constants: vec![items_per_group],
             grid: Grid { items_per_group, most_groups: MOST_GROUPS.min(capabilities.groups) },
             when: When::Always,
+            nested: Nested::NONE,
         });
         Ok(plan)
     }
 }
 
 #[cube]
-fn run_tiles(group: &mut Group, count: &CallCount, items_per_group: u32, #[comptime] body: &Body) {
+fn run_tiles(group: &mut Group, count: &CallCount, items_per_group: u32, #[comptime] body: &Body<TileExpand>) {
     let count = group.uniform(count.get());
     for index in range_stepped(CUBE_POS_X, divide_up(count, items_per_group), CUBE_COUNT_X) {
         let first = index * items_per_group;
@@ -201,11 +200,6 @@ fn run_tiles(group: &mut Group, count: &CallCount, items_per_group: u32, #[compt
 }
 
 #[cube]
-fn run_body(group: &mut Group, tile: Tile, #[comptime] body: &Body) {
-    intrinsic!(|scope| {
-        body(scope, group, tile);
-        if scope.expand_state().may_return {
-            scope.push_error("terminate! would drop the group's later tiles: use `if` instead");
-        }
-    })
+fn run_body(group: &mut Group, tile: Tile, #[comptime] body: &Body<TileExpand>) {
+    intrinsic!(|scope| parameters::run_body(scope, body, group, tile))
 }

@@ -1,24 +1,24 @@
 //! From the signature of a user's kernel to its plan's arguments.
 
-use super::TileExpand;
 use crate::cube::*;
 use crate::group::GroupExpand;
 use crate::memory::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
 use crate::op::{Arithmetic, Item, ItemExpand, Value, word_count};
 use crate::plan::{Argument, Extent, Parameters};
-use std::marker::PhantomData;
+use std::{any::TypeId, marker::PhantomData};
 
 /// What a kernel's signature asks of its plan.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Needs {
-    pub(super) buffers: Vec<Argument>,
-    pub(super) arithmetic: Arithmetic,
+    pub(crate) buffers: Vec<Argument>,
+    pub(crate) param_words: usize,
+    pub(crate) arithmetic: Arithmetic,
 }
 
 /// Keeps the crate's own type out of a public trait.
 #[doc(hidden)]
-pub struct Source<'a>(pub(super) &'a mut Parameters);
+pub struct Source<'a>(pub(crate) &'a mut Parameters);
 
 /// What a kernel may take after its group and tile: a [`Read`], a [`Write`], an [`Atomics`], or
 /// an [`Item`] by value.
@@ -34,7 +34,7 @@ pub trait Parameter: ExpandTypeClone + Sized {
 }
 
 impl Needs {
-    pub(super) const NONE: Self = Self { buffers: Vec::new(), arithmetic: Arithmetic::BASIC };
+    pub(super) const NONE: Self = Self { buffers: Vec::new(), param_words: 0, arithmetic: Arithmetic::BASIC };
 
     fn buffer<T: Item>(&mut self, name: &'static str, written: bool) {
         const { assert!(size_of::<T>() > 0, "a buffer's items have a size") };
@@ -84,6 +84,7 @@ impl<E: ItemExpand> Parameter for E {
     type Declared = E::Item;
 
     fn need(needs: &mut Needs, _: &'static str) {
+        needs.param_words += word_count::<E::Item>();
         needs.arithmetic = needs.arithmetic.union(E::Item::ARITHMETIC);
     }
 
@@ -93,12 +94,20 @@ impl<E: ItemExpand> Parameter for E {
     }
 }
 
-/// The `expand` function of a `#[cube]` kernel that takes `&mut Group`, a `Tile`, and up to eight
-/// [`Parameter`]s.
+/// Marks a [`KernelFn`] whose first argument is `&mut Group`.
+#[derive(Debug)]
+pub struct WithGroup;
+
+/// Marks a [`KernelFn`] that has no group, and so can call no collective.
+#[derive(Debug)]
+pub struct Alone;
+
+/// The `expand` function of a `#[cube]` kernel. It takes its group, unless it is [`Alone`]; then
+/// `Lead`, a tile or a node's work; then up to eight [`Parameter`]s.
 #[diagnostic::on_unimplemented(
     note = "give `name::expand` of a `#[cube] fn name(group: &mut Group, tile: Tile, ...)`"
 )]
-pub trait KernelFn<Expanded>: Copy + Send + Sync + 'static {
+pub trait KernelFn<Kind, Lead, Expanded>: Copy + Send + Sync + 'static {
     /// The parameters' types, as a tuple.
     type Parameters;
 
@@ -107,17 +116,36 @@ pub trait KernelFn<Expanded>: Copy + Send + Sync + 'static {
 
     /// Declares the parameters, and returns the kernel's body with them bound.
     #[doc(hidden)]
-    fn bind(self, source: &mut Source) -> Body;
+    fn bind(self, source: &mut Source) -> Body<Lead>;
 }
 
 #[doc(hidden)]
-pub type Body = Box<dyn Fn(&Scope, &mut GroupExpand, TileExpand)>;
+pub type Body<Lead> = Box<dyn Fn(&Scope, &mut GroupExpand, Lead)>;
+
+/// Runs a user's body, and refuses one that would leave its group's later work undone.
+pub(crate) fn run_body<Lead>(scope: &Scope, body: &Body<Lead>, group: &mut GroupExpand, lead: Lead) {
+    body(scope, group, lead);
+    if scope.expand_state().may_return {
+        scope.push_error("terminate! would drop the group's later work: use `if` instead");
+    }
+}
+
+/// Compiled kernels are found again by their function's type.
+pub(crate) fn identify<F: 'static>() -> TypeId {
+    const { assert!(size_of::<F>() == 0, "a kernel is a function: give it constants as generics") };
+    TypeId::of::<F>()
+}
 
 macro_rules! kernel_fns {
     ($($name:literal $parameter:ident),*) => {
-        impl<F, $($parameter: Parameter + 'static),*> KernelFn<($($parameter,)*)> for F
+        kernel_fns!(@ WithGroup, group, [&mut GroupExpand => group], $($name $parameter),*);
+        kernel_fns!(@ Alone, _group, [], $($name $parameter),*);
+    };
+    (@ $kind:ident, $group:ident, [$($type:ty => $passed:ident)?], $($name:literal $parameter:ident),*) => {
+        #[allow(non_snake_case, unused_mut, unused_variables)]
+        impl<F, Lead, $($parameter: Parameter + 'static),*> KernelFn<$kind, Lead, ($($parameter,)*)> for F
         where
-            F: Fn(&Scope, &mut GroupExpand, TileExpand, $($parameter),*) + Copy + Send + Sync + 'static,
+            F: Fn(&Scope, $($type,)? Lead, $($parameter),*) + Copy + Send + Sync + 'static,
         {
             type Parameters = ($($parameter::Declared,)*);
 
@@ -127,15 +155,17 @@ macro_rules! kernel_fns {
                 needs
             }
 
-            #[allow(non_snake_case)]
-            fn bind(self, source: &mut Source) -> Body {
+            fn bind(self, source: &mut Source) -> Body<Lead> {
                 $(let $parameter = $parameter::take(source);)*
-                Box::new(move |scope, group, tile| self(scope, group, tile, $($parameter.clone_unchecked()),*))
+                Box::new(move |scope, $group, lead| {
+                    self(scope, $($passed,)? lead, $($parameter.clone_unchecked()),*);
+                })
             }
         }
     };
 }
 
+kernel_fns!();
 kernel_fns!("first" A);
 kernel_fns!("first" A, "second" B);
 kernel_fns!("first" A, "second" B, "third" C);

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
 };
-use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step, When};
+use crate::plan::{Nested, Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 
@@ -74,7 +74,7 @@ impl<In, Out> Operation for Reduce<In, Out> {
         let mut plan = Plan::new("reduce", self.capacity, capabilities)?;
         plan.require(map.arithmetic.union(op.arithmetic))?;
         let input = plan.argument(Argument::input("input", map.input_words))?;
-        let result = plan.argument(Argument::output("result", op.words, Extent::One))?;
+        let result = plan.argument(Argument::output("result", op.words, Extent::Exactly(1)))?;
 
         let shape =
             self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, map, op));
@@ -88,6 +88,7 @@ impl<In, Out> Operation for Reduce<In, Out> {
             constants: constants.clone(),
             grid,
             when: When::Always,
+            nested: Nested::NONE,
         });
         let shape = tuning::shape(capabilities, 0, self.unchanged, op);
         plan.launches.push(Step {
@@ -96,6 +97,7 @@ impl<In, Out> Operation for Reduce<In, Out> {
             constants,
             grid: Grid::SINGLE,
             when: When::Always,
+            nested: Nested::NONE,
         });
         Ok(plan)
     }

@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged};
-use crate::plan::{Argument, Capabilities, Operation, Plan, Step, When};
+use crate::plan::{Nested, Argument, Capabilities, Operation, Plan, Step, When};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 
@@ -79,6 +79,7 @@ impl<In, Out> Operation for Scan<In, Out> {
             constants: ChainConfig::constants(totals_only, capabilities),
             grid: shape.grid(capabilities),
             when,
+            nested: Nested::NONE,
         };
         plan.launches.push(chain.state_size().begin(state, capabilities));
         if chain.may_stall {

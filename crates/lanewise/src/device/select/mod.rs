@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Filter, Item, Monoid, NonZero, Predicate, Sum, word_count};
-use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, Step, When};
+use crate::plan::{Nested, Argument, Capabilities, Extent, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
@@ -144,7 +144,7 @@ impl Settings {
             (test.by_flags, Argument::input("flags", 1)),
             (writes_items, Argument::output("output", test.item_words, Extent::AtMostCount)),
             (writes_indices, Argument::output("indices", 1, Extent::AtMostCount)),
-            (true, Argument::output("tally", word_count::<Tally>(), Extent::One)),
+            (true, Argument::output("tally", word_count::<Tally>(), Extent::Exactly(1))),
         ] {
             if is_used {
                 slots.push(plan.argument(argument)?);
@@ -163,6 +163,7 @@ impl Settings {
             constants: ChainConfig::constants(false, capabilities),
             grid: shape.grid(capabilities),
             when: When::Always,
+            nested: Nested::NONE,
         });
         Ok(plan)
     }

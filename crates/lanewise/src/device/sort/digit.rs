@@ -57,7 +57,7 @@ impl Digit {
     }
 
     pub fn declare(parameters: &mut Parameters, key: KeyLayout) -> DigitExpand {
-        let [word, shift, mask, flip, negative_flip] = [(); 5].map(|()| parameters.constant());
+        let [word, shift, mask, flip, negative_flip] = parameters.constants::<5>();
         DigitExpand { word, shift, mask, flip, negative_flip, key }
     }
 }

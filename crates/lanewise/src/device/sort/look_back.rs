@@ -35,7 +35,7 @@ impl LookBack {
     }
 
     pub fn declare(parameters: &mut Parameters) -> LookBackExpand {
-        let [first_word, parity, forced_stalls] = [(); 3].map(|()| parameters.constant());
+        let [first_word, parity, forced_stalls] = parameters.constants::<3>();
         LookBackExpand { first_word, parity, forced_stalls }
     }
 }

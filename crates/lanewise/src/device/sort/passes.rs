@@ -9,7 +9,7 @@ use crate::device::copy;
 use crate::device::tickets::{FIRST_FREE_WORD, StateSize};
 use crate::group::DIGITS;
 use crate::op::KeyKind;
-use crate::plan::{Argument, Capabilities, Extent, Plan, Slot, Step, When};
+use crate::plan::{Nested, Argument, Capabilities, Extent, Plan, Slot, Step, When};
 
 /// The state holds a histogram for each pass, then each pass's carries, then a ticket counter for
 /// each launch, then the words of the look-back.
@@ -47,6 +47,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
         constants: digits.concat(),
         grid: counting.grid(capabilities),
         when: When::Always,
+        nested: Nested::NONE,
     });
 
     let config = scatter::Config {
@@ -78,6 +79,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
                     constants: [&digit[..], &portion.constants(), &look_back].concat(),
                     grid: shape.grid(capabilities),
                     when,
+                    nested: Nested::NONE,
                 });
             }
         }

@@ -50,7 +50,7 @@ impl Portion {
 
     fn declare(parameters: &mut Parameters) -> PortionExpand {
         let [first_key, most_keys, counter, histogram, carry] =
-            [(); 5].map(|()| parameters.constant());
+            parameters.constants::<5>();
         PortionExpand { first_key, most_keys, counter, histogram, carry }
     }
 }

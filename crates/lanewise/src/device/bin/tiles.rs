@@ -1,0 +1,218 @@
+//! The passes of a binning over its keys.
+//!
+//! A group counts a tile in shared memory, and then adds to each bin's global counter once. With
+//! more bins than shared counters, those act as a cache: of the keys that fall on one counter, the
+//! last to tag it gets it, and the rest go to global memory. A common key nearly always wins.
+
+use super::{COUNTERS, Settings};
+use crate::cube::*;
+use crate::device::count::divide_up;
+use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::device::tickets::COUNT_WORD;
+use crate::device::tile::Share;
+use crate::group::Group;
+use crate::memory::{Registers, State, View};
+use crate::op::Words;
+use crate::plan::{Capabilities, Kernel, Slot, Step};
+
+const MOST_COUNTERS: u32 = 1024;
+
+/// The first two classes are measured on an H100; the last is not tuned.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
+    (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
+    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 4, 1, 4096)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Task {
+    Count,
+    /// Also writes the keys, with any that is no bin's as the number of bins.
+    CountAndClamp,
+    /// Takes slots from the counters, and writes each item to its slot.
+    Place,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Config {
+    task: Task,
+    items: u32,
+    item_words: usize,
+    counters: u32,
+    is_cache: bool,
+    has_gaps: bool,
+}
+
+#[derive(CubeType)]
+struct Buffers {
+    keys: View,
+    items: View,
+    output: View,
+    state: State,
+    bins: u32,
+    width: u32,
+    stride: u32,
+}
+
+/// Slots: keys, items, output, state.
+pub(super) fn step(settings: &Settings, task: Task, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+    let shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+    let config = Config {
+        task,
+        items: shape.items,
+        item_words: if task == Task::Place { settings.item_words } else { 0 },
+        counters: (settings.bins + 1).next_power_of_two().clamp(shape.threads, MOST_COUNTERS),
+        is_cache: settings.bins >= MOST_COUNTERS,
+        has_gaps: settings.rows.is_some(),
+    };
+    let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
+        let [keys, items, output] = [1, config.item_words, config.item_words.max(1)].map(|words| p.view(words));
+        let (state, [bins, width, stride]) = (p.state(), p.constants());
+        let mut buffers = BuffersExpand { keys, items, output, state, bins, width, stride };
+        bin_tiles::expand(p.scope(), &mut p.group(), &mut buffers, config);
+    });
+    let (width, stride) = settings.rows.map_or((1, 1), |rows| (rows.width, rows.stride));
+    Step::new(kernel, slots.into(), vec![settings.bins, width, stride], shape.grid(capabilities))
+}
+
+#[cube]
+fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
+    let thread = group.index();
+    let threads = comptime!(group.threads);
+    let places = comptime!(config.task == Task::Place);
+    let count = group.uniform(buffers.state.get(COUNT_WORD));
+    for tile in range_stepped(CUBE_POS_X, divide_up(count, threads * config.items), CUBE_COUNT_X) {
+        let share = Share::striped(&*group, tile, count, config.items, 1u32);
+        let keys = load_keys(&share, buffers, config);
+        group.counters.clear(thread, threads, comptime!(config.counters << u32::from(config.is_cache)));
+        if config.is_cache {
+            #[unroll]
+            for i in 0..config.items {
+                group.counters.set(config.counters + keys.word(i) % config.counters, keys.word(i));
+            }
+            // The tags are settled before they are read.
+            sync_cube();
+        }
+
+        let mut slots = Registers::new(config.items, 1usize);
+        #[unroll]
+        for i in 0..config.items {
+            slots.set_word(i, take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config));
+        }
+        // The tile's counts are complete before they go to global memory.
+        sync_cube();
+        #[unroll]
+        for round in 0..config.counters / threads {
+            let counter = round * threads + thread;
+            let found = group.counters.get(counter);
+            let bin = if config.is_cache { group.counters.get(config.counters + counter) } else { counter };
+            if found > 0 {
+                let first = buffers.state.add(COUNTERS + bin, found);
+                if places {
+                    group.counters.set(counter, first);
+                }
+            }
+        }
+
+        if places {
+            // Each counter holds its bin's first slot before the items look theirs up.
+            sync_cube();
+            #[unroll]
+            for i in 0..config.items {
+                let key = keys.word(i);
+                let first = select(is_cached(&*group, key, config), group.counters.get(key % config.counters), 0u32);
+                if share.is_real(i) && key < buffers.bins {
+                    buffers.output.set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
+                }
+            }
+        }
+        // The counters are read before the next tile clears them.
+        sync_cube();
+    }
+}
+
+#[cube]
+fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -> Registers {
+    let mut keys = Registers::new(config.items, 1usize);
+    if config.has_gaps {
+        #[unroll]
+        for i in 0..config.items {
+            let index = select(share.is_real(i), share.index(i), 0u32);
+            keys.set(i, buffers.keys.get(index / buffers.width * buffers.stride + index % buffers.width));
+        }
+    } else {
+        keys.copy_from(&share.load(&buffers.keys), 0usize);
+    }
+    #[unroll]
+    for i in 0..config.items {
+        let key = min(keys.word(i), buffers.bins);
+        keys.set_word(i, key);
+        if comptime!(config.task == Task::CountAndClamp).runtime() && share.is_real(i) {
+            buffers.output.set(share.index(i), Words::one(key));
+        }
+    }
+    keys
+}
+
+#[cube]
+fn is_cached(group: &Group, key: u32, #[comptime] config: Config) -> bool {
+    if config.is_cache { group.counters.get(config.counters + key % config.counters) == key } else { true.runtime() }
+}
+
+/// Counts an item, and returns its place among those on its counter, shared or global.
+#[cube]
+fn take_slot(group: &mut Group, state: &State, key: u32, is_real: bool, #[comptime] config: Config) -> u32 {
+    // Neighbours often share a key, and colliding atomics are served one by one. Only a warp's
+    // count, with its result unused, is merged by the hardware.
+    let waves = comptime!(group.wave.target.waves);
+    if comptime!(waves.is_emulated() || (waves.is_ptx() && config.task != Task::Place)) {
+        add(group, state, key, is_real, 1u32, config)
+    } else {
+        let run = group.wave.match_run(select(is_real, key, u32::MAX));
+        let first = add(group, state, key, is_real && run.rank == 0, run.count, config);
+        group.wave.shuffle_word(first, run.leader) + run.rank
+    }
+}
+
+#[cube]
+fn add(group: &mut Group, state: &State, key: u32, adds: bool, amount: u32, #[comptime] config: Config) -> u32 {
+    let mut before = 0u32;
+    if adds {
+        if is_cached(&*group, key, config) {
+            before = group.counters.add(key % config.counters, amount);
+        } else {
+            before = state.add(COUNTERS + key, amount);
+        }
+    }
+    before
+}
+
+/// What the list holds for an index: the item, or with no items the index itself.
+#[cube]
+fn listed(items: &View, index: u32) -> Words {
+    if comptime!(items.item_words > 0) { items.get(index) } else { Words::one(index) }
+}
+
+/// Fills the list from the indices in order. Slots: order, items, list, state.
+pub(super) fn gather_step(settings: &Settings, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+    let shape = Shape::new(256, 4, 1, 4096);
+    let kernel = Kernel::new("gather_bins", shape.bounds(), capabilities, settings.item_words, |p, &words| {
+        let [order, items, list] = [1, words, words.max(1)].map(|words| p.view(words));
+        let (state, bins) = (p.state(), p.constant());
+        gather::expand(p.scope(), &p.group(), &order, &items, &list, &state, bins);
+    });
+    Step::new(kernel, slots.into(), vec![settings.bins], shape.grid(capabilities))
+}
+
+#[cube]
+fn gather(group: &Group, order: &View, items: &View, list: &View, state: &State, bins: u32) {
+    let len = state.get(COUNT_WORD) - state.get(COUNTERS + bins);
+    for row in range_stepped(CUBE_POS_X, divide_up(len, group.size()), CUBE_COUNT_X) {
+        let slot = row * group.size() + group.index();
+        if slot < len {
+            list.set_checked(slot, listed(items, order.get(slot).word(0usize)));
+        }
+    }
+}

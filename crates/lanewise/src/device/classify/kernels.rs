@@ -1,0 +1,183 @@
+//! From a map's pixels to its tiles' keys.
+
+use super::Classify;
+use crate::cube::*;
+use crate::device::count::divide_up;
+use crate::group::Group;
+use crate::memory::View;
+use crate::op::{Mapping, Monoid, Sum, Words};
+use crate::plan::{Capabilities, Grid, Kernel, Nested, Parameters, Slot, Step};
+
+const THREADS: u32 = 256;
+const MOST_GROUPS: u32 = 8192;
+/// Rows whose loads are in flight together.
+const ROWS_AT_ONCE: u32 = 16;
+
+#[derive(CubeType)]
+struct Map {
+    ids: View,
+    width: u32,
+    height: u32,
+    stride: u32,
+    tile_width: u32,
+    tile_height: u32,
+    across: u32,
+    down: u32,
+}
+
+impl Map {
+    fn declare(parameters: &mut Parameters) -> MapExpand {
+        let [width, height, stride, tile_width, tile_height, across, down] = parameters.constants();
+        MapExpand { ids: parameters.view(1), width, height, stride, tile_width, tile_height, across, down }
+    }
+}
+
+/// A launch of `groups` groups' work. `constants` follow the map's.
+fn step(classify: &Classify, kernel: Kernel, slots: &[Slot], constants: &[u32], groups: u32, capabilities: &Capabilities) -> Step {
+    let Classify { map, tile, .. } = *classify;
+    let (across, down) = classify.tiles();
+    let of_map = [map.width, map.height, map.stride, tile.0.min(map.width), tile.1.min(map.height), across, down];
+    let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
+    let nested = Nested { count: Some(groups), params: None };
+    Step { nested, ..Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid) }
+}
+
+/// Slots: IDs, keys.
+pub(super) fn fold_step(classify: &Classify, of_pixel: Mapping, op: Monoid, slots: [Slot; 2], capabilities: &Capabilities) -> Step {
+    let rows = ROWS_AT_ONCE.min(classify.tile.1.checked_next_power_of_two().unwrap_or(u32::MAX));
+    let kernel = Kernel::new("fold_tiles", (THREADS, 0), capabilities, (of_pixel, op, rows), |p, &(of_pixel, op, rows)| {
+        let (map, mut keys, side_by_side) = (Map::declare(p), p.view(1), p.constant());
+        fold_tiles::expand(p.scope(), &mut p.group(), &map, &mut keys, side_by_side, of_pixel, op, rows);
+    });
+    let side_by_side = (THREADS / classify.tile.0).max(1);
+    let (across, down) = classify.tiles();
+    step(classify, kernel, &slots, &[side_by_side], across.div_ceil(side_by_side) * down, capabilities)
+}
+
+/// A group takes a strip of tiles side by side. Each thread folds columns of one tile, so that a
+/// wave reads along a row, and then a thread for each tile folds its columns.
+#[cube]
+fn fold_tiles(
+    group: &mut Group,
+    map: &Map,
+    keys: &mut View,
+    side_by_side: u32,
+    #[comptime] of_pixel: Mapping,
+    #[comptime] op: Monoid,
+    #[comptime] rows: u32,
+) {
+    let thread = group.index();
+    let strips_across = divide_up(map.across, side_by_side);
+    group.wave.tile.reserve(comptime!(2 * THREADS as usize));
+    for strip in range_stepped(CUBE_POS_X, strips_across * map.down, CUBE_COUNT_X) {
+        let (row, first_tile) = (strip / strips_across, strip % strips_across * side_by_side);
+        let (left, top) = (first_tile * map.tile_width, row * map.tile_height);
+        let strip_width = min(side_by_side * map.tile_width, map.width - left);
+        let height = min(map.tile_height, map.height - top);
+
+        let mut folded = Monoid::identity(op);
+        for column in range_stepped(thread, strip_width, THREADS.runtime()) {
+            for first_row in range_stepped(0u32, height, rows.runtime()) {
+                let mut ids = Sequence::<Words>::new();
+                #[unroll]
+                for i in 0..rows {
+                    ids.push(map.ids.get((top + min(first_row + i, height - 1)) * map.stride + left + column));
+                }
+                #[unroll]
+                for i in 0..rows {
+                    let pixel = (top + first_row + i) * map.width + left + column;
+                    let value = Monoid::admit(op, Mapping::apply(of_pixel, ids[i as usize], pixel));
+                    let joined = Monoid::prepend(op, i > 0 || first_row > 0 || column > thread, folded, value);
+                    folded = Words::select(first_row + i < height, joined, folded);
+                }
+            }
+        }
+        group.wave.tile.store(spread(thread), 0u32, folded);
+        // Every column is folded before the tiles are.
+        sync_cube();
+
+        let first_column = thread * min(map.tile_width, THREADS);
+        if thread < side_by_side && first_column < strip_width {
+            let mut key = group.wave.tile.load(spread(first_column), 0u32, 1usize);
+            for column in first_column + 1..min(min(first_column + map.tile_width, strip_width), THREADS) {
+                key = Monoid::combine(op, key, group.wave.tile.load(spread(column), 0u32, 1usize));
+            }
+            keys.set(row * map.across + first_tile + thread, key);
+        }
+        // The columns are read before the next strip overwrites them.
+        sync_cube();
+    }
+}
+
+/// Keeps tiles whose width is a power of two off each other's banks.
+#[cube]
+fn spread(column: u32) -> u32 {
+    column + column / 32
+}
+
+/// Slots: IDs; each tile's number of IDs, or with `writes` their scan; keys; tiles.
+pub(super) fn each_id_step(classify: &Classify, writes: bool, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+    // One bit for each material, and one for all other IDs.
+    let words = (classify.bins as u32 + 1).div_ceil(32).next_multiple_of(THREADS);
+    let kernel = Kernel::new("list_ids", (THREADS, 0), capabilities, (words, writes), |p, &(words, writes)| {
+        let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
+        let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
+        list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, words, writes);
+    });
+    let (across, down) = classify.tiles();
+    step(classify, kernel, &slots, &[classify.bins as u32], across * down, capabilities)
+}
+
+#[derive(CubeType)]
+struct Lists {
+    lens: View,
+    keys: View,
+    tiles: View,
+}
+
+#[cube]
+fn list_ids(group: &mut Group, map: &Map, lists: &mut Lists, materials: u32, #[comptime] words: u32, #[comptime] writes: bool) {
+    let thread = group.index();
+    let present = Shared::<[Atomic<u32>]>::new_slice(words as usize);
+    let per_thread = words / THREADS;
+    for tile in range_stepped(CUBE_POS_X, map.across * map.down, CUBE_COUNT_X) {
+        #[unroll]
+        for i in 0..per_thread {
+            present[(thread * per_thread + i) as usize].store(0u32);
+        }
+        // The set is empty before IDs join it.
+        sync_cube();
+        let (left, top) = (tile % map.across * map.tile_width, tile / map.across * map.tile_height);
+        let width = min(map.tile_width, map.width - left);
+        for pixel in range_stepped(thread, width * min(map.tile_height, map.height - top), THREADS.runtime()) {
+            let id = min(map.ids.get((top + pixel / width) * map.stride + left + pixel % width).word(0usize), materials);
+            let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
+            // Most pixels find their ID there, and a load does not collide.
+            if present[word].load() & bit == 0 {
+                present[word].fetch_or(bit);
+            }
+        }
+        // The set is complete before it is read. Each thread reads only the words that it clears.
+        sync_cube();
+        let mut found = 0u32;
+        #[unroll]
+        for i in 0..per_thread {
+            found += present[(thread * per_thread + i) as usize].load().count_ones();
+        }
+        let slots = group.exclusive_scan::<u32, Sum>(found);
+        if writes {
+            let mut slot = lists.lens.get(tile).word(0usize) - slots.total + slots.value;
+            for word in thread * per_thread..(thread + 1) * per_thread {
+                let mut bits = present[word as usize].load();
+                while bits != 0 {
+                    lists.keys.set_checked(slot, Words::one(word * 32 + bits.trailing_zeros()));
+                    lists.tiles.set_checked(slot, Words::one(tile));
+                    bits &= bits - 1;
+                    slot += 1;
+                }
+            }
+        } else if thread == 0 {
+            lists.lens.set(tile, Words::one(slots.total));
+        }
+    }
+}

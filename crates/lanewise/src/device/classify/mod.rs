@@ -1,0 +1,164 @@
+//! Tile classification: a bin for each tile or pixel of a map of IDs.
+
+mod kernels;
+
+use super::bin::{Bin, Settings};
+use super::Scan;
+use crate::op::{BitOr, Map, Mapping, Monoid, OneHot, Operator, Sum, Unchanged};
+use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::{Error, Result};
+
+/// The shape of a map of `u32` IDs in a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IdMap {
+    /// The IDs in a row.
+    pub width: u32,
+    /// The rows.
+    pub height: u32,
+    /// The IDs from the start of one row to the next: at least the width.
+    pub stride: u32,
+}
+
+impl IdMap {
+    /// A map whose rows have no gaps between them.
+    pub fn new(width: u32, height: u32) -> Self {
+        Self { width, height, stride: width }
+    }
+
+    fn words(self) -> u64 {
+        match self.width.min(self.height) {
+            0 => 0,
+            _ => u64::from(self.height - 1) * u64::from(self.stride) + u64::from(self.width),
+        }
+    }
+}
+
+/// Bins the tiles or the pixels of a map of IDs, with the outputs and the promises of [`Bin`].
+///
+/// Tiles are 16 by 16 unless told otherwise, and those at the edges hold only real pixels. A tile is
+/// listed as `row * tiles_across + column`, and a pixel as `y * width + x`. Each gets a group of
+/// the caller's dispatch, or for pixels each 64 do. The map's size is fixed when it is prepared;
+/// preparing for another size compiles nothing new, unless it needs another tuning.
+#[derive(Clone, Copy, Debug)]
+pub struct Classify {
+    map: IdMap,
+    tile: (u32, u32),
+    rule: Rule,
+    bins: u64,
+    is_stable: bool,
+    items_per_group: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Rule {
+    Fold(Mapping, Monoid),
+    EachId,
+    Pixels,
+}
+
+impl Classify {
+    /// A tile's bin is the bitwise or of its IDs.
+    pub fn or_of_ids(map: IdMap, bins: u32) -> Self {
+        Self::folding(map, bins, Unchanged, BitOr)
+    }
+
+    /// A tile's bin has bit `i` set if the tile holds ID `i`, for up to 16 materials.
+    pub fn set_of_ids(map: IdMap, materials: u32) -> Self {
+        Self { bins: 1 << materials.min(63), ..Self::folding(map, 0, OneHot, BitOr) }
+    }
+
+    /// A tile's bin is what `of_pixel` makes of each ID and its pixel's number, combined by an
+    /// operator that must commute.
+    pub fn folding<M: Map<u32, u32>, O: Operator<u32>>(map: IdMap, bins: u32, _of_pixel: M, _op: O) -> Self {
+        Self::by(map, bins, Rule::Fold(Mapping::of::<u32, u32, M>(), Monoid::of::<u32, O>()))
+    }
+
+    /// A tile is listed under each ID that it holds. The summary's `needed` gives the length of the
+    /// list, and its `out_of_range` the tiles that hold an ID of no material.
+    pub fn each_id(map: IdMap, materials: u32) -> Self {
+        Self::by(map, materials, Rule::EachId)
+    }
+
+    /// Each pixel is listed under its ID.
+    pub fn pixels(map: IdMap, materials: u32) -> Self {
+        Self::by(map, materials, Rule::Pixels)
+    }
+
+    fn by(map: IdMap, bins: u32, rule: Rule) -> Self {
+        Self { map, tile: (16, 16), rule, bins: bins.into(), is_stable: true, items_per_group: None }
+    }
+
+    /// The size of a tile, in pixels.
+    pub fn tile(self, width: u32, height: u32) -> Self {
+        Self { tile: (width, height), ..self }
+    }
+
+    /// As [`Bin::unordered`].
+    pub fn unordered(self) -> Self {
+        Self { is_stable: false, ..self }
+    }
+
+    /// As [`Bin::items_per_group`].
+    pub fn items_per_group(self, items: u32) -> Self {
+        Self { items_per_group: Some(items), ..self }
+    }
+
+    /// The tiles across the map, and down it.
+    pub fn tiles(&self) -> (u32, u32) {
+        (self.map.width.div_ceil(self.tile.0.max(1)), self.map.height.div_ceil(self.tile.1.max(1)))
+    }
+
+    /// The most entries that the list can need.
+    pub fn most_entries(&self) -> usize {
+        let tiles = u64::from(self.tiles().0) * u64::from(self.tiles().1);
+        let pixels = u64::from(self.map.width) * u64::from(self.map.height);
+        let entries = match self.rule {
+            Rule::Fold(..) => tiles,
+            Rule::EachId => pixels.min(tiles.saturating_mul(self.bins + 1)),
+            Rule::Pixels => pixels,
+        };
+        entries.try_into().unwrap_or(usize::MAX)
+    }
+}
+
+impl Operation for Classify {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let Self { map, rule, .. } = *self;
+        if self.tile.0 == 0 || self.tile.1 == 0 || map.stride < map.width {
+            return Err(Error::Invalid("a tile has pixels, and a map's stride is at least its width".into()));
+        }
+        Error::check_limit("the number of bins", self.bins, super::bin::MOST_BINS.into())?;
+        let mut plan = Plan::new("classify", self.most_entries(), capabilities)?;
+        let is_pixels = matches!(rule, Rule::Pixels);
+        let bin = Settings {
+            capacity: self.most_entries(),
+            bins: self.bins as u32,
+            item_words: usize::from(matches!(rule, Rule::EachId)),
+            is_stable: self.is_stable,
+            items_per_group: self.items_per_group.unwrap_or(if is_pixels { 64 } else { 1 }),
+            rows: (is_pixels && map.stride != map.width).then_some(map),
+        };
+        let ids = plan.argument(Argument { extent: Extent::Exactly(map.words()), ..Argument::input("IDs", 1) })?;
+        let outputs = bin.outputs(&mut plan)?;
+        let (inputs, count) = match rule {
+            Rule::Pixels => (vec![ids], InnerCount::Full),
+            Rule::Fold(of_pixel, op) => {
+                let keys = plan.reserve(plan.capacity.into())?;
+                plan.launches.push(kernels::fold_step(self, of_pixel, op, [ids, keys], capabilities));
+                (vec![keys], InnerCount::Full)
+            }
+            Rule::EachId => {
+                // A first run counts each tile's IDs. After a scan, a second writes them in tile order.
+                let tiles = self.tiles().0 * self.tiles().1;
+                let [lens, ends] = [plan.reserve(tiles.into())?, plan.reserve(tiles.max(1).into())?];
+                let [keys, listed] = [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
+                plan.launches.push(kernels::each_id_step(self, false, [ids, lens, keys, listed], capabilities));
+                plan.run(&Scan::<u32>::new(tiles as usize, Sum), &[lens, ends], InnerCount::Full, &[])?;
+                plan.launches.push(kernels::each_id_step(self, true, [ids, ends, keys, listed], capabilities));
+                (vec![keys, listed], InnerCount::Word(plan.part(ends, tiles.max(1) - 1, 1)))
+            }
+        };
+        plan.run(&Bin::<u32>::with(bin), &[&inputs[..], &outputs].concat(), count, &[])?;
+        Ok(plan)
+    }
+}

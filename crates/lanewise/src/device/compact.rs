@@ -1,0 +1,151 @@
+//! Order-keeping compaction of records of varying length: size, scan, copy.
+
+use super::tickets::StateSize;
+use super::{Launch, Scan, Tile};
+use crate::Result;
+use crate::cube::*;
+use crate::group::Group;
+use crate::memory::{Read, Write};
+use crate::op::Sum;
+use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
+
+const THREADS: u32 = 256;
+
+/// Removes records of varying length from sequences of them, such as culled draw commands.
+///
+/// | Buffer | Holds |
+/// |---|---|
+/// | `words` | The records, end to end |
+/// | `starts` | The word at which each record starts, and then the end of the last |
+/// | `flags` | Zero for each record to remove. Give a record that must stay any other value |
+/// | `sequences` | The first record of each sequence, from 0, and then the end of the last |
+/// | `output` | Each sequence's kept records, in order, from the word at which it started |
+/// | `lens` | The number of words that each sequence kept |
+///
+/// - A sequence that shrank is followed by the [`terminator`](Self::terminator), if there is one.
+/// - No other word of the output is written, and none past its end: it needs the room of `words`.
+/// - Offsets that descend or run past the data give some output, and no access out of bounds.
+/// - No output may overlap another buffer. Scratch is two words for each record.
+#[derive(Clone, Copy, Debug)]
+pub struct Compact {
+    capacity: usize,
+    sequences: usize,
+    terminator: Option<u32>,
+}
+
+impl Compact {
+    /// A compaction of up to `capacity` records in exactly `sequences` sequences.
+    pub fn new(capacity: usize, sequences: usize) -> Self {
+        Self { capacity, sequences, terminator: None }
+    }
+
+    /// The word that ends a sequence that shrank.
+    pub fn terminator(self, word: u32) -> Self {
+        Self { terminator: Some(word), ..self }
+    }
+}
+
+impl Operation for Compact {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let mut plan = Plan::new("compact", self.capacity, capabilities)?;
+        let input = |name, extent| Argument { extent, ..Argument::input(name, 1) };
+        let sequence_count = self.sequences as u64;
+        let words = plan.argument(input("words", Extent::Whole))?;
+        let starts = plan.argument(input("starts", Extent::CountAndOne))?;
+        let flags = plan.argument(input("flags", Extent::Count))?;
+        let sequences = plan.argument(input("sequences", Extent::Exactly(sequence_count.saturating_add(1))))?;
+        let output = plan.argument(Argument::output("output", 1, Extent::Whole))?;
+        let lens = plan.argument(Argument::output("lens", 1, Extent::Exactly(sequence_count)))?;
+
+        let [sizes, ends] = [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
+        let count = plan.reserve(1)?;
+        plan.launches.push(StateSize::fixed(1).begin(count, capabilities));
+        let (capacity, of_call) = (self.capacity, InnerCount::OfCall);
+        plan.run(&Launch::new(capacity, size_records::expand), &[starts, flags, sizes], of_call, &[])?;
+        plan.run(&Scan::<u32>::new(capacity, Sum), &[sizes, ends], of_call, &[])?;
+        let copy = Launch::new(capacity, copy_records::expand).threads(THREADS);
+        plan.run(&copy, &[words, starts, sequences, ends, output], of_call, &[])?;
+        let finish = Launch::new(self.sequences, end_sequences::expand);
+        let terminator = [self.terminator.unwrap_or(0), self.terminator.is_some().into()];
+        plan.run(&finish, &[starts, sequences, ends, count, lens, output], InnerCount::Full, &terminator)?;
+        Ok(plan)
+    }
+}
+
+#[cube]
+fn size_records(group: &mut Group, tile: Tile, starts: Read<u32>, flags: Read<u32>, sizes: Write<u32>) {
+    let record = tile.first + group.index();
+    if group.index() < tile.len {
+        let (start, end) = (starts.get(record), starts.get(record + 1));
+        sizes.set(record, select(flags.get(record) != 0, end - min(start, end), 0u32));
+    }
+}
+
+/// The words kept of the records before `record`.
+#[cube]
+fn kept_before(ends: &Read<u32>, record: u32) -> u32 {
+    select(record > 0, ends.get(record - 1), 0u32)
+}
+
+/// The group copies its records' words side by side, so one long record costs no more than many short.
+#[cube]
+fn copy_records(group: &mut Group, tile: Tile, words: Read<u32>, starts: Read<u32>, sequences: Read<u32>, ends: Read<u32>, output: Write<u32>) {
+    let mut own_ends = Shared::<[u32]>::new_slice(THREADS as usize);
+    let mut moves = Shared::<[u32]>::new_slice(comptime!(2 * THREADS as usize));
+    let thread = group.index();
+    let record = tile.first + min(thread, tile.len - 1);
+
+    // The last sequence that starts at or before the record.
+    let mut low = 0u32;
+    let mut high = sequences.len() - 1;
+    while high - low > 1 {
+        let middle = low + (high - low) / 2;
+        let is_before = sequences.get(middle) <= record;
+        low = select(is_before, middle, low);
+        high = select(is_before, high, middle);
+    }
+    let head = sequences.get(low);
+    let before_tile = kept_before(&ends, tile.first);
+    own_ends[thread as usize] = ends.get(record) - before_tile;
+    // What turns a word's number among the tile's kept words into its source and its destination.
+    moves[(2 * thread) as usize] = starts.get(record) - (kept_before(&ends, record) - before_tile);
+    moves[(2 * thread + 1) as usize] = starts.get(head) + before_tile - kept_before(&ends, head);
+    // Every record is described before any is copied.
+    sync_cube();
+
+    for word in range_stepped(thread, min(own_ends[THREADS as usize - 1], words.len()), THREADS.runtime()) {
+        let mut owner = 0u32;
+        #[unroll]
+        for step in 1..THREADS.ilog2() + 1 {
+            owner += select(own_ends[(owner + (THREADS >> step) - 1) as usize] <= word, THREADS >> step, 0u32);
+        }
+        output.set(word + moves[(2 * owner + 1) as usize], words.get(word + moves[(2 * owner) as usize]));
+    }
+}
+
+/// `count` holds the number of records, past which sequences are cut off.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+fn end_sequences(
+    group: &mut Group,
+    tile: Tile,
+    starts: Read<u32>,
+    sequences: Read<u32>,
+    ends: Read<u32>,
+    count: Read<u32>,
+    lens: Write<u32>,
+    output: Write<u32>,
+    terminator: u32,
+    terminates: u32,
+) {
+    let sequence = tile.first + group.index();
+    if group.index() < tile.len {
+        let end = min(sequences.get(sequence + 1), count.get(0u32));
+        let head = min(sequences.get(sequence), end);
+        let len = kept_before(&ends, end) - kept_before(&ends, head);
+        lens.set(sequence, len);
+        if terminates != 0 && len < starts.get(end) - starts.get(head) {
+            output.set(starts.get(head) + len, terminator);
+        }
+    }
+}

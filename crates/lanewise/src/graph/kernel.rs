@@ -1,0 +1,265 @@
+//! The kernels around a graph's nodes: the one that finds each group its records, and the two
+//! that bring the entry records in and the report out.
+
+use super::build::Entry;
+use super::node::{Code, Mode};
+use super::work::{Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store};
+use crate::cube::*;
+use crate::device::count::divide_up;
+use crate::device::launch::parameters::{Body, Source, run_body};
+use crate::device::tickets::COUNT_WORD;
+use crate::group::Group;
+use crate::memory::View;
+use crate::op::Words;
+use crate::plan::{Capabilities, Kernel, Parameters};
+
+pub(super) const HELPER_THREADS: u32 = 256;
+
+/// How a group's number leads to its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lookup {
+    /// By arithmetic on the queue as it was filled.
+    Direct,
+    /// By a search of the scan of the records' grids.
+    Grids,
+    /// By a search of the indices that have records.
+    ActiveBins,
+    /// By arithmetic on the records of one index.
+    Variant(u32),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Config {
+    pub code: Code,
+    pub extent: [u32; 3],
+    pub shape: Shape,
+    pub outputs: Vec<Format>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    pub mode: Mode,
+    pub lookup: Lookup,
+    pub batch: u32,
+    pub is_array: bool,
+}
+
+/// Where the results of a node's scan or binning lie among the queues, and where it counts by index.
+#[derive(Clone, Copy, Default, CubeType)]
+pub(super) struct Tables {
+    pub order: u32,
+    pub bins: u32,
+    pub active: u32,
+    pub summary: u32,
+    pub by_index: u32,
+    pub level: u32,
+}
+
+impl Tables {
+    pub fn constants(self) -> [u32; 6] {
+        [self.order, self.bins, self.active, self.summary, self.by_index, self.level]
+    }
+}
+
+fn declare_sender(parameters: &mut Parameters, store: &<Store as CubeType>::ExpandType, format: Format) -> RawSenderExpand {
+    RawSenderExpand { store: store.clone_unchecked(), queue: Queue::declare(parameters), format }
+}
+
+/// Slots: queues, state, the user's. Constants: the node's queue, its tables, each output's queue.
+pub(super) fn node(name: &'static str, threads: u32, config: Config, capabilities: &Capabilities) -> Kernel {
+    let mut kernel = Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
+        let (store, queue) = (Store::declare(p), Queue::declare(p));
+        let [order, bins, active, summary, by_index, level] = p.constants();
+        let tables = TablesExpand { order, bins, active, summary, by_index, level };
+        let mut senders = Sequence::<RawSender>::__expand_new(p.scope());
+        for &format in &config.outputs {
+            let sender = declare_sender(p, &store, format);
+            senders.__expand_push_method(p.scope(), sender);
+        }
+        let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
+        let records = RecordsExpand { store, queue, order, is_ordered };
+        let body = (config.code.bind)(&mut Source(p));
+        run_node::expand(p.scope(), &mut p.group_seen_as(config.extent), records, &tables, senders, config.shape, &body);
+    });
+    kernel.is_untrusted = true;
+    kernel
+}
+
+#[cube]
+fn run_node(
+    group: &mut Group,
+    records: Records,
+    tables: &Tables,
+    senders: Sequence<RawSender>,
+    #[comptime] shape: Shape,
+    #[comptime] body: &Body<RawWorkExpand>,
+) {
+    let (first, len, groups) = extent_of(&records, tables, shape);
+    for number in range_stepped(CUBE_POS_X, group.uniform(groups), CUBE_COUNT_X) {
+        let batch = batch_of(&records, tables, number, first, len, shape);
+        if shape.is_array && group.is_first() && batch.group == 0 {
+            records.store.state.add(tables.by_index + batch.index, batch.len);
+        }
+        if comptime!(matches!(shape.mode, Mode::Thread)) {
+            if group.index() < batch.len {
+                let own = Batch { index: batch.index, first: batch.first + group.index(), len: 1u32, group: 0u32, groups: 1u32 };
+                run(group, own, tables.level, &records, &senders, body);
+            }
+        } else {
+            // A variant launches the most groups for each record, and skips those past its grid.
+            let mut is_real = true;
+            if comptime!(matches!((shape.mode, shape.lookup), (Mode::Dynamic { .. }, Lookup::Variant(_)))) {
+                is_real = group.uniform(u32::cast_from(batch.group < batch.groups)) != 0;
+            }
+            if is_real {
+                run(group, batch, tables.level, &records, &senders, body);
+            }
+            // The body is done with its own shared memory before it starts on the next records.
+            sync_cube();
+        }
+    }
+}
+
+#[cube]
+fn run(group: &mut Group, batch: Batch, level: u32, records: &Records, senders: &Sequence<RawSender>, #[comptime] body: &Body<RawWorkExpand>) {
+    intrinsic!(|scope| {
+        let work = RawWorkExpand { batch, level, records: records.clone_unchecked(), senders: senders.clone_unchecked() };
+        run_body(scope, body, group, work);
+    })
+}
+
+/// The first position and the number of what this launch searches or divides, and its groups.
+#[cube]
+fn extent_of(records: &Records, tables: &Tables, #[comptime] shape: Shape) -> (u32, u32, u32) {
+    let store = &records.store;
+    let mut first = 0u32;
+    let mut len = min(store.state.get(records.queue.counter), records.queue.room);
+    let mut groups = 0u32;
+    match shape.lookup {
+        Lookup::Direct => groups = divide_up(len, shape.batch) * records.queue.most_groups,
+        Lookup::Grids => {
+            if len > 0 {
+                groups = store.word(tables.order + len - 1);
+            }
+        }
+        Lookup::ActiveBins => {
+            len = store.word(tables.summary);
+            groups = store.word(tables.summary + 1);
+        }
+        Lookup::Variant(index) => {
+            let (offset, count) = bin_of(store, tables, index.runtime());
+            first = offset;
+            len = count;
+            groups = divide_up(count, shape.batch) * records.queue.most_groups;
+        }
+    }
+    (first, len, groups)
+}
+
+/// The offset and the count in a `BinInfo`.
+#[cube]
+fn bin_of(store: &Store, tables: &Tables, index: u32) -> (u32, u32) {
+    (store.word(tables.bins + index * 5 + 3), store.word(tables.bins + index * 5 + 4))
+}
+
+#[cube]
+fn batch_of(records: &Records, tables: &Tables, number: u32, first: u32, len: u32, #[comptime] shape: Shape) -> Batch {
+    let store = &records.store;
+    let queue = &records.queue;
+    match shape.lookup {
+        Lookup::Grids => {
+            let slot = count_at_most(store, tables.order, 1u32, len, number);
+            let groups = store.word(queue.grids + slot);
+            let group = number + groups - store.word(tables.order + slot);
+            Batch { index: index_of(records, slot, shape), first: slot, len: 1u32, group, groups }
+        }
+        Lookup::ActiveBins => {
+            let entry = tables.active + 2 * (count_at_most(store, tables.active + 1, 2u32, len, number) - 1);
+            let index = store.word(entry);
+            let (offset, count) = bin_of(store, tables, index);
+            let before = (number - store.word(entry + 1)) * shape.batch;
+            Batch { index, first: offset + before, len: min(count - before, shape.batch), group: 0u32, groups: 1u32 }
+        }
+        _ => {
+            let before = number / queue.most_groups * shape.batch;
+            let groups = if comptime!(matches!(shape.mode, Mode::Dynamic { .. })) {
+                store.word(queue.grids + records.slot(first + before))
+            } else {
+                queue.most_groups
+            };
+            let (len, group) = (min(len - before, shape.batch), number % queue.most_groups);
+            Batch { index: index_of(records, before, shape), first: first + before, len, group, groups }
+        }
+    }
+}
+
+#[cube]
+fn index_of(records: &Records, slot: u32, #[comptime] shape: Shape) -> u32 {
+    match shape.lookup {
+        Lookup::Variant(index) => index.runtime(),
+        _ => {
+            if shape.is_array { records.store.word(records.queue.indices + slot) } else { 0u32.runtime() }
+        }
+    }
+}
+
+/// How many of `len` ascending words, `stride` apart, are at most `value`.
+#[cube]
+fn count_at_most(store: &Store, first: u32, #[comptime] stride: u32, len: u32, value: u32) -> u32 {
+    let mut low = 0u32;
+    let mut high = len;
+    while low < high {
+        let middle = low + (high - low) / 2;
+        let is_within = store.word(first + middle * stride) <= value;
+        low = select(is_within, middle + 1, low);
+        high = select(is_within, high, middle);
+    }
+    low
+}
+
+/// Slots: queues, state, entry records. Constants: the entry node's queue.
+/// Records from the host follow the `skipped` words of the user's values.
+pub(super) fn entry(entry: Entry, format: Format, skipped: usize, capabilities: &Capabilities) -> Kernel {
+    let from_host = entry.from_host.then_some((skipped, entry.most));
+    Kernel::new("enter", (HELPER_THREADS, 0), capabilities, (format, from_host), |p, &(format, from_host)| {
+        let store = Store::declare(p);
+        let (sender, buffer) = (declare_sender(p, &store, format), p.view(format.words));
+        let (skipped, most) = from_host.unwrap_or_default();
+        p.skip_params(skipped);
+        let mut given = Sequence::<Words>::__expand_new(p.scope());
+        for _ in 0..most {
+            let record = p.params(format.words);
+            given.__expand_push_method(p.scope(), record);
+        }
+        enter::expand(p.scope(), &mut p.group(), &sender, &buffer, &given);
+    })
+}
+
+#[cube]
+fn enter(group: &mut Group, sender: &RawSender, buffer: &View, given: &Sequence<Words>) {
+    let count = group.uniform(sender.store.state.get(COUNT_WORD));
+    for tile in range_stepped(CUBE_POS_X, divide_up(count, HELPER_THREADS), CUBE_COUNT_X) {
+        let index = tile * HELPER_THREADS + group.index();
+        let mut record = buffer.get_checked(index);
+        #[unroll]
+        for i in 0..given.len() {
+            record = Words::select(index == i as u32, given[i], record);
+        }
+        sender.send_each(group, index < count, 0u32, record);
+    }
+}
+
+/// Slots: state, report.
+pub(super) fn report(capabilities: &Capabilities) -> Kernel {
+    Kernel::new("report", (HELPER_THREADS, 0), capabilities, (), |p, ()| {
+        let (state, mut report) = (p.view(1), p.view(1));
+        copy_out::expand(p.scope(), &state, &mut report);
+    })
+}
+
+#[cube]
+fn copy_out(state: &View, report: &mut View) {
+    for at in range_stepped(UNIT_POS_X, report.len, HELPER_THREADS.runtime()) {
+        report.set(at, state.get(at));
+    }
+}

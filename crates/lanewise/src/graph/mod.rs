@@ -1,0 +1,130 @@
+//! Work graphs: kernels that send each other typed records, with no read-back.
+//!
+//! Nodes run one after another in the order of their edges, each as one launch over a queue that
+//! its producers have filled. No group ever waits for another.
+//!
+//! ```
+//! use lanewise::prelude::*;
+//!
+//! /// Splits a number in two until it is 1.
+//! #[cube]
+//! fn split(work: Work<u32, Sender<u32>>, leaves: Atomics) {
+//!     let number = work.record();
+//!     if number > 1 {
+//!         work.outputs.send(0u32, number / 2);
+//!         work.outputs.send(0u32, number - number / 2);
+//!     } else {
+//!         leaves.fetch_add(0u32, 1u32);
+//!     }
+//! }
+//!
+//! let node = Node::thread("split", split::expand).sends_to("split", 2).recursion(10);
+//! let graph = Graph::from_host::<u32>("split", 1, [node])?;
+//!
+//! let gpu = Gpu::open()?;
+//! let prepared = gpu.prepare(graph.clone())?;
+//! let (mut leaves, mut report) = (gpu.upload(&[0])?, gpu.buffer(graph.report_len())?);
+//! gpu.submit(|commands| prepared.record(commands, &[1000], (&mut leaves,), &mut report))?;
+//! assert_eq!(gpu.download(&leaves)?, [1000]);
+//! assert_eq!(graph.read_report(&gpu.download(&report)?)?[0].received, 1999);
+//! # Ok::<(), lanewise::Error>(())
+//! ```
+
+mod build;
+mod kernel;
+mod node;
+mod plan;
+mod report;
+mod work;
+
+pub use node::Node;
+pub use report::NodeReport;
+pub use work::{Outputs, Sender, SenderExpand, Work, WorkExpand};
+
+use crate::Result;
+use crate::op::Item;
+use build::Built;
+use node::RecordType;
+use std::{marker::PhantomData, sync::Arc};
+
+/// Marks a [`Graph`] whose entry records come from a slice on the host.
+#[derive(Debug)]
+pub struct FromHost<R>(PhantomData<R>);
+
+/// Marks a [`Graph`] whose entry records come from a buffer.
+#[derive(Debug)]
+pub struct FromBuffer<R>(PhantomData<R>);
+
+/// Nodes and their edges, checked and ready to be prepared. All nodes take the same `Parameters`:
+/// the user's buffers and values.
+///
+/// - Records reach a node in any order.
+/// - A record that cannot be delivered is dropped, and the report says where and why.
+/// - A node's accesses stay in bounds, as those of a [`Launch`](crate::Launch) do.
+/// - Scratch holds every node's queue. [`Context::scratch_size`](crate::Context::scratch_size)
+///   tells it in advance, and [`Node::room`] caps it.
+pub struct Graph<Entry, Parameters> {
+    built: Arc<Built>,
+    types: PhantomData<fn(Entry, Parameters)>,
+}
+
+impl<Parameters> Graph<(), Parameters> {
+    /// A graph whose `entry` node gets up to `most` records from the host at each call, which
+    /// together have at most 2 KiB. An array gets them at index 0.
+    pub fn from_host<R: Item>(
+        entry: &'static str,
+        most: u32,
+        nodes: impl IntoIterator<Item = Node<Parameters>>,
+    ) -> Result<Graph<FromHost<R>, Parameters>> {
+        Graph::build(build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: true }, nodes)
+    }
+
+    /// A graph whose `entry` node gets up to `most` records from a buffer at each call.
+    pub fn from_buffer<R: Item>(
+        entry: &'static str,
+        most: u32,
+        nodes: impl IntoIterator<Item = Node<Parameters>>,
+    ) -> Result<Graph<FromBuffer<R>, Parameters>> {
+        Graph::build(build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: false }, nodes)
+    }
+}
+
+impl<Entry, Parameters> Graph<Entry, Parameters> {
+    fn build(entry: build::Entry, nodes: impl IntoIterator<Item = Node<Parameters>>) -> Result<Self> {
+        let built = Built::new(entry, nodes.into_iter().map(|node| node.spec).collect())?;
+        Ok(Self { built: Arc::new(built), types: PhantomData })
+    }
+
+    /// The number of words that a call writes to its report buffer.
+    pub fn report_len(&self) -> usize {
+        self.built.state_words as usize
+    }
+
+    /// What each node received and what was dropped, in the order in which the nodes run.
+    pub fn read_report(&self, words: &[u32]) -> Result<Vec<NodeReport>> {
+        report::read(&self.built, words)
+    }
+
+    /// The graph in Graphviz's language.
+    pub fn to_dot(&self) -> String {
+        report::to_dot(&self.built)
+    }
+}
+
+impl<Entry, Parameters> Clone for Graph<Entry, Parameters> {
+    fn clone(&self) -> Self {
+        Self { built: self.built.clone(), types: PhantomData }
+    }
+}
+
+impl<Entry, Parameters> std::fmt::Debug for Graph<Entry, Parameters> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.to_dot())
+    }
+}
+
+impl<Entry, Parameters> crate::plan::Operation for Graph<Entry, Parameters> {
+    fn plan(&self, capabilities: &crate::plan::Capabilities) -> Result<crate::plan::Plan> {
+        plan::plan(&self.built, capabilities)
+    }
+}

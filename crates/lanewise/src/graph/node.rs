@@ -1,0 +1,176 @@
+//! The description of one node.
+
+use super::work::{Outputs, RawWorkExpand, WorkExpand};
+use crate::device::launch::parameters::{Body, Needs, Source, identify};
+use crate::device::{Alone, KernelFn, WithGroup};
+use crate::op::{Item, Map, Mapping, word_count};
+use std::{any::TypeId, marker::PhantomData, sync::Arc};
+
+/// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
+///
+/// The kernel is `name::expand` of a `#[cube] fn name(group: &mut Group, work: Work<..>, ...)`.
+/// A thread node's has no group.
+pub struct Node<Parameters> {
+    pub(super) spec: Spec,
+    parameters: PhantomData<fn(Parameters)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Mode {
+    Broadcasting { groups: u32 },
+    Dynamic { most_groups: u32, groups_of: Mapping },
+    Coalescing { batch: u32 },
+    Thread,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecordType {
+    id: TypeId,
+    pub(super) name: &'static str,
+    pub(super) words: usize,
+    pub(super) arithmetic: crate::op::Arithmetic,
+}
+
+impl RecordType {
+    pub(super) fn of<R: Item>() -> Self {
+        Self { id: TypeId::of::<R>(), name: std::any::type_name::<R>(), words: word_count::<R>(), arithmetic: R::ARITHMETIC }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Code {
+    id: TypeId,
+    pub bind: Arc<dyn Fn(&mut Source) -> Body<RawWorkExpand> + Send + Sync>,
+}
+
+impl std::fmt::Debug for Code {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.id.fmt(formatter)
+    }
+}
+
+pub(super) struct Spec {
+    pub name: &'static str,
+    pub code: Code,
+    pub needs: Needs,
+    pub mode: Mode,
+    pub extent: [u32; 3],
+    pub record: RecordType,
+    /// The record of each of the kernel's senders.
+    pub sent: Vec<RecordType>,
+    /// The node that each sender leads to, and the most records sent for each one received.
+    pub edges: Vec<(&'static str, u32)>,
+    pub array: Option<u32>,
+    pub has_variants: bool,
+    pub depth: u32,
+    pub room: Option<u32>,
+}
+
+impl<Parameters> Node<Parameters> {
+    /// Each record launches `groups` groups.
+    pub fn broadcasting<R: Item, Out: Outputs, Expanded>(
+        name: &'static str,
+        kernel: impl KernelFn<WithGroup, WorkExpand<R, Out>, Expanded, Parameters = Parameters>,
+        groups: u32,
+    ) -> Self {
+        Self::new(name, kernel, Mode::Broadcasting { groups })
+    }
+
+    /// Each record launches the number of groups that `groups_of` finds in it. One that asks for
+    /// more than `most_groups` is dropped and reported; one that asks for none is not sent.
+    pub fn dynamic<R: Item, Out: Outputs, Expanded, M: Map<R, u32>>(
+        name: &'static str,
+        kernel: impl KernelFn<WithGroup, WorkExpand<R, Out>, Expanded, Parameters = Parameters>,
+        _groups_of: M,
+        most_groups: u32,
+    ) -> Self {
+        Self::new(name, kernel, Mode::Dynamic { most_groups, groups_of: Mapping::of::<R, u32, M>() })
+    }
+
+    /// Each group gets a batch of 1 to `batch` records.
+    pub fn coalescing<R: Item, Out: Outputs, Expanded>(
+        name: &'static str,
+        kernel: impl KernelFn<WithGroup, WorkExpand<R, Out>, Expanded, Parameters = Parameters>,
+        batch: u32,
+    ) -> Self {
+        Self::new(name, kernel, Mode::Coalescing { batch })
+    }
+
+    /// Each record gets one thread.
+    pub fn thread<R: Item, Out: Outputs, Expanded>(
+        name: &'static str,
+        kernel: impl KernelFn<Alone, WorkExpand<R, Out>, Expanded, Parameters = Parameters>,
+    ) -> Self {
+        Self::new(name, kernel, Mode::Thread)
+    }
+
+    fn new<Kind, R: Item, Out: Outputs, Expanded, F: KernelFn<Kind, WorkExpand<R, Out>, Expanded>>(
+        name: &'static str,
+        kernel: F,
+        mode: Mode,
+    ) -> Self {
+        let bind = Arc::new(move |source: &mut Source| -> Body<RawWorkExpand> {
+            let body = kernel.bind(source);
+            Box::new(move |scope, group, work| body(scope, group, work.typed()))
+        });
+        let spec = Spec {
+            name,
+            code: Code { id: identify::<F>(), bind },
+            needs: F::needs(),
+            mode,
+            extent: [256, 1, 1],
+            record: RecordType::of::<R>(),
+            sent: Out::records(),
+            edges: Vec::new(),
+            array: None,
+            has_variants: false,
+            depth: 0,
+            room: None,
+        };
+        Self { spec, parameters: PhantomData }
+    }
+
+    /// The size of a group. The default is 256.
+    pub fn threads(self, threads: u32) -> Self {
+        self.threads_3d(threads, 1, 1)
+    }
+
+    /// The size of a group in several dimensions, for `Group::position`.
+    pub fn threads_3d(mut self, width: u32, height: u32, depth: u32) -> Self {
+        self.spec.extent = [width, height, depth];
+        self
+    }
+
+    /// Leads the kernel's next sender to a node. `most` is how many records it may send for each
+    /// one received, from all the groups that the record launches; that sizes the node's queue.
+    pub fn sends_to(mut self, node: &'static str, most: u32) -> Self {
+        self.spec.edges.push((node, most));
+        self
+    }
+
+    /// Makes this `len` nodes, up to 65,536, that share the kernel and one launch. A sender names
+    /// the index, and all the records of a group have the same one.
+    pub fn array(mut self, len: u32) -> Self {
+        self.spec.array = Some(len);
+        self
+    }
+
+    /// Compiles and launches each index of the array apart, with the index as a constant.
+    pub fn variants(mut self) -> Self {
+        self.spec.has_variants = true;
+        self
+    }
+
+    /// Lets the node send to itself, down to `depth` levels below the first: at most 32.
+    pub fn recursion(mut self, depth: u32) -> Self {
+        self.spec.depth = depth;
+        self
+    }
+
+    /// The records that the queue holds at one level, in place of the most that could be sent.
+    pub fn room(mut self, records: u32) -> Self {
+        self.spec.room = Some(records);
+        self
+    }
+}

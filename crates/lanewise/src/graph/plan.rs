@@ -1,0 +1,182 @@
+//! A graph's launches, level by level, and the layout of its queues.
+
+use super::build::{Built, LEVELS, Placed, TOO_DEEP};
+use super::kernel::{self, Config, HELPER_THREADS, Lookup, Shape, Tables};
+use super::node::{Mode, Spec};
+use super::work::{Format, Queue};
+use crate::device::tickets::StateSize;
+use crate::op::Sum;
+use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Nested, Plan, Slot, Step};
+use crate::{Bin, Result, Scan};
+
+/// Every one of these starts at each level, however few records there are.
+const MOST_GROUPS: u32 = 2048;
+
+/// A node's memory among the queues.
+struct Layout {
+    /// A recursive node reads one queue while it fills the other.
+    queues: Vec<Queue>,
+    tables: Tables,
+}
+
+struct Planner<'a> {
+    built: &'a Built,
+    layouts: Vec<Layout>,
+    plan: Plan,
+    queues: Slot,
+    state: Slot,
+    user_buffers: Vec<Slot>,
+}
+
+impl Spec {
+    fn format(&self) -> Format {
+        let groups_of = if let Mode::Dynamic { groups_of, .. } = self.mode { Some(groups_of) } else { None };
+        Format { words: self.record.words, is_array: self.array.is_some(), groups_of }
+    }
+
+    /// A group with one record has one index, so only batches and variants need records binned.
+    fn lookups(&self) -> Vec<Lookup> {
+        match (self.mode, self.array) {
+            (_, Some(len)) if self.has_variants => (0..len).map(Lookup::Variant).collect(),
+            (Mode::Dynamic { .. }, _) => vec![Lookup::Grids],
+            (Mode::Coalescing { .. } | Mode::Thread, Some(_)) => vec![Lookup::ActiveBins],
+            _ => vec![Lookup::Direct],
+        }
+    }
+}
+
+pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
+    let entry = built.entry;
+    let mut plan = Plan::new("graph", entry.most as usize, capabilities)?;
+    let needs = &built.nodes[0].spec.needs;
+    let user_buffers = needs.buffers.iter().map(|&buffer| plan.argument(buffer)).collect::<Result<_>>()?;
+    let report = plan.argument(Argument::output("report", 1, Extent::Exactly(built.state_words.into())))?;
+    let entries = match entry.from_host {
+        true => Slot::Empty,
+        false => plan.argument(Argument::input("entry records", entry.record.words))?,
+    };
+    let (layouts, words) = lay_out(built, capabilities)?;
+    let (queues, state) = (plan.reserve(words)?, plan.reserve(built.state_words.into())?);
+    plan.launches.push(StateSize::fixed(built.state_words).begin(state, capabilities));
+    let mut planner = Planner { built, layouts, plan, queues, state, user_buffers };
+
+    let first = built.position(entry.node);
+    let kernel = kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
+    let grid = Grid { items_per_group: HELPER_THREADS, most_groups: MOST_GROUPS.min(capabilities.groups) };
+    let constants = planner.queue(first, 0).constants().into();
+    planner.plan.launches.push(Step::new(kernel, vec![queues, state, entries], constants, grid));
+    planner.plan.end_stage("entry".into());
+    for (position, node) in built.nodes.iter().enumerate() {
+        planner.run_node(position).map_err(|error| node.spec.fault(format!("cannot run here: {error}")))?;
+        planner.plan.end_stage(node.spec.name.into());
+    }
+    let mut plan = planner.plan;
+    plan.launches.push(Step::new(kernel::report(capabilities), vec![state, report], Vec::new(), Grid::SINGLE));
+    plan.end_stage("report".into());
+    Ok(plan)
+}
+
+/// Also returns the words of all the queues.
+fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u64)> {
+    let limit = (capabilities.binding_bytes / 4).min(u32::MAX.into());
+    let mut used = 0u64;
+    let mut layouts = Vec::new();
+    for Placed { spec, room, first_word } in &built.nodes {
+        let mut take = |is_needed: bool, items: u32, item_words: usize| {
+            let start = used.next_multiple_of(64);
+            used = start + if is_needed { u64::from(items) * item_words as u64 } else { 0 };
+            start as u32
+        };
+        let (format, lookup) = (spec.format(), spec.lookups()[0]);
+        let queues = (0..=spec.depth.min(1))
+            .map(|_| Queue {
+                counter: first_word + LEVELS,
+                faults: *first_word,
+                room: *room,
+                records: take(true, *room, format.words),
+                indices: take(format.is_array, *room, 1),
+                grids: take(format.groups_of.is_some(), *room, 1),
+                index_count: spec.indices(),
+                most_groups: spec.most_groups(),
+            })
+            .collect();
+        let is_binned = matches!(lookup, Lookup::ActiveBins | Lookup::Variant(_));
+        let tables = Tables {
+            order: take(lookup != Lookup::Direct, *room, 1),
+            bins: take(is_binned, spec.indices(), 5),
+            active: take(is_binned, spec.indices(), 2),
+            summary: take(is_binned, 1, 5),
+            by_index: first_word + LEVELS + spec.depth + 1,
+            level: 0,
+        };
+        if used > limit {
+            let (bytes, limit) = (4 * used, 4 * limit);
+            return Err(spec.fault(format!("takes the queues to {bytes} bytes, past the limit of {limit}: give it less room")));
+        }
+        layouts.push(Layout { queues, tables });
+    }
+    Ok((layouts, used))
+}
+
+impl Planner<'_> {
+    /// Past the last level there is no room, and the counter is that of the records sent too deep.
+    fn queue(&self, position: usize, level: u32) -> Queue {
+        let queues = &self.layouts[position].queues;
+        let queue = queues[level as usize % queues.len()];
+        match level <= self.built.nodes[position].spec.depth {
+            true => Queue { counter: queue.counter + level, ..queue },
+            false => Queue { counter: queue.faults + TOO_DEEP, room: 0, ..queue },
+        }
+    }
+
+    fn run_node(&mut self, position: usize) -> Result<()> {
+        let Placed { spec, room, .. } = &self.built.nodes[position];
+        let capabilities = &self.plan.capabilities.clone();
+        crate::Error::check_limit("the size of a group", spec.threads().into(), capabilities.group_threads.into())?;
+        self.plan.require(spec.needs.arithmetic.union(spec.record.arithmetic))?;
+        let targets: Vec<usize> = spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
+        let kernel = |lookup| {
+            let shape = Shape { mode: spec.mode, lookup, batch: spec.batch(), is_array: spec.array.is_some() };
+            let outputs = targets.iter().map(|&target| self.built.nodes[target].spec.format()).collect();
+            let config = Config { code: spec.code.clone(), extent: spec.extent, shape, outputs };
+            kernel::node(spec.name, spec.threads(), config, capabilities)
+        };
+        let kernels: Vec<_> = spec.lookups().into_iter().map(kernel).collect();
+        let groups = (room.div_ceil(spec.batch()) * spec.most_groups()).saturating_add(spec.array.unwrap_or(0));
+        let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
+
+        for level in 0..=spec.depth {
+            let queue = self.queue(position, level);
+            let tables = Tables { level, ..self.layouts[position].tables };
+            self.index_records(spec, queue, tables)?;
+            let mut constants = [&queue.constants()[..], &tables.constants()].concat();
+            for &target in &targets {
+                constants.extend(self.queue(target, if target == position { level + 1 } else { 0 }).constants());
+            }
+            let slots = [&[self.queues, self.state][..], &self.user_buffers].concat();
+            for kernel in &kernels {
+                let step = Step::new(kernel.clone(), slots.clone(), constants.clone(), grid);
+                self.plan.launches.push(Step { nested: Nested { count: Some(groups), params: None }, ..step });
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the tables that the node's lookup searches.
+    fn index_records(&mut self, spec: &Spec, queue: Queue, tables: Tables) -> Result<()> {
+        let (plan, room, indices) = (&mut self.plan, queue.room, spec.indices());
+        let count = InnerCount::Word(plan.part(self.state, queue.counter, 1));
+        match spec.lookups()[0] {
+            Lookup::Direct => Ok(()),
+            Lookup::Grids => {
+                let slots = [queue.grids, tables.order].map(|first| plan.part(self.queues, first, room));
+                plan.run(&Scan::<u32>::new(room as usize, Sum), &slots, count, &[])
+            }
+            Lookup::ActiveBins | Lookup::Variant(_) => {
+                let parts = [(queue.indices, room), (tables.order, room), (tables.bins, 5 * indices), (tables.active, 2 * indices), (tables.summary, 5)];
+                let slots = parts.map(|(first, words)| plan.part(self.queues, first, words));
+                plan.run(&Bin::new(room as usize, indices).unordered().items_per_group(spec.batch()), &slots, count, &[])
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! One operation as a part of another's plan.
+
+use super::scratch::Region;
+use super::{Operation, Plan, Slot, Step, When};
+use crate::Result;
+
+/// What a launch takes from the plan around it, and not from the call.
+#[derive(Clone, Debug)]
+pub(crate) struct Nested {
+    /// The count, or the bound on it.
+    pub count: Option<u32>,
+    pub params: Option<Vec<u32>>,
+}
+
+impl Nested {
+    pub const NONE: Self = Self { count: None, params: None };
+}
+
+/// Where a nested operation's count comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum InnerCount {
+    OfCall,
+    /// Its capacity.
+    Full,
+    /// A word of scratch, clamped to its capacity.
+    Word(Slot),
+}
+
+impl Plan {
+    /// The launches of another operation, with its scratch added to this plan's. Its buffers must
+    /// be large enough and lie apart, since nothing checks them.
+    pub(crate) fn nest(&mut self, operation: &impl Operation, arguments: &[Slot], count: InnerCount, params: &[u32]) -> Result<Vec<Step>> {
+        let inner = operation.plan(&self.capabilities)?;
+        let buffers = inner.scratch().buffers().iter().map(|&bytes| self.scratch.place(bytes, &self.capabilities));
+        let buffers: Vec<_> = buffers.collect();
+        let first_region = self.regions.len();
+        self.regions.extend(inner.regions.iter().map(|region| {
+            let buffer = buffers[region.buffer];
+            Region { buffer: buffer.buffer, start: buffer.start + region.start, bytes: region.bytes }
+        }));
+        let (count_slot, bound) = match count {
+            InnerCount::OfCall => (Slot::Count, None),
+            InnerCount::Full => (Slot::Empty, Some(inner.capacity)),
+            InnerCount::Word(slot) => (slot, Some(inner.capacity)),
+        };
+        let outer = |slot| match slot {
+            Slot::Argument(index) => arguments[index],
+            Slot::Scratch(index) => Slot::Scratch(first_region + index),
+            Slot::Count => count_slot,
+            Slot::Empty => Slot::Empty,
+        };
+        let steps = inner.launches.into_iter().filter(|step| step.when != When::InPlace);
+        let adopt = |step: Step| Step {
+            slots: step.slots.into_iter().map(outer).collect(),
+            when: When::Always,
+            nested: Nested { count: step.nested.count.or(bound), params: step.nested.params.or(Some(params.into())) },
+            ..step
+        };
+        Ok(steps.map(adopt).collect())
+    }
+
+    /// As [`Self::nest`], and appends the launches.
+    pub(crate) fn run(&mut self, operation: &impl Operation, arguments: &[Slot], count: InnerCount, params: &[u32]) -> Result<()> {
+        let steps = self.nest(operation, arguments, count, params)?;
+        self.launches.extend(steps);
+        Ok(())
+    }
+
+    /// Some words of a scratch region, as a slot of their own.
+    pub(crate) fn part(&mut self, slot: Slot, first_word: u32, words: u32) -> Slot {
+        let Slot::Scratch(index) = slot else { unreachable!("only scratch has parts") };
+        let whole = self.regions[index];
+        self.regions.push(Region { start: whole.start + 4 * u64::from(first_word), bytes: 4 * u64::from(words), ..whole });
+        Slot::Scratch(self.regions.len() - 1)
+    }
+
+    /// Names the launches since the last stage.
+    pub(crate) fn end_stage(&mut self, name: String) {
+        self.stages.push((name, self.launches.len()));
+    }
+}
