@@ -162,6 +162,14 @@ int sort_u64(Call *call) { return sort_keys<u64>(call); }
 int sort_u32_u32(Call *call) { return sort_pairs<u32>(call); }
 int sort_u64_u32(Call *call) { return sort_pairs<u64>(call); }
 
+int bin_pixels(Call *call) {
+  constexpr int id_bits = 7;
+  return cub::DeviceRadixSort::SortPairs(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
+      call->count, 0, id_bits);
+}
+
 int group_reduce(Call *call) { return launch(call, repeat_sum<false>, 1); }
 int group_scan(Call *call) { return launch(call, repeat_sum<true>, 1); }
 

@@ -1,7 +1,6 @@
 //! CUB, built by nvcc into a library that runs on the benchmark's own buffers.
 
 use crate::case::{Buffers, Contender};
-use crate::rows::Row;
 use anyhow::{Context as _, Result, ensure};
 use lanewise::cudarc::driver::DevicePtr;
 use lanewise::{Buffer, Error, Gpu};
@@ -67,11 +66,11 @@ impl Cub {
     pub fn contenders<'a>(
         &'a self,
         gpu: &'a Gpu,
-        row: &Row,
+        row: &str,
         n: usize,
         buffers: &Buffers,
     ) -> Result<Vec<Contender<'a>>> {
-        let name = row.name.replace('-', "_");
+        let name = row.replace('-', "_");
         // SAFETY: every entry point of cub.cu but `version` has this signature.
         let find = |name: &str| unsafe { self.library.get::<Entry>(name) }.map(|entry| *entry);
         let entries = [Some(find(&name)?), find(&format!("{name}_by_radix")).ok()];

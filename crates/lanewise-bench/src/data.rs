@@ -1,10 +1,10 @@
 //! Seeded inputs.
 
+use clap::ValueEnum;
 use rayon::prelude::*;
 
 /// How the items are distributed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Data {
     Uniform,
     Below65536,
@@ -22,6 +22,10 @@ fn random(seed: u64, index: u64) -> u64 {
 }
 
 impl Data {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is skipped").get_name().into()
+    }
+
     /// `n` items of one or two words, as words.
     pub fn generate(self, seed: u64, n: usize, item_words: usize) -> Vec<u32> {
         let item = |index: u64| match self {

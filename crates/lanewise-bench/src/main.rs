@@ -5,6 +5,7 @@ mod collectives;
 mod cub;
 mod data;
 mod lampshade;
+mod materials;
 mod report;
 mod rows;
 mod slices;
@@ -28,7 +29,7 @@ struct Options {
     #[arg(long, env = "LANEWISE_DEVICE", value_delimiter = ',')]
     device: Vec<String>,
     /// The rows to time [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = clap::builder::PossibleValuesParser::new(ROWS.iter().map(|row| row.name)))]
+    #[arg(long, value_delimiter = ',', value_parser = clap::builder::PossibleValuesParser::new(ROWS.iter().map(|row| row.name).chain(materials::ROWS)))]
     rows: Vec<String>,
     /// Numbers of items, such as 100003 or 2^20
     #[arg(long, value_delimiter = ',', value_parser = parse_size, default_value = "2^16,2^20,2^24,2^26,2^28")]
@@ -93,19 +94,24 @@ fn main() -> Result<()> {
             Cub::load(&options.cub_folder, stream.context().compute_capability()?)
         };
         let cub = gpu.as_cuda().filter(|_| !options.slices).map(load).transpose()?;
-        for row in ROWS.iter().filter(|row| {
-            options.rows.is_empty() || options.rows.iter().any(|name| name == row.name)
-        }) {
+        let is_wanted =
+            |name: &str| options.rows.is_empty() || options.rows.iter().any(|row| row == name);
+        let mut report = |measured: Vec<Measured>| {
+            measured.iter().for_each(|measured| println!("{measured}"));
+            rows.extend(measured);
+        };
+        for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
             for &data in &options.data {
                 for &n in options.sizes.iter().filter(|&&n| row.runs_at(n)) {
-                    let measured = match options.slices {
+                    report(match options.slices {
                         true => measure_slices(gpu, row, data, n, options.seed)?,
                         false => measure(gpu, cub.as_ref(), row, data, n, &options)?,
-                    };
-                    measured.iter().for_each(|measured| println!("{measured}"));
-                    rows.extend(measured);
+                    });
                 }
             }
+        }
+        for name in materials::ROWS.into_iter().filter(|name| is_wanted(name) && !options.slices) {
+            report(materials::measure(gpu, cub.as_ref(), name, options.seed)?);
         }
     }
 
@@ -161,7 +167,7 @@ fn measure(
     let floor_ms = case.floor_ms()?;
     let peers = match (row.own_peer(gpu, n), cub) {
         (Some(peer), _) => vec![Contender::new("shared memory alone".into(), peer?.record)],
-        (None, Some(cub)) => cub.contenders(gpu, row, n, &case.buffers)?,
+        (None, Some(cub)) => cub.contenders(gpu, row.name, n, &case.buffers)?,
         (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
     };
     let timed = peers.into_iter().filter_map(|mut peer| match time_peer(&mut case, &mut peer) {
@@ -180,7 +186,7 @@ fn measure(
             name: row.name,
             backend: backend(gpu),
             n,
-            data,
+            data: data.name(),
             ms: case.time(&mut lanewise)?,
             peer: peer.as_ref().map(|(name, _)| name.clone()),
             peer_ms: peer.as_ref().map(|&(_, ms)| ms),
@@ -204,7 +210,7 @@ fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Resu
         name: row.name,
         backend: backend(gpu),
         n,
-        data,
+        data: data.name(),
         ms: timing.ms,
         peer: Some("transfers alone".into()),
         peer_ms: Some(timing.transfers_ms),

@@ -1,7 +1,5 @@
 //! The results, as a table and as JSON.
 
-use crate::data::Data;
-use clap::ValueEnum;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -11,12 +9,12 @@ pub struct Report {
     pub rows: Vec<Measured>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Measured {
     pub name: &'static str,
     pub backend: &'static str,
     pub n: usize,
-    pub data: Data,
+    pub data: String,
     pub ms: f64,
     pub peer: Option<String>,
     pub peer_ms: Option<f64>,
@@ -38,8 +36,7 @@ impl std::fmt::Display for Measured {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { name, backend, n, ms, floor_ms, target, record_us, .. } = self;
         let n = if n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() };
-        let data = self.data.to_possible_value().ok_or(std::fmt::Error)?;
-        write!(f, "{name:17} {backend:7} {n:>10} {:13} {ms:8.4}", data.get_name())?;
+        write!(f, "{name:17} {backend:7} {n:>10} {:13} {ms:8.4}", self.data)?;
         match self.peer_ms {
             Some(peer_ms) => write!(f, " {peer_ms:9.4} {:6.2} {target:6.2}", peer_ms / ms)?,
             None => write!(f, " {:>9} {:>6} {:>6}", "-", "-", "-")?,

@@ -1,6 +1,7 @@
 //! The command line's grammar.
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use lanewise_cli::materials::Mode;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -26,9 +27,30 @@ pub enum Command {
     /// Lists the devices, and marks the one that would be used
     Devices,
     /// Runs each showcase, and checks it against the CPU
-    Demo,
+    Demo {
+        /// Where to write the material showcase's picture, as a PNG
+        #[arg(long)]
+        picture: Option<PathBuf>,
+    },
+    /// Classifies a map of material IDs and composes it, as a work graph
+    Classify(Classification),
     #[command(flatten)]
     Array(ArrayCommand),
+}
+
+#[derive(Args)]
+pub struct Classification {
+    /// A PNG whose distinct colours are the materials, or a two-dimensional .npy of IDs
+    pub map: PathBuf,
+    /// How the compose nodes are launched
+    #[arg(long, default_value = "fixed")]
+    pub mode: Mode,
+    /// Where to write the composed picture, as a PNG
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
+    /// Where to write the records that each node received, as a .npy of uint32
+    #[arg(long)]
+    pub counts: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

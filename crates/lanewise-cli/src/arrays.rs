@@ -93,7 +93,8 @@ fn run_as<T: Element>(command: &ArrayCommand, gpu: &Gpu, array: Array) -> Result
                 flags.len()
             );
             let items = read_for::<T>(gpu, &Select::<T>::flagged(len), array)?;
-            Outputs::default().array(output, &gpu.select(&items, &flags.read_flags()?)?)
+            Outputs::default()
+                .array(output, &gpu.select(&items, &flags.read_integers(|flag| flag != 0)?)?)
         }
         ArrayCommand::Sort { output, descending, indices, bits, .. } => {
             let sort =

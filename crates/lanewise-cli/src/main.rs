@@ -2,7 +2,9 @@
 
 mod arguments;
 mod arrays;
+mod classify;
 mod demo;
+mod maps;
 mod npy;
 mod output;
 
@@ -26,9 +28,14 @@ fn main() -> ExitCode {
 fn run(Arguments { device, command }: Arguments) -> Result<()> {
     let gpu = match command {
         Command::Devices => return list_devices(&device),
-        Command::Demo => {
+        Command::Demo { picture } => {
             let gpu = Gpu::open_named(&device)?;
-            demo::run(&gpu)?;
+            demo::run(&gpu, picture.as_deref())?;
+            gpu
+        }
+        Command::Classify(classification) => {
+            let gpu = Gpu::open_named(&device)?;
+            classify::run(&gpu, &classification)?;
             gpu
         }
         Command::Array(command) => arrays::run(&command, &device)?,

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Deserialize, NpyFile, NpyHeader, TypeChar};
 use std::fs::File;
 use std::io::{BufReader, ErrorKind, Seek};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 /// A file whose header has been read and found sound.
@@ -13,8 +14,32 @@ pub struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
+    /// Opens an array of one dimension, or of none.
     pub fn open(path: &'a Path) -> Result<Self> {
-        Ok(Self { path, file: open(path).with_context(|| path.display().to_string())? })
+        Self::open_with(path, 0..=1, "only one is supported")
+    }
+
+    pub fn open_matrix(path: &'a Path) -> Result<Self> {
+        Self::open_with(path, 2..=2, "it must have two")
+    }
+
+    fn open_with(path: &'a Path, dimensions: RangeInclusive<usize>, rule: &str) -> Result<Self> {
+        let name = path.display();
+        let file = open(path).with_context(|| name.to_string())?;
+        let (shape, found) = (file.shape(), file.shape().len());
+        ensure!(
+            dimensions.contains(&found),
+            "{name}: the array has {found} dimensions, {shape:?}, and {rule}"
+        );
+        Ok(Self { path, file })
+    }
+
+    pub fn shape(&self) -> &[u64] {
+        self.file.shape()
+    }
+
+    pub fn is_by_column(&self) -> bool {
+        self.file.order() == npyz::Order::Fortran
     }
 
     pub fn len(&self) -> usize {
@@ -36,21 +61,24 @@ impl<'a> Array<'a> {
         self.file.into_vec().with_context(|| self.path.display().to_string())
     }
 
-    /// Whether each item is not zero.
-    pub fn read_flags(self) -> Result<Vec<bool>> {
-        fn not_zero<T: Deserialize + Default + PartialEq>(array: Array) -> Result<Vec<bool>> {
-            Ok(array.read::<T>()?.into_iter().map(|flag| flag != T::default()).collect())
+    /// What `convert` makes of each item of a bool or integer array.
+    pub fn read_integers<U>(self, convert: impl Fn(i128) -> U) -> Result<Vec<U>> {
+        fn each<T: Deserialize + Into<i128>, U>(
+            array: Array,
+            convert: impl Fn(i128) -> U,
+        ) -> Result<Vec<U>> {
+            Ok(array.read::<T>()?.into_iter().map(|item| convert(item.into())).collect())
         }
         match self.number() {
-            Some((TypeChar::Bool, 1)) => self.read(),
-            Some((TypeChar::Uint, 1)) => not_zero::<u8>(self),
-            Some((TypeChar::Uint, 2)) => not_zero::<u16>(self),
-            Some((TypeChar::Uint, 4)) => not_zero::<u32>(self),
-            Some((TypeChar::Uint, 8)) => not_zero::<u64>(self),
-            Some((TypeChar::Int, 1)) => not_zero::<i8>(self),
-            Some((TypeChar::Int, 2)) => not_zero::<i16>(self),
-            Some((TypeChar::Int, 4)) => not_zero::<i32>(self),
-            Some((TypeChar::Int, 8)) => not_zero::<i64>(self),
+            Some((TypeChar::Bool, 1)) => each::<bool, U>(self, convert),
+            Some((TypeChar::Uint, 1)) => each::<u8, U>(self, convert),
+            Some((TypeChar::Uint, 2)) => each::<u16, U>(self, convert),
+            Some((TypeChar::Uint, 4)) => each::<u32, U>(self, convert),
+            Some((TypeChar::Uint, 8)) => each::<u64, U>(self, convert),
+            Some((TypeChar::Int, 1)) => each::<i8, U>(self, convert),
+            Some((TypeChar::Int, 2)) => each::<i16, U>(self, convert),
+            Some((TypeChar::Int, 4)) => each::<i32, U>(self, convert),
+            Some((TypeChar::Int, 8)) => each::<i64, U>(self, convert),
             _ => Err(self.unsupported("bool or an integer type")),
         }
     }
@@ -66,12 +94,6 @@ fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
         }
         header => header.context("not a .npy file that can be read")?,
     };
-    let shape = header.shape();
-    ensure!(
-        shape.len() <= 1,
-        "the array has {} dimensions, {shape:?}, and only one is supported",
-        shape.len()
-    );
     if let (true, false, Some(item_bytes)) =
         (metadata.is_file(), header.uses_pickled_array(), header.dtype().num_bytes())
     {

@@ -21,6 +21,19 @@ impl Outputs {
         self.npy(path, &[], &[item])
     }
 
+    /// A PNG of RGBA words, red lowest.
+    pub fn picture(self, path: &Path, width: u32, height: u32, pixels: &[u32]) -> Result<Self> {
+        let write = |file: &mut dyn Write| {
+            let mut encoder = png::Encoder::new(file, width, height);
+            encoder.set_color(png::ColorType::Rgba);
+            encoder.set_compression(png::Compression::Fast);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(bytemuck::cast_slice(pixels))?;
+            Ok(writer.finish()?)
+        };
+        self.stage(path, write).with_context(|| path.display().to_string())
+    }
+
     pub fn commit(self) -> Result<()> {
         for (file, destination) in self.0 {
             file.persist(&destination).with_context(|| destination.display().to_string())?;

@@ -233,3 +233,70 @@ fn lists_devices_and_runs_the_demo() {
         "{demo}"
     );
 }
+
+fn png(
+    width: u32,
+    colour: png::ColorType,
+    depth: png::BitDepth,
+    palette: &[u8],
+    rows: &[&[u8]],
+) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, rows.len() as u32);
+    encoder.set_color(colour);
+    encoder.set_depth(depth);
+    if !palette.is_empty() {
+        encoder.set_palette(palette);
+    }
+    encoder.write_header().unwrap().write_image_data(&rows.concat()).unwrap();
+    bytes
+}
+
+#[test]
+fn classifies_every_kind_of_map_alike() {
+    use png::{BitDepth::*, ColorType::*};
+    // The IDs are 2 0 0 over 1 2 2. Blue outweighs red, and 16-bit samples differ in their low byte.
+    let (red, green, blue) = ([255, 0, 0], [0, 9, 0], [0, 0, 1]);
+    let maps = [
+        (
+            "rows.npy",
+            npy(1, "'<i2'", false, "(2, 3)", bytemuck::cast_slice(&[2i16, 0, 0, 1, 2, 2])),
+        ),
+        ("columns.npy", npy(1, "'|u1'", true, "(2, 3)", &[2, 1, 0, 2, 0, 2])),
+        ("grey.png", png(3, Grayscale, Sixteen, &[], &[&[1, 0, 0, 7, 0, 7], &[0, 8, 1, 0, 1, 0]])),
+        (
+            "rgb.png",
+            png(3, Rgb, Eight, &[], &[&[blue, red, red].concat(), &[green, blue, blue].concat()]),
+        ),
+        (
+            "palette.png",
+            png(3, Indexed, Two, &[blue, green, red].concat(), &[&[0b0010_1000], &[0b0100_0000]]),
+        ),
+    ];
+    let folder = Folder::with(&maps);
+    let pictures = maps.map(|(name, _)| {
+        folder.succeeds(&format!("classify {name} --mode thread --counts counts -o picture"));
+        assert_eq!(folder.read::<u32>("counts"), [2, 1, 3], "{name}");
+        std::fs::read(folder.path("picture")).unwrap()
+    });
+    assert!(pictures.iter().all(|picture| *picture == pictures[0]));
+    assert!(folder.succeeds("classify rgb.png --counts counts").contains("compose"));
+    assert_eq!(folder.read::<u32>("counts"), [0, 0, 0, 1]);
+}
+
+#[test]
+fn refuses_broken_maps() {
+    let whole = png(2, png::ColorType::Grayscale, png::BitDepth::Eight, &[], &[&[1, 2]]);
+    let mut vast = Vec::new();
+    png::Encoder::new(&mut vast, 100_000, 100_000).write_header().unwrap();
+    let folder = Folder::with(&[
+        ("cut.png", whole[..45].into()),
+        ("vast.png", vast),
+        ("flat.npy", plain("<u4", &[1u32])),
+        ("negative.npy", npy(1, "'|i1'", false, "(1, 2)", &[0, 255])),
+    ]);
+    folder.refuses("classify cut.png -o out", &["cut.png", "not a whole PNG"]);
+    folder.refuses("classify vast.png -o out", &["vast.png", "100000x100000"]);
+    folder.refuses("classify flat.npy -o out", &["flat.npy", "two"]);
+    folder.refuses("classify negative.npy -o out", &["negative.npy", "column 1"]);
+}

@@ -1,4 +1,32 @@
-//! x
+//! GPU parallel primitives, written once in Rust, for your own wgpu or CUDA device.
+//!
+//! ```
+//! let mut keys = [3.5, -1.0, 2.0f32];
+//! lanewise::Gpu::open()?.sort(&mut keys)?;
+//! assert_eq!(keys, [-1.0, 2.0, 3.5]);
+//! # Ok::<(), lanewise::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Work on slices | [`Gpu`] |
+//! | Record into your own encoder or stream | [`Context`], and the operations in [`device`] |
+//! | Write a kernel | [`Launch`], [`group`] and [`wave`] |
+//! | Run kernels that feed each other | [`graph`] |
+//!
+//! # The contract
+//!
+//! - A count is anything from 0 to the capacity, from the host or from a word on the GPU. One from
+//!   the GPU is clamped to the capacity.
+//! - A buffer's range may start at any item. Nothing outside an output's range is written.
+//! - Scan and sort work in place. Any other overlap of an output is an [`Error`].
+//! - Scratch may be yours and may be shared. What it held before never matters.
+//! - A prepared operation may be recorded many times in one submission.
+//! - Integers wrap. Floats sort as `total_cmp` orders them, and min and max skip NaN.
+//! - Sorts are stable, selection keeps order, and operators need only be associative.
+//! - An output that is too small is reported with the size that it needed.
+//! - No group waits without bound for another, unless the device promises forward progress.
+//! - WebGPU's default limits are enough, with no features.
 
 #[cfg(not(any(feature = "wgpu", feature = "cuda")))]
 compile_error!("Lanewise needs a backend: turn on the `wgpu` or the `cuda` feature");
@@ -26,7 +54,9 @@ pub mod wave;
 
 pub use backend::{Commands, Count, Input, Output};
 pub use context::{Argument, Arguments, Context, Prepared, Scratch};
-pub use device::{Argsort, Bin, Classify, Compact, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
+pub use device::{
+    Argsort, Bin, Classify, Compact, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally,
+};
 pub use error::{Error, Result};
 pub use gpu::{Buffer, DeviceInfo, Gpu, devices};
 
@@ -49,7 +79,10 @@ pub mod prelude {
         Widen, choose,
     };
     pub use crate::wave::Wave;
-    pub use crate::{Bin, Classify, Compact, Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally};
+    pub use crate::{
+        Bin, Classify, Compact, Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select,
+        Sort, Tally,
+    };
 }
 
 mod cube {

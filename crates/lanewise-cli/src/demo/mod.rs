@@ -1,15 +1,21 @@
 //! The showcases of `lanewise demo`.
 
 mod collectives;
+mod culling;
+mod hierarchy;
 mod threading;
 
+use crate::classify::render;
+use crate::output::Outputs;
 use anyhow::{Result, ensure};
 use lanewise::prelude::*;
 use lanewise::reference;
-use std::io::Write;
+use lanewise_cli::materials::{MaterialMap, Mode};
+use std::{io::Write, path::Path};
 
 const SCAN_ITEMS: usize = 3_000_017;
 const SORT_ITEMS: usize = 1 << 22;
+const MAP_SIZE: (u32, u32) = (1277, 586);
 
 struct Outcome {
     detail: String,
@@ -24,9 +30,15 @@ const SHOWCASES: &[(&str, Showcase)] = &[
     ("sort", sort),
     ("collectives", threading::threading_cases),
     ("bitonic sort", collectives::bitonic_sort),
+    ("materials", |gpu| materials(gpu, Mode::Fixed)),
+    ("materials", |gpu| materials(gpu, Mode::Dynamic)),
+    ("materials", |gpu| materials(gpu, Mode::Coalescing)),
+    ("materials", |gpu| materials(gpu, Mode::Thread)),
+    ("culling", culling::draw_commands),
+    ("hierarchy", hierarchy::walk),
 ];
 
-pub fn run(gpu: &Gpu) -> Result<()> {
+pub fn run(gpu: &Gpu, picture: Option<&Path>) -> Result<()> {
     let mut stdout = std::io::stdout();
     writeln!(stdout, "Lanewise on {}", gpu.name())?;
     let mut wrong = 0;
@@ -39,6 +51,11 @@ pub fn run(gpu: &Gpu) -> Result<()> {
         wrong += usize::from(!is_right);
     }
     ensure!(wrong == 0, "{wrong} of {} showcases differ from the CPU", SHOWCASES.len());
+    if let Some(path) = picture {
+        let map = MaterialMap::scene(MAP_SIZE.0, MAP_SIZE.1);
+        let frame = render(gpu, &map, Mode::Fixed)?;
+        Outputs::default().picture(path, map.width, map.height, &frame.picture)?.commit()?;
+    }
     Ok(())
 }
 
@@ -65,4 +82,16 @@ fn sort(gpu: &Gpu) -> Result<Outcome> {
     gpu.sort_pairs(&mut keys, &mut indices)?;
     let detail = format!("{SORT_ITEMS} u32 keys with their indices, stably");
     Ok(Outcome { detail, is_right: keys == expected && indices == order })
+}
+
+fn materials(gpu: &Gpu, mode: Mode) -> Result<Outcome> {
+    let map = MaterialMap::scene(MAP_SIZE.0, MAP_SIZE.1);
+    let frame = render(gpu, &map, mode)?;
+    let records: u32 = frame.counts.iter().sum();
+    let reached = frame.counts.iter().filter(|&&count| count > 0).count();
+    let detail = format!(
+        "{mode:?} launch: {records} records of a {}x{} map reach {reached} nodes",
+        map.width, map.height
+    );
+    Ok(Outcome { detail, is_right: (frame.picture, frame.counts) == map.compose(mode) })
 }

@@ -23,10 +23,10 @@ pub use cuda::RawSlice;
 pub use nvrtc::cubin;
 #[cfg(feature = "cuda")]
 pub(crate) use nvrtc::require as require_nvrtc;
-#[cfg(feature = "wgpu")]
-pub use texture::TextureIds;
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
+#[cfg(feature = "wgpu")]
+pub use texture::TextureIds;
 #[cfg(feature = "cuda")]
 pub use translate::cuda_source;
 #[cfg(feature = "wgpu")]

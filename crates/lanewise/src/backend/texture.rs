@@ -44,11 +44,20 @@ impl TextureIds {
         let texel = match texture.format().sample_type(None, None) {
             Some(Uint) => "u32",
             Some(Sint) => "i32",
-            _ => return Err(Error::Invalid(format!("a map of IDs has an integer format, not {:?}", texture.format()))),
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "a map of IDs has an integer format, not {:?}",
+                    texture.format()
+                )));
+            }
         };
         let map = IdMap::new(texture.width(), texture.height());
         let bytes = 4 * u64::from(map.width) * u64::from(map.height);
-        Error::check_limit("the size of a binding", bytes, device.limits().max_storage_buffer_binding_size)?;
+        Error::check_limit(
+            "the size of a binding",
+            bytes,
+            device.limits().max_storage_buffer_binding_size,
+        )?;
         let ids = create_buffer(device, bytes)?;
         let label = Some("fetch IDs");
         let (pipeline, bind_group) = catching(device, || {
@@ -56,18 +65,26 @@ impl TextureIds {
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: None,
-                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                module: &device
+                    .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: None,
                 compilation_options: Default::default(),
                 cache: None,
             });
             let view = texture.create_view(&Default::default());
             let entries = [
-                wgpu::BindGroupEntry { binding: 0, resource: wgpu::BindingResource::TextureView(&view) },
+                wgpu::BindGroupEntry {
+                    binding: 0,
+                    resource: wgpu::BindingResource::TextureView(&view),
+                },
                 wgpu::BindGroupEntry { binding: 1, resource: ids.as_entire_binding() },
             ];
             let layout = &pipeline.get_bind_group_layout(0);
-            let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries: &entries });
+            let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label,
+                layout,
+                entries: &entries,
+            });
             (pipeline, bind_group)
         })
         .map_err(Error::device)?;

@@ -2,12 +2,15 @@
 
 use super::arguments::Given;
 use super::{Arguments, Prepared};
+use crate::Result;
 use crate::backend::{Commands, Count, Input, Output};
 use crate::graph::{FromBuffer, FromHost, Graph};
 use crate::op::Item;
-use crate::Result;
 
-fn given<'a, Parameters>(arguments: impl Arguments<'a, Parameters>, report: Output<'a, u32>) -> Given<'a> {
+fn given<'a, Parameters>(
+    arguments: impl Arguments<'a, Parameters>,
+    report: Output<'a, u32>,
+) -> Given<'a> {
     let mut given = Given::default();
     arguments.give_all(&mut given);
     given.buffers.push(Some(report.0));

@@ -164,7 +164,10 @@ impl<Op> Prepared<Op> {
             let programs = self.programs[launches].to_vec();
             (name.clone(), Self { shared, plan, programs, scratch, operation: PhantomData })
         };
-        if self.plan.stages.is_empty() { &whole[..] } else { &self.plan.stages }.iter().map(stage).collect()
+        if self.plan.stages.is_empty() { &whole[..] } else { &self.plan.stages }
+            .iter()
+            .map(stage)
+            .collect()
     }
 
     /// `arguments` are in the plan's order; `None` is an output that replaces its input.

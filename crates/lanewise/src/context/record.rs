@@ -4,8 +4,8 @@ use super::Prepared;
 use crate::Result;
 use crate::backend::{Commands, Count, Input, Output};
 use crate::device::{
-    Argsort, Bin, Bins, Both, Classify, Compact, ByFlags, ByPredicate, IndicesOnly, IndirectArgs, ItemsOnly, Reduce, Scan,
-    Select, Sort, Tally,
+    Argsort, Bin, Bins, Both, ByFlags, ByPredicate, Classify, Compact, IndicesOnly, IndirectArgs,
+    ItemsOnly, Reduce, Scan, Select, Sort, Tally,
 };
 use bytemuck::Pod;
 
@@ -178,7 +178,12 @@ impl<T: Pod> Prepared<Bin<T>> {
 
 impl Prepared<Classify> {
     /// Lists the map's tiles or pixels, bin by bin.
-    pub fn record<'a>(&self, commands: impl Into<Commands<'a>>, ids: impl Into<Input<'a, u32>>, bins: Bins<'a>) -> Result<()> {
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        ids: impl Into<Input<'a, u32>>,
+        bins: Bins<'a>,
+    ) -> Result<()> {
         self.run(commands.into(), bins.after([ids.into().0]), self.capacity().into(), &[])
     }
 }

@@ -53,27 +53,45 @@ impl Operation for Compact {
         let words = plan.argument(input("words", Extent::Whole))?;
         let starts = plan.argument(input("starts", Extent::CountAndOne))?;
         let flags = plan.argument(input("flags", Extent::Count))?;
-        let sequences = plan.argument(input("sequences", Extent::Exactly(sequence_count.saturating_add(1))))?;
+        let sequences =
+            plan.argument(input("sequences", Extent::Exactly(sequence_count.saturating_add(1))))?;
         let output = plan.argument(Argument::output("output", 1, Extent::Whole))?;
         let lens = plan.argument(Argument::output("lens", 1, Extent::Exactly(sequence_count)))?;
 
-        let [sizes, ends] = [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
+        let [sizes, ends] =
+            [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
         let count = plan.reserve(1)?;
         plan.launches.push(StateSize::fixed(1).begin(count, capabilities));
         let (capacity, of_call) = (self.capacity, InnerCount::OfCall);
-        plan.run(&Launch::new(capacity, size_records::expand), &[starts, flags, sizes], of_call, &[])?;
+        plan.run(
+            &Launch::new(capacity, size_records::expand),
+            &[starts, flags, sizes],
+            of_call,
+            &[],
+        )?;
         plan.run(&Scan::<u32>::new(capacity, Sum), &[sizes, ends], of_call, &[])?;
         let copy = Launch::new(capacity, copy_records::expand).threads(THREADS);
         plan.run(&copy, &[words, starts, sequences, ends, output], of_call, &[])?;
         let finish = Launch::new(self.sequences, end_sequences::expand);
         let terminator = [self.terminator.unwrap_or(0), self.terminator.is_some().into()];
-        plan.run(&finish, &[starts, sequences, ends, count, lens, output], InnerCount::Full, &terminator)?;
+        plan.run(
+            &finish,
+            &[starts, sequences, ends, count, lens, output],
+            InnerCount::Full,
+            &terminator,
+        )?;
         Ok(plan)
     }
 }
 
 #[cube]
-fn size_records(group: &mut Group, tile: Tile, starts: Read<u32>, flags: Read<u32>, sizes: Write<u32>) {
+fn size_records(
+    group: &mut Group,
+    tile: Tile,
+    starts: Read<u32>,
+    flags: Read<u32>,
+    sizes: Write<u32>,
+) {
     let record = tile.first + group.index();
     if group.index() < tile.len {
         let (start, end) = (starts.get(record), starts.get(record + 1));
@@ -89,7 +107,15 @@ fn kept_before(ends: &Read<u32>, record: u32) -> u32 {
 
 /// The group copies its records' words side by side, so one long record costs no more than many short.
 #[cube]
-fn copy_records(group: &mut Group, tile: Tile, words: Read<u32>, starts: Read<u32>, sequences: Read<u32>, ends: Read<u32>, output: Write<u32>) {
+fn copy_records(
+    group: &mut Group,
+    tile: Tile,
+    words: Read<u32>,
+    starts: Read<u32>,
+    sequences: Read<u32>,
+    ends: Read<u32>,
+    output: Write<u32>,
+) {
     let mut own_ends = Shared::<[u32]>::new_slice(THREADS as usize);
     let mut moves = Shared::<[u32]>::new_slice(comptime!(2 * THREADS as usize));
     let thread = group.index();
@@ -113,13 +139,22 @@ fn copy_records(group: &mut Group, tile: Tile, words: Read<u32>, starts: Read<u3
     // Every record is described before any is copied.
     sync_cube();
 
-    for word in range_stepped(thread, min(own_ends[THREADS as usize - 1], words.len()), THREADS.runtime()) {
+    for word in
+        range_stepped(thread, min(own_ends[THREADS as usize - 1], words.len()), THREADS.runtime())
+    {
         let mut owner = 0u32;
         #[unroll]
         for step in 1..THREADS.ilog2() + 1 {
-            owner += select(own_ends[(owner + (THREADS >> step) - 1) as usize] <= word, THREADS >> step, 0u32);
+            owner += select(
+                own_ends[(owner + (THREADS >> step) - 1) as usize] <= word,
+                THREADS >> step,
+                0u32,
+            );
         }
-        output.set(word + moves[(2 * owner + 1) as usize], words.get(word + moves[(2 * owner) as usize]));
+        output.set(
+            word + moves[(2 * owner + 1) as usize],
+            words.get(word + moves[(2 * owner) as usize]),
+        );
     }
 }
 

@@ -7,7 +7,7 @@ use super::tile::{Share, run_length};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::plan::{Nested, Capabilities, Kernel, Slot, Step, When};
+use crate::plan::{Capabilities, Kernel, Nested, Slot, Step, When};
 
 const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
 

@@ -4,8 +4,8 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::memory::View;
 use crate::op::Words;
-use crate::plan::{Nested, 
-    Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step, When,
+use crate::plan::{
+    Argument, Capabilities, Extent, Grid, Kernel, Nested, Operation, Plan, Slot, Step, When,
 };
 use crate::{Error, Result};
 

@@ -23,7 +23,7 @@ pub use bin::{ActiveBin, Bin, BinInfo, BinSummary, Bins};
 pub use classify::{Classify, IdMap};
 pub use compact::Compact;
 pub use indirect::IndirectArgs;
-pub use launch::{Alone, KernelFn, Launch, Parameter, WithGroup, Tile, TileExpand};
+pub use launch::{Alone, KernelFn, Launch, Parameter, Tile, TileExpand, WithGroup};
 pub use reduce::Reduce;
 pub use scan::Scan;
 pub use select::{Both, ByFlags, ByPredicate, IndicesOnly, ItemsOnly, Select, Tally};

@@ -7,7 +7,7 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::plan::{Nested, Capabilities, Grid, Kernel, Slot, Step, When};
+use crate::plan::{Capabilities, Grid, Kernel, Nested, Slot, Step, When};
 
 /// The word of the state that holds the clamped count.
 pub(crate) const COUNT_WORD: u32 = 0;
@@ -51,7 +51,8 @@ impl StateSize {
             slots: vec![Slot::Count, state],
             constants: vec![self.fixed_words, self.tile_words, self.tile_items],
             grid: Grid {
-                items_per_group: self.tile_items * (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1)),
+                items_per_group: self.tile_items
+                    * (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1)),
                 most_groups: capabilities.groups.min(2048),
             },
             when: When::Always,

@@ -56,7 +56,9 @@ impl Spec {
     /// The most groups that one record launches.
     pub fn most_groups(&self) -> u32 {
         match self.mode {
-            Mode::Broadcasting { groups: most_groups } | Mode::Dynamic { most_groups, .. } => most_groups,
+            Mode::Broadcasting { groups: most_groups } | Mode::Dynamic { most_groups, .. } => {
+                most_groups
+            }
             _ => 1,
         }
     }
@@ -75,19 +77,37 @@ impl Spec {
     }
 
     fn check(&self, all: &[Spec]) -> Result<()> {
-        let require = |holds: bool, problem: String| if holds { Ok(()) } else { Err(self.fault(problem)) };
-        require(all.iter().filter(|other| other.name == self.name).count() == 1, "is there twice".into())?;
+        let require =
+            |holds: bool, problem: String| if holds { Ok(()) } else { Err(self.fault(problem)) };
+        require(
+            all.iter().filter(|other| other.name == self.name).count() == 1,
+            "is there twice".into(),
+        )?;
         let sizes = [self.threads(), self.batch(), self.most_groups(), self.indices()];
         require(!sizes.contains(&0), "has no threads, groups, batch or indices".into())?;
-        require(self.indices() <= MOST_INDICES, format!("has {} indices, past the limit of {MOST_INDICES}", self.indices()))?;
-        require(self.depth <= MOST_DEPTH, format!("has a depth of {}, past the limit of {MOST_DEPTH}", self.depth))?;
+        require(
+            self.indices() <= MOST_INDICES,
+            format!("has {} indices, past the limit of {MOST_INDICES}", self.indices()),
+        )?;
+        require(
+            self.depth <= MOST_DEPTH,
+            format!("has a depth of {}, past the limit of {MOST_DEPTH}", self.depth),
+        )?;
         let (senders, edges) = (self.sent.len(), self.edges.len());
         require(senders == edges, format!("has {senders} senders, but sends to {edges} nodes"))?;
         for (&(name, _), sent) in self.edges.iter().zip(&self.sent) {
             let target = all.iter().find(|other| other.name == name);
-            let taken = target.ok_or_else(|| self.fault(format!("sends to {name:?}, which is not in the graph")))?.record;
-            require(taken == *sent, format!("sends {} to {name:?}, which takes {}", sent.name, taken.name))?;
-            require(name != self.name || self.depth > 0, "sends to itself, but declares no recursion".into())?;
+            let taken = target
+                .ok_or_else(|| self.fault(format!("sends to {name:?}, which is not in the graph")))?
+                .record;
+            require(
+                taken == *sent,
+                format!("sends {} to {name:?}, which takes {}", sent.name, taken.name),
+            )?;
+            require(
+                name != self.name || self.depth > 0,
+                "sends to itself, but declares no recursion".into(),
+            )?;
         }
         Ok(())
     }
@@ -97,12 +117,22 @@ impl Built {
     pub fn new(entry: Entry, mut waiting: Vec<Spec>) -> Result<Self> {
         waiting.iter().try_for_each(|spec| spec.check(&waiting))?;
         let first = waiting.iter().find(|spec| spec.name == entry.node);
-        let first = first.ok_or(Error::Node { node: entry.node, problem: "is the entry, but is not in the graph".into() })?;
+        let first = first.ok_or(Error::Node {
+            node: entry.node,
+            problem: "is the entry, but is not in the graph".into(),
+        })?;
         if first.record != entry.record {
-            return Err(first.fault(format!("takes {}, but the entry records are {}", first.record.name, entry.record.name)));
+            return Err(first.fault(format!(
+                "takes {}, but the entry records are {}",
+                first.record.name, entry.record.name
+            )));
         }
-        if entry.from_host && u64::from(entry.most) * entry.record.words.max(1) as u64 > MOST_HOST_WORDS {
-            return Err(first.fault("takes more than 2 KiB of records from the host: put them in a buffer"));
+        if entry.from_host
+            && u64::from(entry.most) * entry.record.words.max(1) as u64 > MOST_HOST_WORDS
+        {
+            return Err(
+                first.fault("takes more than 2 KiB of records from the host: put them in a buffer")
+            );
         }
 
         // Word 0 of the state holds the number of entry records.
@@ -113,7 +143,9 @@ impl Built {
             let spec = waiting.iter().position(is_ready).ok_or_else(|| cycle_in(&waiting))?;
             let spec = waiting.remove(spec);
             let from_entry = if spec.name == entry.node { entry.most.into() } else { 0 };
-            let sent = built.nodes.iter().zip(&received).map(|(from, &all): (&Placed, &u64)| all.saturating_mul(from.spec.fan_out(spec.name)));
+            let sent = built.nodes.iter().zip(&received).map(|(from, &all): (&Placed, &u64)| {
+                all.saturating_mul(from.spec.fan_out(spec.name))
+            });
             let (room, in_all) = size_queue(&spec, sent.fold(from_entry, u64::saturating_add))?;
             received.push(in_all);
             let first_word = built.state_words;
@@ -132,7 +164,8 @@ impl Built {
 fn size_queue(spec: &Spec, arriving: u64) -> Result<(u32, u64)> {
     let capped = |records: u64| spec.room.map_or(records, |room| records.min(room.into()));
     let next = |&records: &u64| Some(capped(records.saturating_mul(spec.fan_out(spec.name))));
-    let levels: Vec<u64> = std::iter::successors(Some(capped(arriving)), next).take(spec.depth as usize + 1).collect();
+    let levels: Vec<u64> =
+        std::iter::successors(Some(capped(arriving)), next).take(spec.depth as usize + 1).collect();
     let room = spec.room.map_or(levels.iter().copied().fold(0, u64::max), u64::from);
     let groups = room.saturating_mul(spec.most_groups().into());
     if groups > i32::MAX as u64 {
@@ -143,7 +176,11 @@ fn size_queue(spec: &Spec, arriving: u64) -> Result<(u32, u64)> {
 
 /// Every waiting node has a waiting producer, so going back for long enough ends on a cycle.
 fn cycle_in(waiting: &[Spec]) -> Error {
-    let producer = |spec: &Spec| waiting.iter().find(|other| other.feeds(spec)).expect("it is not ready");
+    let producer =
+        |spec: &Spec| waiting.iter().find(|other| other.feeds(spec)).expect("it is not ready");
     let on_cycle = waiting.iter().fold(&waiting[0], |spec, _| producer(spec));
-    on_cycle.fault(format!("is on a cycle through {:?}; only a node that sends to itself may recur", producer(on_cycle).name))
+    on_cycle.fault(format!(
+        "is on a cycle through {:?}; only a node that sends to itself may recur",
+        producer(on_cycle).name
+    ))
 }

@@ -3,7 +3,9 @@
 
 use super::build::Entry;
 use super::node::{Code, Mode};
-use super::work::{Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store};
+use super::work::{
+    Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store,
+};
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::launch::parameters::{Body, Source, run_body};
@@ -61,12 +63,21 @@ impl Tables {
     }
 }
 
-fn declare_sender(parameters: &mut Parameters, store: &<Store as CubeType>::ExpandType, format: Format) -> RawSenderExpand {
+fn declare_sender(
+    parameters: &mut Parameters,
+    store: &<Store as CubeType>::ExpandType,
+    format: Format,
+) -> RawSenderExpand {
     RawSenderExpand { store: store.clone_unchecked(), queue: Queue::declare(parameters), format }
 }
 
 /// Slots: queues, state, the user's. Constants: the node's queue, its tables, each output's queue.
-pub(super) fn node(name: &'static str, threads: u32, config: Config, capabilities: &Capabilities) -> Kernel {
+pub(super) fn node(
+    name: &'static str,
+    threads: u32,
+    config: Config,
+    capabilities: &Capabilities,
+) -> Kernel {
     let mut kernel = Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
         let (store, queue) = (Store::declare(p), Queue::declare(p));
         let [order, bins, active, summary, by_index, level] = p.constants();
@@ -79,7 +90,15 @@ pub(super) fn node(name: &'static str, threads: u32, config: Config, capabilitie
         let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
         let records = RecordsExpand { store, queue, order, is_ordered };
         let body = (config.code.bind)(&mut Source(p));
-        run_node::expand(p.scope(), &mut p.group_seen_as(config.extent), records, &tables, senders, config.shape, &body);
+        run_node::expand(
+            p.scope(),
+            &mut p.group_seen_as(config.extent),
+            records,
+            &tables,
+            senders,
+            config.shape,
+            &body,
+        );
     });
     kernel.is_untrusted = true;
     kernel
@@ -102,13 +121,22 @@ fn run_node(
         }
         if comptime!(matches!(shape.mode, Mode::Thread)) {
             if group.index() < batch.len {
-                let own = Batch { index: batch.index, first: batch.first + group.index(), len: 1u32, group: 0u32, groups: 1u32 };
+                let own = Batch {
+                    index: batch.index,
+                    first: batch.first + group.index(),
+                    len: 1u32,
+                    group: 0u32,
+                    groups: 1u32,
+                };
                 run(group, own, tables.level, &records, &senders, body);
             }
         } else {
             // A variant launches the most groups for each record, and skips those past its grid.
             let mut is_real = true;
-            if comptime!(matches!((shape.mode, shape.lookup), (Mode::Dynamic { .. }, Lookup::Variant(_)))) {
+            if comptime!(matches!(
+                (shape.mode, shape.lookup),
+                (Mode::Dynamic { .. }, Lookup::Variant(_))
+            )) {
                 is_real = group.uniform(u32::cast_from(batch.group < batch.groups)) != 0;
             }
             if is_real {
@@ -121,9 +149,21 @@ fn run_node(
 }
 
 #[cube]
-fn run(group: &mut Group, batch: Batch, level: u32, records: &Records, senders: &Sequence<RawSender>, #[comptime] body: &Body<RawWorkExpand>) {
+fn run(
+    group: &mut Group,
+    batch: Batch,
+    level: u32,
+    records: &Records,
+    senders: &Sequence<RawSender>,
+    #[comptime] body: &Body<RawWorkExpand>,
+) {
     intrinsic!(|scope| {
-        let work = RawWorkExpand { batch, level, records: records.clone_unchecked(), senders: senders.clone_unchecked() };
+        let work = RawWorkExpand {
+            batch,
+            level,
+            records: records.clone_unchecked(),
+            senders: senders.clone_unchecked(),
+        };
         run_body(scope, body, group, work);
     })
 }
@@ -163,7 +203,14 @@ fn bin_of(store: &Store, tables: &Tables, index: u32) -> (u32, u32) {
 }
 
 #[cube]
-fn batch_of(records: &Records, tables: &Tables, number: u32, first: u32, len: u32, #[comptime] shape: Shape) -> Batch {
+fn batch_of(
+    records: &Records,
+    tables: &Tables,
+    number: u32,
+    first: u32,
+    len: u32,
+    #[comptime] shape: Shape,
+) -> Batch {
     let store = &records.store;
     let queue = &records.queue;
     match shape.lookup {
@@ -174,11 +221,18 @@ fn batch_of(records: &Records, tables: &Tables, number: u32, first: u32, len: u3
             Batch { index: index_of(records, slot, shape), first: slot, len: 1u32, group, groups }
         }
         Lookup::ActiveBins => {
-            let entry = tables.active + 2 * (count_at_most(store, tables.active + 1, 2u32, len, number) - 1);
+            let entry = tables.active
+                + 2 * (count_at_most(store, tables.active + 1, 2u32, len, number) - 1);
             let index = store.word(entry);
             let (offset, count) = bin_of(store, tables, index);
             let before = (number - store.word(entry + 1)) * shape.batch;
-            Batch { index, first: offset + before, len: min(count - before, shape.batch), group: 0u32, groups: 1u32 }
+            Batch {
+                index,
+                first: offset + before,
+                len: min(count - before, shape.batch),
+                group: 0u32,
+                groups: 1u32,
+            }
         }
         _ => {
             let before = number / queue.most_groups * shape.batch;
@@ -188,7 +242,13 @@ fn batch_of(records: &Records, tables: &Tables, number: u32, first: u32, len: u3
                 queue.most_groups
             };
             let (len, group) = (min(len - before, shape.batch), number % queue.most_groups);
-            Batch { index: index_of(records, before, shape), first: first + before, len, group, groups }
+            Batch {
+                index: index_of(records, before, shape),
+                first: first + before,
+                len,
+                group,
+                groups,
+            }
         }
     }
 }
@@ -198,7 +258,11 @@ fn index_of(records: &Records, slot: u32, #[comptime] shape: Shape) -> u32 {
     match shape.lookup {
         Lookup::Variant(index) => index.runtime(),
         _ => {
-            if shape.is_array { records.store.word(records.queue.indices + slot) } else { 0u32.runtime() }
+            if shape.is_array {
+                records.store.word(records.queue.indices + slot)
+            } else {
+                0u32.runtime()
+            }
         }
     }
 }
@@ -219,20 +283,31 @@ fn count_at_most(store: &Store, first: u32, #[comptime] stride: u32, len: u32, v
 
 /// Slots: queues, state, entry records. Constants: the entry node's queue.
 /// Records from the host follow the `skipped` words of the user's values.
-pub(super) fn entry(entry: Entry, format: Format, skipped: usize, capabilities: &Capabilities) -> Kernel {
+pub(super) fn entry(
+    entry: Entry,
+    format: Format,
+    skipped: usize,
+    capabilities: &Capabilities,
+) -> Kernel {
     let from_host = entry.from_host.then_some((skipped, entry.most));
-    Kernel::new("enter", (HELPER_THREADS, 0), capabilities, (format, from_host), |p, &(format, from_host)| {
-        let store = Store::declare(p);
-        let (sender, buffer) = (declare_sender(p, &store, format), p.view(format.words));
-        let (skipped, most) = from_host.unwrap_or_default();
-        p.skip_params(skipped);
-        let mut given = Sequence::<Words>::__expand_new(p.scope());
-        for _ in 0..most {
-            let record = p.params(format.words);
-            given.__expand_push_method(p.scope(), record);
-        }
-        enter::expand(p.scope(), &mut p.group(), &sender, &buffer, &given);
-    })
+    Kernel::new(
+        "enter",
+        (HELPER_THREADS, 0),
+        capabilities,
+        (format, from_host),
+        |p, &(format, from_host)| {
+            let store = Store::declare(p);
+            let (sender, buffer) = (declare_sender(p, &store, format), p.view(format.words));
+            let (skipped, most) = from_host.unwrap_or_default();
+            p.skip_params(skipped);
+            let mut given = Sequence::<Words>::__expand_new(p.scope());
+            for _ in 0..most {
+                let record = p.params(format.words);
+                given.__expand_push_method(p.scope(), record);
+            }
+            enter::expand(p.scope(), &mut p.group(), &sender, &buffer, &given);
+        },
+    )
 }
 
 #[cube]

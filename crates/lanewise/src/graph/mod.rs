@@ -76,7 +76,10 @@ impl<Parameters> Graph<(), Parameters> {
         most: u32,
         nodes: impl IntoIterator<Item = Node<Parameters>>,
     ) -> Result<Graph<FromHost<R>, Parameters>> {
-        Graph::build(build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: true }, nodes)
+        Graph::build(
+            build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: true },
+            nodes,
+        )
     }
 
     /// A graph whose `entry` node gets up to `most` records from a buffer at each call.
@@ -85,12 +88,18 @@ impl<Parameters> Graph<(), Parameters> {
         most: u32,
         nodes: impl IntoIterator<Item = Node<Parameters>>,
     ) -> Result<Graph<FromBuffer<R>, Parameters>> {
-        Graph::build(build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: false }, nodes)
+        Graph::build(
+            build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: false },
+            nodes,
+        )
     }
 }
 
 impl<Entry, Parameters> Graph<Entry, Parameters> {
-    fn build(entry: build::Entry, nodes: impl IntoIterator<Item = Node<Parameters>>) -> Result<Self> {
+    fn build(
+        entry: build::Entry,
+        nodes: impl IntoIterator<Item = Node<Parameters>>,
+    ) -> Result<Self> {
         let built = Built::new(entry, nodes.into_iter().map(|node| node.spec).collect())?;
         Ok(Self { built: Arc::new(built), types: PhantomData })
     }

@@ -34,7 +34,12 @@ pub struct RecordType {
 
 impl RecordType {
     pub(super) fn of<R: Item>() -> Self {
-        Self { id: TypeId::of::<R>(), name: std::any::type_name::<R>(), words: word_count::<R>(), arithmetic: R::ARITHMETIC }
+        Self {
+            id: TypeId::of::<R>(),
+            name: std::any::type_name::<R>(),
+            words: word_count::<R>(),
+            arithmetic: R::ARITHMETIC,
+        }
     }
 }
 
@@ -85,7 +90,11 @@ impl<Parameters> Node<Parameters> {
         _groups_of: M,
         most_groups: u32,
     ) -> Self {
-        Self::new(name, kernel, Mode::Dynamic { most_groups, groups_of: Mapping::of::<R, u32, M>() })
+        Self::new(
+            name,
+            kernel,
+            Mode::Dynamic { most_groups, groups_of: Mapping::of::<R, u32, M>() },
+        )
     }
 
     /// Each group gets a batch of 1 to `batch` records.
@@ -105,7 +114,13 @@ impl<Parameters> Node<Parameters> {
         Self::new(name, kernel, Mode::Thread)
     }
 
-    fn new<Kind, R: Item, Out: Outputs, Expanded, F: KernelFn<Kind, WorkExpand<R, Out>, Expanded>>(
+    fn new<
+        Kind,
+        R: Item,
+        Out: Outputs,
+        Expanded,
+        F: KernelFn<Kind, WorkExpand<R, Out>, Expanded>,
+    >(
         name: &'static str,
         kernel: F,
         mode: Mode,

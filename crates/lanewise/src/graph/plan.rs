@@ -30,7 +30,8 @@ struct Planner<'a> {
 
 impl Spec {
     fn format(&self) -> Format {
-        let groups_of = if let Mode::Dynamic { groups_of, .. } = self.mode { Some(groups_of) } else { None };
+        let groups_of =
+            if let Mode::Dynamic { groups_of, .. } = self.mode { Some(groups_of) } else { None };
         Format { words: self.record.words, is_array: self.array.is_some(), groups_of }
     }
 
@@ -49,8 +50,10 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let entry = built.entry;
     let mut plan = Plan::new("graph", entry.most as usize, capabilities)?;
     let needs = &built.nodes[0].spec.needs;
-    let user_buffers = needs.buffers.iter().map(|&buffer| plan.argument(buffer)).collect::<Result<_>>()?;
-    let report = plan.argument(Argument::output("report", 1, Extent::Exactly(built.state_words.into())))?;
+    let user_buffers =
+        needs.buffers.iter().map(|&buffer| plan.argument(buffer)).collect::<Result<_>>()?;
+    let report =
+        plan.argument(Argument::output("report", 1, Extent::Exactly(built.state_words.into())))?;
     let entries = match entry.from_host {
         true => Slot::Empty,
         false => plan.argument(Argument::input("entry records", entry.record.words))?,
@@ -61,17 +64,26 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let mut planner = Planner { built, layouts, plan, queues, state, user_buffers };
 
     let first = built.position(entry.node);
-    let kernel = kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
-    let grid = Grid { items_per_group: HELPER_THREADS, most_groups: MOST_GROUPS.min(capabilities.groups) };
+    let kernel =
+        kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
+    let grid =
+        Grid { items_per_group: HELPER_THREADS, most_groups: MOST_GROUPS.min(capabilities.groups) };
     let constants = planner.queue(first, 0).constants().into();
     planner.plan.launches.push(Step::new(kernel, vec![queues, state, entries], constants, grid));
     planner.plan.end_stage("entry".into());
     for (position, node) in built.nodes.iter().enumerate() {
-        planner.run_node(position).map_err(|error| node.spec.fault(format!("cannot run here: {error}")))?;
+        planner
+            .run_node(position)
+            .map_err(|error| node.spec.fault(format!("cannot run here: {error}")))?;
         planner.plan.end_stage(node.spec.name.into());
     }
     let mut plan = planner.plan;
-    plan.launches.push(Step::new(kernel::report(capabilities), vec![state, report], Vec::new(), Grid::SINGLE));
+    plan.launches.push(Step::new(
+        kernel::report(capabilities),
+        vec![state, report],
+        Vec::new(),
+        Grid::SINGLE,
+    ));
     plan.end_stage("report".into());
     Ok(plan)
 }
@@ -111,7 +123,9 @@ fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u
         };
         if used > limit {
             let (bytes, limit) = (4 * used, 4 * limit);
-            return Err(spec.fault(format!("takes the queues to {bytes} bytes, past the limit of {limit}: give it less room")));
+            return Err(spec.fault(format!(
+                "takes the queues to {bytes} bytes, past the limit of {limit}: give it less room"
+            )));
         }
         layouts.push(Layout { queues, tables });
     }
@@ -132,17 +146,29 @@ impl Planner<'_> {
     fn run_node(&mut self, position: usize) -> Result<()> {
         let Placed { spec, room, .. } = &self.built.nodes[position];
         let capabilities = &self.plan.capabilities.clone();
-        crate::Error::check_limit("the size of a group", spec.threads().into(), capabilities.group_threads.into())?;
+        crate::Error::check_limit(
+            "the size of a group",
+            spec.threads().into(),
+            capabilities.group_threads.into(),
+        )?;
         self.plan.require(spec.needs.arithmetic.union(spec.record.arithmetic))?;
-        let targets: Vec<usize> = spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
+        let targets: Vec<usize> =
+            spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
         let kernel = |lookup| {
-            let shape = Shape { mode: spec.mode, lookup, batch: spec.batch(), is_array: spec.array.is_some() };
-            let outputs = targets.iter().map(|&target| self.built.nodes[target].spec.format()).collect();
+            let shape = Shape {
+                mode: spec.mode,
+                lookup,
+                batch: spec.batch(),
+                is_array: spec.array.is_some(),
+            };
+            let outputs =
+                targets.iter().map(|&target| self.built.nodes[target].spec.format()).collect();
             let config = Config { code: spec.code.clone(), extent: spec.extent, shape, outputs };
             kernel::node(spec.name, spec.threads(), config, capabilities)
         };
         let kernels: Vec<_> = spec.lookups().into_iter().map(kernel).collect();
-        let groups = (room.div_ceil(spec.batch()) * spec.most_groups()).saturating_add(spec.array.unwrap_or(0));
+        let groups = (room.div_ceil(spec.batch()) * spec.most_groups())
+            .saturating_add(spec.array.unwrap_or(0));
         let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
 
         for level in 0..=spec.depth {
@@ -151,12 +177,16 @@ impl Planner<'_> {
             self.index_records(spec, queue, tables)?;
             let mut constants = [&queue.constants()[..], &tables.constants()].concat();
             for &target in &targets {
-                constants.extend(self.queue(target, if target == position { level + 1 } else { 0 }).constants());
+                constants.extend(
+                    self.queue(target, if target == position { level + 1 } else { 0 }).constants(),
+                );
             }
             let slots = [&[self.queues, self.state][..], &self.user_buffers].concat();
             for kernel in &kernels {
                 let step = Step::new(kernel.clone(), slots.clone(), constants.clone(), grid);
-                self.plan.launches.push(Step { nested: Nested { count: Some(groups), params: None }, ..step });
+                self.plan
+                    .launches
+                    .push(Step { nested: Nested { count: Some(groups), params: None }, ..step });
             }
         }
         Ok(())
@@ -169,13 +199,25 @@ impl Planner<'_> {
         match spec.lookups()[0] {
             Lookup::Direct => Ok(()),
             Lookup::Grids => {
-                let slots = [queue.grids, tables.order].map(|first| plan.part(self.queues, first, room));
+                let slots =
+                    [queue.grids, tables.order].map(|first| plan.part(self.queues, first, room));
                 plan.run(&Scan::<u32>::new(room as usize, Sum), &slots, count, &[])
             }
             Lookup::ActiveBins | Lookup::Variant(_) => {
-                let parts = [(queue.indices, room), (tables.order, room), (tables.bins, 5 * indices), (tables.active, 2 * indices), (tables.summary, 5)];
+                let parts = [
+                    (queue.indices, room),
+                    (tables.order, room),
+                    (tables.bins, 5 * indices),
+                    (tables.active, 2 * indices),
+                    (tables.summary, 5),
+                ];
                 let slots = parts.map(|(first, words)| plan.part(self.queues, first, words));
-                plan.run(&Bin::new(room as usize, indices).unordered().items_per_group(spec.batch()), &slots, count, &[])
+                plan.run(
+                    &Bin::new(room as usize, indices).unordered().items_per_group(spec.batch()),
+                    &slots,
+                    count,
+                    &[],
+                )
             }
         }
     }

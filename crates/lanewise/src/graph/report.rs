@@ -29,7 +29,11 @@ pub struct NodeReport {
 impl NodeReport {
     /// The records dropped for any reason.
     pub fn dropped(&self) -> u64 {
-        self.queue_full + [self.bad_index, self.too_many_groups, self.too_deep].map(u64::from).iter().sum::<u64>()
+        self.queue_full
+            + [self.bad_index, self.too_many_groups, self.too_deep]
+                .map(u64::from)
+                .iter()
+                .sum::<u64>()
     }
 }
 
@@ -57,7 +61,10 @@ pub(super) fn read(built: &Built, words: &[u32]) -> Result<Vec<NodeReport>> {
 
 pub(super) fn to_dot(built: &Built) -> String {
     let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
-    let mut dot = format!("digraph {{\n    entry [shape=point];\n    entry -> n{};\n", built.position(built.entry.node));
+    let mut dot = format!(
+        "digraph {{\n    entry [shape=point];\n    entry -> n{};\n",
+        built.position(built.entry.node)
+    );
     for (number, Placed { spec, room, .. }) in built.nodes.iter().enumerate() {
         let mode = match spec.mode {
             Mode::Broadcasting { groups } => format!("broadcasting to {groups}"),
@@ -65,8 +72,11 @@ pub(super) fn to_dot(built: &Built) -> String {
             Mode::Coalescing { batch } => format!("coalescing {batch}"),
             Mode::Thread => "thread".into(),
         };
-        let (name, array) = (escaped(spec.name), spec.array.map_or(String::new(), |len| format!("[{len}]")));
-        dot += &format!("    n{number} [shape=box, label=\"{name}{array}\\n{mode}\\nroom for {room}\"];\n");
+        let (name, array) =
+            (escaped(spec.name), spec.array.map_or(String::new(), |len| format!("[{len}]")));
+        dot += &format!(
+            "    n{number} [shape=box, label=\"{name}{array}\\n{mode}\\nroom for {room}\"];\n"
+        );
         for (&(to, most), record) in spec.edges.iter().zip(&spec.sent) {
             let (to, record) = (built.position(to), escaped(record.name));
             dot += &format!("    n{number} -> n{to} [label=\"{most} x {record}\"];\n");

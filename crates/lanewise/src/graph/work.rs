@@ -34,11 +34,21 @@ pub(super) struct Format {
 
 impl Queue {
     pub fn constants(self) -> [u32; 8] {
-        [self.counter, self.faults, self.room, self.records, self.indices, self.grids, self.index_count, self.most_groups]
+        [
+            self.counter,
+            self.faults,
+            self.room,
+            self.records,
+            self.indices,
+            self.grids,
+            self.index_count,
+            self.most_groups,
+        ]
     }
 
     pub fn declare(parameters: &mut Parameters) -> QueueExpand {
-        let [counter, faults, room, records, indices, grids, index_count, most_groups] = parameters.constants();
+        let [counter, faults, room, records, indices, grids, index_count, most_groups] =
+            parameters.constants();
         QueueExpand { counter, faults, room, records, indices, grids, index_count, most_groups }
     }
 }
@@ -106,7 +116,9 @@ impl RawSender {
         let has_bad_index = index >= self.queue.index_count;
         let is_faulty = has_bad_index || groups > self.queue.most_groups;
         if is_faulty {
-            self.store.state.add(self.queue.faults + select(has_bad_index, BAD_INDEX, TOO_MANY_GROUPS), 1u32);
+            self.store
+                .state
+                .add(self.queue.faults + select(has_bad_index, BAD_INDEX, TOO_MANY_GROUPS), 1u32);
         }
         !is_faulty && groups > 0
     }
@@ -201,7 +213,7 @@ macro_rules! tuples {
     )*};
 }
 
-tuples!(() (A, B) (A, B, C) (A, B, C, D));
+tuples!(()(A, B)(A, B, C)(A, B, C, D));
 
 /// The records of one run of a node's body.
 #[derive(CubeType)]
@@ -245,7 +257,17 @@ impl RawWorkExpand {
     pub fn typed<R: Item, Out: Outputs>(self) -> WorkExpand<R, Out> {
         let BatchExpand { index, first, len, group, groups } = self.batch;
         let outputs = Out::take(&mut self.senders.into_iter());
-        WorkExpand { index, len, group, groups, level: self.level, outputs, first, records: self.records, record: PhantomData }
+        WorkExpand {
+            index,
+            len,
+            group,
+            groups,
+            level: self.level,
+            outputs,
+            first,
+            records: self.records,
+            record: PhantomData,
+        }
     }
 }
 
@@ -284,7 +306,11 @@ impl<R: Item, Out: Outputs> Work<R, Out> {
         let mut words = Sequence::new();
         #[unroll]
         for i in 0..comptime!(count as u32) {
-            words.push(self.records.store.word(self.records.queue.records + slot * comptime!(count as u32) + i));
+            words.push(
+                self.records
+                    .store
+                    .word(self.records.queue.records + slot * comptime!(count as u32) + i),
+            );
         }
         Words::from_sequence(words).item::<R>()
     }

@@ -186,14 +186,22 @@ impl Plan {
             Error::check_limit("the number of items", self.capacity.into(), most)?;
         }
         if let Extent::Exactly(items) = argument.extent {
-            Error::check_limit("the number of items", items, (self.capabilities.binding_bytes / argument.item_bytes).min(u32::MAX.into()))?;
+            Error::check_limit(
+                "the number of items",
+                items,
+                (self.capabilities.binding_bytes / argument.item_bytes).min(u32::MAX.into()),
+            )?;
         }
         self.arguments.push(argument);
         Ok(Slot::Argument(self.arguments.len() - 1))
     }
 
     pub(crate) fn reserve(&mut self, words: u64) -> Result<Slot> {
-        Error::check_limit("the size of a scratch region", 4 * words, self.capabilities.binding_bytes)?;
+        Error::check_limit(
+            "the size of a scratch region",
+            4 * words,
+            self.capabilities.binding_bytes,
+        )?;
         self.regions.push(self.scratch.place(4 * words, &self.capabilities));
         Ok(Slot::Scratch(self.regions.len() - 1))
     }

@@ -29,14 +29,28 @@ pub(crate) enum InnerCount {
 impl Plan {
     /// The launches of another operation, with its scratch added to this plan's. Its buffers must
     /// be large enough and lie apart, since nothing checks them.
-    pub(crate) fn nest(&mut self, operation: &impl Operation, arguments: &[Slot], count: InnerCount, params: &[u32]) -> Result<Vec<Step>> {
+    pub(crate) fn nest(
+        &mut self,
+        operation: &impl Operation,
+        arguments: &[Slot],
+        count: InnerCount,
+        params: &[u32],
+    ) -> Result<Vec<Step>> {
         let inner = operation.plan(&self.capabilities)?;
-        let buffers = inner.scratch().buffers().iter().map(|&bytes| self.scratch.place(bytes, &self.capabilities));
+        let buffers = inner
+            .scratch()
+            .buffers()
+            .iter()
+            .map(|&bytes| self.scratch.place(bytes, &self.capabilities));
         let buffers: Vec<_> = buffers.collect();
         let first_region = self.regions.len();
         self.regions.extend(inner.regions.iter().map(|region| {
             let buffer = buffers[region.buffer];
-            Region { buffer: buffer.buffer, start: buffer.start + region.start, bytes: region.bytes }
+            Region {
+                buffer: buffer.buffer,
+                start: buffer.start + region.start,
+                bytes: region.bytes,
+            }
         }));
         let (count_slot, bound) = match count {
             InnerCount::OfCall => (Slot::Count, None),
@@ -53,14 +67,23 @@ impl Plan {
         let adopt = |step: Step| Step {
             slots: step.slots.into_iter().map(outer).collect(),
             when: When::Always,
-            nested: Nested { count: step.nested.count.or(bound), params: step.nested.params.or(Some(params.into())) },
+            nested: Nested {
+                count: step.nested.count.or(bound),
+                params: step.nested.params.or(Some(params.into())),
+            },
             ..step
         };
         Ok(steps.map(adopt).collect())
     }
 
     /// As [`Self::nest`], and appends the launches.
-    pub(crate) fn run(&mut self, operation: &impl Operation, arguments: &[Slot], count: InnerCount, params: &[u32]) -> Result<()> {
+    pub(crate) fn run(
+        &mut self,
+        operation: &impl Operation,
+        arguments: &[Slot],
+        count: InnerCount,
+        params: &[u32],
+    ) -> Result<()> {
         let steps = self.nest(operation, arguments, count, params)?;
         self.launches.extend(steps);
         Ok(())
@@ -70,7 +93,11 @@ impl Plan {
     pub(crate) fn part(&mut self, slot: Slot, first_word: u32, words: u32) -> Slot {
         let Slot::Scratch(index) = slot else { unreachable!("only scratch has parts") };
         let whole = self.regions[index];
-        self.regions.push(Region { start: whole.start + 4 * u64::from(first_word), bytes: 4 * u64::from(words), ..whole });
+        self.regions.push(Region {
+            start: whole.start + 4 * u64::from(first_word),
+            bytes: 4 * u64::from(words),
+            ..whole
+        });
         Slot::Scratch(self.regions.len() - 1)
     }
 

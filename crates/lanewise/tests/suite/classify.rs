@@ -30,11 +30,20 @@ fn ids(map: IdMap, most: u32) -> Vec<u32> {
 }
 
 fn cases() -> impl Iterator<Item = (usize, IdMap, (u32, u32))> {
-    CASES.into_iter().enumerate().map(|(round, ([width, height, stride], tile))| (round, IdMap { width, height, stride }, tile))
+    CASES.into_iter().enumerate().map(|(round, ([width, height, stride], tile))| {
+        (round, IdMap { width, height, stride }, tile)
+    })
 }
 
 /// Even rounds are stable.
-fn check(gpu: &Gpu, classify: Classify, ids: &[u32], round: usize, lists: &[Vec<u32>], out_of_range: usize) {
+fn check(
+    gpu: &Gpu,
+    classify: Classify,
+    ids: &[u32],
+    round: usize,
+    lists: &[Vec<u32>],
+    out_of_range: usize,
+) {
     let is_stable = round % 2 == 0;
     let classify = if is_stable { classify } else { classify.unordered() }.items_per_group(2);
     let mut binned = Binned::new(gpu, classify.most_entries(), lists.len() as u32, round);
@@ -69,17 +78,37 @@ fn lists_tiles_under_each_id(gpu: &Gpu) {
     for (round, map, tile) in cases() {
         let ids = ids(map, 70);
         let tiles = reference::tiles(&ids, map, tile);
-        let holding = |id| (0..).zip(&tiles).filter(|(_, tile)| tile.contains(&id)).map(|(number, _)| number).collect();
+        let holding = |id| {
+            (0..)
+                .zip(&tiles)
+                .filter(|(_, tile)| tile.contains(&id))
+                .map(|(number, _)| number)
+                .collect()
+        };
         let mut lists: Vec<Vec<u32>> = (0..=70).map(holding).collect();
         let out_of_range = lists.pop().unwrap().len();
-        check(gpu, Classify::each_id(map, 70).tile(tile.0, tile.1), &ids, round, &lists, out_of_range);
+        check(
+            gpu,
+            Classify::each_id(map, 70).tile(tile.0, tile.1),
+            &ids,
+            round,
+            &lists,
+            out_of_range,
+        );
     }
 }
 
 fn lists_pixels(gpu: &Gpu) {
     for (round, map, _) in cases() {
         let ids = ids(map, 128);
-        check_keys(gpu, Classify::pixels(map, 128), &ids, round, &reference::tiles(&ids, map, (1, 1)).concat(), 128);
+        check_keys(
+            gpu,
+            Classify::pixels(map, 128),
+            &ids,
+            round,
+            &reference::tiles(&ids, map, (1, 1)).concat(),
+            128,
+        );
     }
 }
 
@@ -89,8 +118,15 @@ fn reads_integer_textures() {
     let (device, queue) = gpu.as_wgpu().unwrap();
     let (width, height) = (131, 37);
     let ids = ids(IdMap::new(width, height), 200);
-    for (format, bytes) in [(wgpu::TextureFormat::R8Uint, 1), (wgpu::TextureFormat::R16Sint, 2), (wgpu::TextureFormat::Rg32Uint, 8)] {
-        let texels: Vec<u8> = ids.iter().flat_map(|&id| (u64::from(id) | 9 << 32).to_le_bytes().into_iter().take(bytes)).collect();
+    for (format, bytes) in [
+        (wgpu::TextureFormat::R8Uint, 1),
+        (wgpu::TextureFormat::R16Sint, 2),
+        (wgpu::TextureFormat::Rg32Uint, 8),
+    ] {
+        let texels: Vec<u8> = ids
+            .iter()
+            .flat_map(|&id| (u64::from(id) | 9 << 32).to_le_bytes().into_iter().take(bytes))
+            .collect();
         let descriptor = wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
@@ -101,7 +137,8 @@ fn reads_integer_textures() {
             usage: wgpu::TextureUsages::TEXTURE_BINDING,
             view_formats: &[],
         };
-        let texture = device.create_texture_with_data(queue, &descriptor, Default::default(), &texels);
+        let texture =
+            device.create_texture_with_data(queue, &descriptor, Default::default(), &texels);
         let source = TextureIds::new(device, &texture).unwrap();
         let classify = gpu.prepare(Classify::pixels(source.map(), 201)).unwrap();
         let mut binned = Binned::new(&gpu, ids.len(), 201, 0);

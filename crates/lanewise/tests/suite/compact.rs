@@ -7,31 +7,51 @@ const TERMINATOR: u32 = 0xffff_fffe;
 
 fn compacts_each_sequence(gpu: &Gpu) {
     let (capacity, sequence_count) = (5000, 9);
-    let compact = prepare_in_junk(gpu, Compact::new(capacity, sequence_count).terminator(TERMINATOR));
+    let compact =
+        prepare_in_junk(gpu, Compact::new(capacity, sequence_count).terminator(TERMINATOR));
     for trial in Trial::each(gpu, capacity, vec![capacity, 257, 0, 3000, 1, 4999]) {
         let mut rng = fastrand::Rng::with_seed(trial.round as u64);
-        let sizes: Vec<u32> = (0..=trial.len).map(|_| if rng.u8(..) == 0 { 2000 } else { rng.u32(..9) }).collect();
+        let sizes: Vec<u32> =
+            (0..=trial.len).map(|_| if rng.u8(..) == 0 { 2000 } else { rng.u32(..9) }).collect();
         let starts = lanewise::reference::exclusive_scan(&sizes, 0, |a, b| a + b);
         let words = indices(starts[trial.len] as usize);
-        let flags: Vec<u32> = (0..trial.len).map(|_| [rng.u32(..2), 7, rng.u32(..3), 0][trial.round % 4]).collect();
-        let mut sequences: Vec<u32> = (1..sequence_count).map(|_| rng.u32(..=trial.len as u32)).chain([0, trial.len as u32]).collect();
+        let flags: Vec<u32> =
+            (0..trial.len).map(|_| [rng.u32(..2), 7, rng.u32(..3), 0][trial.round % 4]).collect();
+        let mut sequences: Vec<u32> = (1..sequence_count)
+            .map(|_| rng.u32(..=trial.len as u32))
+            .chain([0, trial.len as u32])
+            .collect();
         sequences.sort();
 
         let (mut expected, mut lens) = (junk::<u32>(words.len()), Vec::new());
         for sequence in sequences.windows(2) {
             let records = sequence[0] as usize..sequence[1] as usize;
             let room = &mut expected[starts[records.start] as usize..starts[records.end] as usize];
-            let kept: Vec<u32> = records.filter(|&i| flags[i] != 0).flat_map(|i| starts[i]..starts[i + 1]).collect();
+            let kept: Vec<u32> =
+                records.filter(|&i| flags[i] != 0).flat_map(|i| starts[i]..starts[i + 1]).collect();
             lens.push(kept.len() as u32);
-            room.iter_mut().zip(kept.into_iter().chain([TERMINATOR])).for_each(|(word, value)| *word = value);
+            room.iter_mut()
+                .zip(kept.into_iter().chain([TERMINATOR]))
+                .for_each(|(word, value)| *word = value);
         }
 
         let starts = [starts, junk(capacity - trial.len)].concat();
-        let [words, starts, sequences] = [&words, &starts, &sequences].map(|words| Guarded::new(gpu, words, trial.round));
+        let [words, starts, sequences] =
+            [&words, &starts, &sequences].map(|words| Guarded::new(gpu, words, trial.round));
         let flags = trial.holding(&flags);
-        let [mut output, mut found] = [expected.len(), sequence_count].map(|len| Guarded::junk(gpu, len, trial.round + 1));
+        let [mut output, mut found] =
+            [expected.len(), sequence_count].map(|len| Guarded::junk(gpu, len, trial.round + 1));
         gpu.submit(|commands| {
-            compact.record(commands, words.input(), starts.input(), flags.input(), sequences.input(), output.output(), found.output(), trial.count())
+            compact.record(
+                commands,
+                words.input(),
+                starts.input(),
+                flags.input(),
+                sequences.input(),
+                output.output(),
+                found.output(),
+                trial.count(),
+            )
         })
         .unwrap();
         output.assert_holds(&expected);

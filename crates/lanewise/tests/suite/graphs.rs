@@ -73,9 +73,12 @@ pub fn every_mode(has_variants: bool) -> Graph<FromBuffer<u32>, (Atomics,)> {
         Node::dynamic("dynamic", dynamic::expand, LowBits, 3).threads(8),
         Node::coalescing("batches", batches::expand, 50).threads(64),
     ];
-    let arrays = arrays.map(|node| if has_variants { node.variants() } else { node }.array(INDICES));
+    let arrays =
+        arrays.map(|node| if has_variants { node.variants() } else { node }.array(INDICES));
     let entry = Node::coalescing("fan", fan_out::expand, 96).threads(96);
-    let entry = ["fixed", "dynamic", "batches", "threads"].into_iter().fold(entry, |node, to| node.sends_to(to, 1));
+    let entry = ["fixed", "dynamic", "batches", "threads"]
+        .into_iter()
+        .fold(entry, |node, to| node.sends_to(to, 1));
     Graph::from_buffer::<u32>("fan", RECORDS, arrays.into_iter().chain([entry])).unwrap()
 }
 
@@ -84,18 +87,40 @@ fn runs_every_mode(gpu: &Gpu) {
         let prepared = prepare_in_junk(gpu, graph.clone());
         for trial in Trial::each(gpu, RECORDS as usize, vec![RECORDS as usize, 97, 0, 1]) {
             let records = indices(trial.len);
-            let (entries, mut visits) = (trial.holding(&records), Guarded::new(gpu, &vec![0; trial.len], trial.round));
+            let (entries, mut visits) =
+                (trial.holding(&records), Guarded::new(gpu, &vec![0; trial.len], trial.round));
             let mut report = Guarded::junk(gpu, graph.report_len(), trial.round);
-            gpu.submit(|commands| prepared.record(commands, entries.input(), (visits.output(),), report.output(), trial.count())).unwrap();
+            gpu.submit(|commands| {
+                prepared.record(
+                    commands,
+                    entries.input(),
+                    (visits.output(),),
+                    report.output(),
+                    trial.count(),
+                )
+            })
+            .unwrap();
             let of_grid = |groups: u32| (groups..2 * groups).sum::<u32>();
-            let expected: Vec<u32> = records.iter().map(|record| of_grid(2) | of_grid(record % 4) << 8 | 1 << 16 | 3 << 24).collect();
+            let expected: Vec<u32> = records
+                .iter()
+                .map(|record| of_grid(2) | of_grid(record % 4) << 8 | 1 << 16 | 3 << 24)
+                .collect();
             visits.assert_holds(&expected);
             for node in graph.read_report(&report.read()).unwrap().iter().skip(1) {
                 let arrives = |record: u32| node.name != "dynamic" || record % 4 > 0;
                 let times = if node.name == "threads" { 3 } else { 1 };
-                let count = |index| times * records.iter().filter(|&&record| record % INDICES == index && arrives(record)).count() as u32;
+                let count = |index| {
+                    times
+                        * records
+                            .iter()
+                            .filter(|&&record| record % INDICES == index && arrives(record))
+                            .count() as u32
+                };
                 assert_eq!(node.by_index, [0, 1, 2].map(count), "{node:?}");
-                assert_eq!((node.received, node.dropped()), (node.by_index.iter().sum::<u32>().into(), 0));
+                assert_eq!(
+                    (node.received, node.dropped()),
+                    (node.by_index.iter().sum::<u32>().into(), 0)
+                );
             }
         }
     }
@@ -119,8 +144,10 @@ fn descent() -> Node<(Write<u32>, u32)> {
 
 fn walk(gpu: &Gpu, graph: Tree, end: u32) -> (Vec<u32>, NodeReport) {
     let prepared = prepare_in_junk(gpu, graph.clone());
-    let (mut levels, mut report) = (Guarded::junk(gpu, 2047, 1), Guarded::junk(gpu, graph.report_len(), 3));
-    gpu.submit(|commands| prepared.record(commands, &[1], (levels.output(), end), report.output())).unwrap();
+    let (mut levels, mut report) =
+        (Guarded::junk(gpu, 2047, 1), Guarded::junk(gpu, graph.report_len(), 3));
+    gpu.submit(|commands| prepared.record(commands, &[1], (levels.output(), end), report.output()))
+        .unwrap();
     report.assert_holds(&report.read());
     (levels.read(), graph.read_report(&report.read()).unwrap().remove(0))
 }
@@ -149,11 +176,26 @@ fn reports_what_it_drops(gpu: &Gpu) {
     ];
     let graph = Graph::from_host::<u32>("route", 16, nodes).unwrap();
     let prepared = prepare_in_junk(gpu, graph.clone());
-    let (mut visits, mut report) = (gpu.upload(&[0; 16]).unwrap(), gpu.buffer(graph.report_len()).unwrap());
-    gpu.submit(|commands| prepared.record(commands, &[1, 2, 3, 4, 5, 7, 9, u32::MAX], (&mut visits,), &mut report)).unwrap();
-    let expected = NodeReport { name: "dynamic", received: 3, by_index: vec![2, 1], room_needed: 3, bad_index: 2, too_many_groups: 2, ..Default::default() };
+    let (mut visits, mut report) =
+        (gpu.upload(&[0; 16]).unwrap(), gpu.buffer(graph.report_len()).unwrap());
+    gpu.submit(|commands| {
+        prepared.record(commands, &[1, 2, 3, 4, 5, 7, 9, u32::MAX], (&mut visits,), &mut report)
+    })
+    .unwrap();
+    let expected = NodeReport {
+        name: "dynamic",
+        received: 3,
+        by_index: vec![2, 1],
+        room_needed: 3,
+        bad_index: 2,
+        too_many_groups: 2,
+        ..Default::default()
+    };
     assert_eq!(graph.read_report(&gpu.download(&report).unwrap()).unwrap()[1], expected);
-    assert!(gpu.submit(|commands| prepared.record(commands, &[1; 17], (&mut visits,), &mut report)).is_err());
+    assert!(
+        gpu.submit(|commands| prepared.record(commands, &[1; 17], (&mut visits,), &mut report))
+            .is_err()
+    );
 }
 
 #[cube]

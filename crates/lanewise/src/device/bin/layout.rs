@@ -19,21 +19,47 @@ struct Outputs {
 }
 
 /// Leaves each bin's counter at its offset, for the items to be placed from.
-pub(super) fn step(settings: &Settings, state: Slot, outputs: [Slot; 4], capabilities: &Capabilities) -> Step {
+pub(super) fn step(
+    settings: &Settings,
+    state: Slot,
+    outputs: [Slot; 4],
+    capabilities: &Capabilities,
+) -> Step {
     let threads = if settings.bins <= 256 { 256 } else { 1024 }.min(capabilities.group_threads);
-    let kernel = Kernel::new("lay_out_bins", (threads, 1), capabilities, settings.item_words.max(1), |p, &words| {
-        let state = p.state();
-        let [list, table, active, summary] = [words, 5, 2, 5].map(|words| p.view(words));
-        let mut outputs = OutputsExpand { list, table, active, summary };
-        let [bins, items_per_group, limit] = p.constants();
-        lay_out::expand(p.scope(), &mut p.group(), &state, &mut outputs, bins, items_per_group, limit);
-    });
+    let kernel = Kernel::new(
+        "lay_out_bins",
+        (threads, 1),
+        capabilities,
+        settings.item_words.max(1),
+        |p, &words| {
+            let state = p.state();
+            let [list, table, active, summary] = [words, 5, 2, 5].map(|words| p.view(words));
+            let mut outputs = OutputsExpand { list, table, active, summary };
+            let [bins, items_per_group, limit] = p.constants();
+            lay_out::expand(
+                p.scope(),
+                &mut p.group(),
+                &state,
+                &mut outputs,
+                bins,
+                items_per_group,
+                limit,
+            );
+        },
+    );
     let constants = vec![settings.bins, settings.items_per_group, capabilities.groups];
     Step::new(kernel, [&[state][..], &outputs].concat(), constants, Grid::SINGLE)
 }
 
 #[cube]
-fn lay_out(group: &mut Group, state: &State, outputs: &mut Outputs, bins: u32, items_per_group: u32, group_limit: u32) {
+fn lay_out(
+    group: &mut Group,
+    state: &State,
+    outputs: &mut Outputs,
+    bins: u32,
+    items_per_group: u32,
+    group_limit: u32,
+) {
     let room = outputs.list.len;
     let sum = comptime!(Monoid::of::<u32, Sum>());
     let mut items = 0u32;
@@ -66,6 +92,9 @@ fn lay_out(group: &mut Group, state: &State, outputs: &mut Outputs, bins: u32, i
     }
     if group.is_first() {
         let (out_of_range, overflowed) = (state.get(COUNTERS + bins), u32::cast_from(items > room));
-        outputs.summary.set(0u32, Words::from_sequence(seq![active_bins, groups, items, out_of_range, overflowed]));
+        outputs.summary.set(
+            0u32,
+            Words::from_sequence(seq![active_bins, groups, items, out_of_range, overflowed]),
+        );
     }
 }

@@ -104,7 +104,14 @@ impl<'a, T> Bins<'a, T> {
 impl Bin {
     /// Sorts up to `capacity` items into 1 to 65,536 bins.
     pub fn new(capacity: usize, bins: u32) -> Self {
-        Self::with(Settings { capacity, bins, item_words: 0, is_stable: true, items_per_group: 64, rows: None })
+        Self::with(Settings {
+            capacity,
+            bins,
+            item_words: 0,
+            is_stable: true,
+            items_per_group: 64,
+            rows: None,
+        })
     }
 
     /// Lists the items themselves: any plain data of 4 to 64 bytes.
@@ -141,14 +148,20 @@ impl Settings {
     pub fn outputs(&self, plan: &mut Plan) -> Result<[Slot; 4]> {
         Error::check_limit("the number of bins", self.bins.into(), MOST_BINS.into())?;
         if self.bins == 0 || self.items_per_group == 0 {
-            return Err(Error::Invalid("a binning has at least one bin, and one item for each group".into()));
+            return Err(Error::Invalid(
+                "a binning has at least one bin, and one item for each group".into(),
+            ));
         }
         let each_bin = Extent::Exactly(self.bins.into());
         Ok([
             plan.argument(Argument::output("list", self.item_words.max(1), Extent::AtMostCount))?,
             plan.argument(Argument::output("table", word_count::<BinInfo>(), each_bin))?,
             plan.argument(Argument::output("active bins", word_count::<ActiveBin>(), each_bin))?,
-            plan.argument(Argument::output("summary", word_count::<BinSummary>(), Extent::Exactly(1)))?,
+            plan.argument(Argument::output(
+                "summary",
+                word_count::<BinSummary>(),
+                Extent::Exactly(1),
+            ))?,
         ])
     }
 
@@ -167,16 +180,32 @@ impl Settings {
         let lay_out = layout::step(self, state, outputs, capabilities);
         if self.is_stable {
             // Keys that are no bin's become one more bin, which the sort puts last.
-            let [clamped, order] = [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-            plan.launches.push(tiles::step(self, Task::CountAndClamp, [keys, Slot::Empty, clamped, state], capabilities));
+            let [clamped, order] =
+                [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
+            plan.launches.push(tiles::step(
+                self,
+                Task::CountAndClamp,
+                [keys, Slot::Empty, clamped, state],
+                capabilities,
+            ));
             plan.launches.push(lay_out);
             let sort = Sort::<u32>::new(self.capacity).bits(0..self.bins.ilog2() + 1).indices();
             plan.run(&sort, &[clamped, order], InnerCount::OfCall, &[])?;
             plan.launches.push(tiles::gather_step(self, [order, items, list, state], capabilities));
         } else {
-            plan.launches.push(tiles::step(self, Task::Count, [keys, Slot::Empty, Slot::Empty, state], capabilities));
+            plan.launches.push(tiles::step(
+                self,
+                Task::Count,
+                [keys, Slot::Empty, Slot::Empty, state],
+                capabilities,
+            ));
             plan.launches.push(lay_out);
-            plan.launches.push(tiles::step(self, Task::Place, [keys, items, list, state], capabilities));
+            plan.launches.push(tiles::step(
+                self,
+                Task::Place,
+                [keys, items, list, state],
+                capabilities,
+            ));
         }
         Ok(plan)
     }

@@ -57,7 +57,12 @@ struct Buffers {
 }
 
 /// Slots: keys, items, output, state.
-pub(super) fn step(settings: &Settings, task: Task, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+pub(super) fn step(
+    settings: &Settings,
+    task: Task,
+    slots: [Slot; 4],
+    capabilities: &Capabilities,
+) -> Step {
     let shape = look_up(SHAPES, capabilities, settings.capacity as u32);
     let config = Config {
         task,
@@ -68,7 +73,8 @@ pub(super) fn step(settings: &Settings, task: Task, slots: [Slot; 4], capabiliti
         has_gaps: settings.rows.is_some(),
     };
     let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
-        let [keys, items, output] = [1, config.item_words, config.item_words.max(1)].map(|words| p.view(words));
+        let [keys, items, output] =
+            [1, config.item_words, config.item_words.max(1)].map(|words| p.view(words));
         let (state, [bins, width, stride]) = (p.state(), p.constants());
         let mut buffers = BuffersExpand { keys, items, output, state, bins, width, stride };
         bin_tiles::expand(p.scope(), &mut p.group(), &mut buffers, config);
@@ -86,7 +92,11 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
     for tile in range_stepped(CUBE_POS_X, divide_up(count, threads * config.items), CUBE_COUNT_X) {
         let share = Share::striped(&*group, tile, count, config.items, 1u32);
         let keys = load_keys(&share, buffers, config);
-        group.counters.clear(thread, threads, comptime!(config.counters << u32::from(config.is_cache)));
+        group.counters.clear(
+            thread,
+            threads,
+            comptime!(config.counters << u32::from(config.is_cache)),
+        );
         if config.is_cache {
             #[unroll]
             for i in 0..config.items {
@@ -99,7 +109,10 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
         let mut slots = Registers::new(config.items, 1usize);
         #[unroll]
         for i in 0..config.items {
-            slots.set_word(i, take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config));
+            slots.set_word(
+                i,
+                take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config),
+            );
         }
         // The tile's counts are complete before they go to global memory.
         sync_cube();
@@ -107,7 +120,11 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
         for round in 0..config.counters / threads {
             let counter = round * threads + thread;
             let found = group.counters.get(counter);
-            let bin = if config.is_cache { group.counters.get(config.counters + counter) } else { counter };
+            let bin = if config.is_cache {
+                group.counters.get(config.counters + counter)
+            } else {
+                counter
+            };
             if found > 0 {
                 let first = buffers.state.add(COUNTERS + bin, found);
                 if places {
@@ -122,9 +139,15 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
             #[unroll]
             for i in 0..config.items {
                 let key = keys.word(i);
-                let first = select(is_cached(&*group, key, config), group.counters.get(key % config.counters), 0u32);
+                let first = select(
+                    is_cached(&*group, key, config),
+                    group.counters.get(key % config.counters),
+                    0u32,
+                );
                 if share.is_real(i) && key < buffers.bins {
-                    buffers.output.set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
+                    buffers
+                        .output
+                        .set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
                 }
             }
         }
@@ -140,7 +163,10 @@ fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -
         #[unroll]
         for i in 0..config.items {
             let index = select(share.is_real(i), share.index(i), 0u32);
-            keys.set(i, buffers.keys.get(index / buffers.width * buffers.stride + index % buffers.width));
+            keys.set(
+                i,
+                buffers.keys.get(index / buffers.width * buffers.stride + index % buffers.width),
+            );
         }
     } else {
         keys.copy_from(&share.load(&buffers.keys), 0usize);
@@ -158,12 +184,22 @@ fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -
 
 #[cube]
 fn is_cached(group: &Group, key: u32, #[comptime] config: Config) -> bool {
-    if config.is_cache { group.counters.get(config.counters + key % config.counters) == key } else { true.runtime() }
+    if config.is_cache {
+        group.counters.get(config.counters + key % config.counters) == key
+    } else {
+        true.runtime()
+    }
 }
 
 /// Counts an item, and returns its place among those on its counter, shared or global.
 #[cube]
-fn take_slot(group: &mut Group, state: &State, key: u32, is_real: bool, #[comptime] config: Config) -> u32 {
+fn take_slot(
+    group: &mut Group,
+    state: &State,
+    key: u32,
+    is_real: bool,
+    #[comptime] config: Config,
+) -> u32 {
     // Neighbours often share a key, and colliding atomics are served one by one. Only a warp's
     // count, with its result unused, is merged by the hardware.
     let waves = comptime!(group.wave.target.waves);
@@ -177,7 +213,14 @@ fn take_slot(group: &mut Group, state: &State, key: u32, is_real: bool, #[compti
 }
 
 #[cube]
-fn add(group: &mut Group, state: &State, key: u32, adds: bool, amount: u32, #[comptime] config: Config) -> u32 {
+fn add(
+    group: &mut Group,
+    state: &State,
+    key: u32,
+    adds: bool,
+    amount: u32,
+    #[comptime] config: Config,
+) -> u32 {
     let mut before = 0u32;
     if adds {
         if is_cached(&*group, key, config) {
@@ -196,13 +239,23 @@ fn listed(items: &View, index: u32) -> Words {
 }
 
 /// Fills the list from the indices in order. Slots: order, items, list, state.
-pub(super) fn gather_step(settings: &Settings, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+pub(super) fn gather_step(
+    settings: &Settings,
+    slots: [Slot; 4],
+    capabilities: &Capabilities,
+) -> Step {
     let shape = Shape::new(256, 4, 1, 4096);
-    let kernel = Kernel::new("gather_bins", shape.bounds(), capabilities, settings.item_words, |p, &words| {
-        let [order, items, list] = [1, words, words.max(1)].map(|words| p.view(words));
-        let (state, bins) = (p.state(), p.constant());
-        gather::expand(p.scope(), &p.group(), &order, &items, &list, &state, bins);
-    });
+    let kernel = Kernel::new(
+        "gather_bins",
+        shape.bounds(),
+        capabilities,
+        settings.item_words,
+        |p, &words| {
+            let [order, items, list] = [1, words, words.max(1)].map(|words| p.view(words));
+            let (state, bins) = (p.state(), p.constant());
+            gather::expand(p.scope(), &p.group(), &order, &items, &list, &state, bins);
+        },
+    );
     Step::new(kernel, slots.into(), vec![settings.bins], shape.grid(capabilities))
 }
 

@@ -28,30 +28,82 @@ struct Map {
 impl Map {
     fn declare(parameters: &mut Parameters) -> MapExpand {
         let [width, height, stride, tile_width, tile_height, across, down] = parameters.constants();
-        MapExpand { ids: parameters.view(1), width, height, stride, tile_width, tile_height, across, down }
+        MapExpand {
+            ids: parameters.view(1),
+            width,
+            height,
+            stride,
+            tile_width,
+            tile_height,
+            across,
+            down,
+        }
     }
 }
 
 /// A launch of `groups` groups' work. `constants` follow the map's.
-fn step(classify: &Classify, kernel: Kernel, slots: &[Slot], constants: &[u32], groups: u32, capabilities: &Capabilities) -> Step {
+fn step(
+    classify: &Classify,
+    kernel: Kernel,
+    slots: &[Slot],
+    constants: &[u32],
+    groups: u32,
+    capabilities: &Capabilities,
+) -> Step {
     let Classify { map, tile, .. } = *classify;
     let (across, down) = classify.tiles();
-    let of_map = [map.width, map.height, map.stride, tile.0.min(map.width), tile.1.min(map.height), across, down];
+    let of_map = [
+        map.width,
+        map.height,
+        map.stride,
+        tile.0.min(map.width),
+        tile.1.min(map.height),
+        across,
+        down,
+    ];
     let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
     let nested = Nested { count: Some(groups), params: None };
     Step { nested, ..Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid) }
 }
 
 /// Slots: IDs, keys.
-pub(super) fn fold_step(classify: &Classify, of_pixel: Mapping, op: Monoid, slots: [Slot; 2], capabilities: &Capabilities) -> Step {
+pub(super) fn fold_step(
+    classify: &Classify,
+    of_pixel: Mapping,
+    op: Monoid,
+    slots: [Slot; 2],
+    capabilities: &Capabilities,
+) -> Step {
     let rows = ROWS_AT_ONCE.min(classify.tile.1.checked_next_power_of_two().unwrap_or(u32::MAX));
-    let kernel = Kernel::new("fold_tiles", (THREADS, 0), capabilities, (of_pixel, op, rows), |p, &(of_pixel, op, rows)| {
-        let (map, mut keys, side_by_side) = (Map::declare(p), p.view(1), p.constant());
-        fold_tiles::expand(p.scope(), &mut p.group(), &map, &mut keys, side_by_side, of_pixel, op, rows);
-    });
+    let kernel = Kernel::new(
+        "fold_tiles",
+        (THREADS, 0),
+        capabilities,
+        (of_pixel, op, rows),
+        |p, &(of_pixel, op, rows)| {
+            let (map, mut keys, side_by_side) = (Map::declare(p), p.view(1), p.constant());
+            fold_tiles::expand(
+                p.scope(),
+                &mut p.group(),
+                &map,
+                &mut keys,
+                side_by_side,
+                of_pixel,
+                op,
+                rows,
+            );
+        },
+    );
     let side_by_side = (THREADS / classify.tile.0).max(1);
     let (across, down) = classify.tiles();
-    step(classify, kernel, &slots, &[side_by_side], across.div_ceil(side_by_side) * down, capabilities)
+    step(
+        classify,
+        kernel,
+        &slots,
+        &[side_by_side],
+        across.div_ceil(side_by_side) * down,
+        capabilities,
+    )
 }
 
 /// A group takes a strip of tiles side by side. Each thread folds columns of one tile, so that a
@@ -81,13 +133,22 @@ fn fold_tiles(
                 let mut ids = Sequence::<Words>::new();
                 #[unroll]
                 for i in 0..rows {
-                    ids.push(map.ids.get((top + min(first_row + i, height - 1)) * map.stride + left + column));
+                    ids.push(
+                        map.ids.get(
+                            (top + min(first_row + i, height - 1)) * map.stride + left + column,
+                        ),
+                    );
                 }
                 #[unroll]
                 for i in 0..rows {
                     let pixel = (top + first_row + i) * map.width + left + column;
                     let value = Monoid::admit(op, Mapping::apply(of_pixel, ids[i as usize], pixel));
-                    let joined = Monoid::prepend(op, i > 0 || first_row > 0 || column > thread, folded, value);
+                    let joined = Monoid::prepend(
+                        op,
+                        i > 0 || first_row > 0 || column > thread,
+                        folded,
+                        value,
+                    );
                     folded = Words::select(first_row + i < height, joined, folded);
                 }
             }
@@ -99,7 +160,9 @@ fn fold_tiles(
         let first_column = thread * min(map.tile_width, THREADS);
         if thread < side_by_side && first_column < strip_width {
             let mut key = group.wave.tile.load(spread(first_column), 0u32, 1usize);
-            for column in first_column + 1..min(min(first_column + map.tile_width, strip_width), THREADS) {
+            for column in
+                first_column + 1..min(min(first_column + map.tile_width, strip_width), THREADS)
+            {
                 key = Monoid::combine(op, key, group.wave.tile.load(spread(column), 0u32, 1usize));
             }
             keys.set(row * map.across + first_tile + thread, key);
@@ -116,14 +179,25 @@ fn spread(column: u32) -> u32 {
 }
 
 /// Slots: IDs; each tile's number of IDs, or with `writes` their scan; keys; tiles.
-pub(super) fn each_id_step(classify: &Classify, writes: bool, slots: [Slot; 4], capabilities: &Capabilities) -> Step {
+pub(super) fn each_id_step(
+    classify: &Classify,
+    writes: bool,
+    slots: [Slot; 4],
+    capabilities: &Capabilities,
+) -> Step {
     // One bit for each material, and one for all other IDs.
     let words = (classify.bins as u32 + 1).div_ceil(32).next_multiple_of(THREADS);
-    let kernel = Kernel::new("list_ids", (THREADS, 0), capabilities, (words, writes), |p, &(words, writes)| {
-        let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
-        let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
-        list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, words, writes);
-    });
+    let kernel = Kernel::new(
+        "list_ids",
+        (THREADS, 0),
+        capabilities,
+        (words, writes),
+        |p, &(words, writes)| {
+            let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
+            let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
+            list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, words, writes);
+        },
+    );
     let (across, down) = classify.tiles();
     step(classify, kernel, &slots, &[classify.bins as u32], across * down, capabilities)
 }
@@ -136,7 +210,14 @@ struct Lists {
 }
 
 #[cube]
-fn list_ids(group: &mut Group, map: &Map, lists: &mut Lists, materials: u32, #[comptime] words: u32, #[comptime] writes: bool) {
+fn list_ids(
+    group: &mut Group,
+    map: &Map,
+    lists: &mut Lists,
+    materials: u32,
+    #[comptime] words: u32,
+    #[comptime] writes: bool,
+) {
     let thread = group.index();
     let present = Shared::<[Atomic<u32>]>::new_slice(words as usize);
     let per_thread = words / THREADS;
@@ -149,8 +230,13 @@ fn list_ids(group: &mut Group, map: &Map, lists: &mut Lists, materials: u32, #[c
         sync_cube();
         let (left, top) = (tile % map.across * map.tile_width, tile / map.across * map.tile_height);
         let width = min(map.tile_width, map.width - left);
-        for pixel in range_stepped(thread, width * min(map.tile_height, map.height - top), THREADS.runtime()) {
-            let id = min(map.ids.get((top + pixel / width) * map.stride + left + pixel % width).word(0usize), materials);
+        for pixel in
+            range_stepped(thread, width * min(map.tile_height, map.height - top), THREADS.runtime())
+        {
+            let id = min(
+                map.ids.get((top + pixel / width) * map.stride + left + pixel % width).word(0usize),
+                materials,
+            );
             let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
             // Most pixels find their ID there, and a load does not collide.
             if present[word].load() & bit == 0 {

@@ -2,8 +2,8 @@
 
 mod kernels;
 
-use super::bin::{Bin, Settings};
 use super::Scan;
+use super::bin::{Bin, Settings};
 use crate::op::{BitOr, Map, Mapping, Monoid, OneHot, Operator, Sum, Unchanged};
 use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
 use crate::{Error, Result};
@@ -69,7 +69,12 @@ impl Classify {
 
     /// A tile's bin is what `of_pixel` makes of each ID and its pixel's number, combined by an
     /// operator that must commute.
-    pub fn folding<M: Map<u32, u32>, O: Operator<u32>>(map: IdMap, bins: u32, _of_pixel: M, _op: O) -> Self {
+    pub fn folding<M: Map<u32, u32>, O: Operator<u32>>(
+        map: IdMap,
+        bins: u32,
+        _of_pixel: M,
+        _op: O,
+    ) -> Self {
         Self::by(map, bins, Rule::Fold(Mapping::of::<u32, u32, M>(), Monoid::of::<u32, O>()))
     }
 
@@ -85,7 +90,14 @@ impl Classify {
     }
 
     fn by(map: IdMap, bins: u32, rule: Rule) -> Self {
-        Self { map, tile: (16, 16), rule, bins: bins.into(), is_stable: true, items_per_group: None }
+        Self {
+            map,
+            tile: (16, 16),
+            rule,
+            bins: bins.into(),
+            is_stable: true,
+            items_per_group: None,
+        }
     }
 
     /// The size of a tile, in pixels.
@@ -125,7 +137,9 @@ impl Operation for Classify {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let Self { map, rule, .. } = *self;
         if self.tile.0 == 0 || self.tile.1 == 0 || map.stride < map.width {
-            return Err(Error::Invalid("a tile has pixels, and a map's stride is at least its width".into()));
+            return Err(Error::Invalid(
+                "a tile has pixels, and a map's stride is at least its width".into(),
+            ));
         }
         Error::check_limit("the number of bins", self.bins, super::bin::MOST_BINS.into())?;
         let mut plan = Plan::new("classify", self.most_entries(), capabilities)?;
@@ -138,23 +152,49 @@ impl Operation for Classify {
             items_per_group: self.items_per_group.unwrap_or(if is_pixels { 64 } else { 1 }),
             rows: (is_pixels && map.stride != map.width).then_some(map),
         };
-        let ids = plan.argument(Argument { extent: Extent::Exactly(map.words()), ..Argument::input("IDs", 1) })?;
+        let ids = plan.argument(Argument {
+            extent: Extent::Exactly(map.words()),
+            ..Argument::input("IDs", 1)
+        })?;
         let outputs = bin.outputs(&mut plan)?;
         let (inputs, count) = match rule {
             Rule::Pixels => (vec![ids], InnerCount::Full),
             Rule::Fold(of_pixel, op) => {
                 let keys = plan.reserve(plan.capacity.into())?;
-                plan.launches.push(kernels::fold_step(self, of_pixel, op, [ids, keys], capabilities));
+                plan.launches.push(kernels::fold_step(
+                    self,
+                    of_pixel,
+                    op,
+                    [ids, keys],
+                    capabilities,
+                ));
                 (vec![keys], InnerCount::Full)
             }
             Rule::EachId => {
                 // A first run counts each tile's IDs. After a scan, a second writes them in tile order.
                 let tiles = self.tiles().0 * self.tiles().1;
-                let [lens, ends] = [plan.reserve(tiles.into())?, plan.reserve(tiles.max(1).into())?];
-                let [keys, listed] = [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-                plan.launches.push(kernels::each_id_step(self, false, [ids, lens, keys, listed], capabilities));
-                plan.run(&Scan::<u32>::new(tiles as usize, Sum), &[lens, ends], InnerCount::Full, &[])?;
-                plan.launches.push(kernels::each_id_step(self, true, [ids, ends, keys, listed], capabilities));
+                let [lens, ends] =
+                    [plan.reserve(tiles.into())?, plan.reserve(tiles.max(1).into())?];
+                let [keys, listed] =
+                    [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
+                plan.launches.push(kernels::each_id_step(
+                    self,
+                    false,
+                    [ids, lens, keys, listed],
+                    capabilities,
+                ));
+                plan.run(
+                    &Scan::<u32>::new(tiles as usize, Sum),
+                    &[lens, ends],
+                    InnerCount::Full,
+                    &[],
+                )?;
+                plan.launches.push(kernels::each_id_step(
+                    self,
+                    true,
+                    [ids, ends, keys, listed],
+                    capabilities,
+                ));
                 (vec![keys, listed], InnerCount::Word(plan.part(ends, tiles.max(1) - 1, 1)))
             }
         };

@@ -7,7 +7,9 @@ pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
 use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{Nested, Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step, When};
+use crate::plan::{
+    Capabilities, Grid, Kernel, Nested, Operation, Plan, Restrictions, Slot, Step, When,
+};
 use crate::{Error, Result};
 use parameters::{Body, Needs, Source};
 use std::{any::TypeId, marker::PhantomData, sync::Arc};
@@ -99,7 +101,8 @@ impl<Parameters> Launch<Parameters> {
         let name =
             path.split("::expand").next().and_then(|path| path.rsplit("::").next()).unwrap_or(path);
         let bind = Arc::new(move |source: &mut Source| kernel.bind(source));
-        let code = Code { id: parameters::identify::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
+        let code =
+            Code { id: parameters::identify::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
         Self {
             capacity,
             name,
@@ -185,7 +188,12 @@ impl<Parameters> Operation for Launch<Parameters> {
 }
 
 #[cube]
-fn run_tiles(group: &mut Group, count: &CallCount, items_per_group: u32, #[comptime] body: &Body<TileExpand>) {
+fn run_tiles(
+    group: &mut Group,
+    count: &CallCount,
+    items_per_group: u32,
+    #[comptime] body: &Body<TileExpand>,
+) {
     let count = group.uniform(count.get());
     for index in range_stepped(CUBE_POS_X, divide_up(count, items_per_group), CUBE_COUNT_X) {
         let first = index * items_per_group;

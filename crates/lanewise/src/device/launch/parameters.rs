@@ -34,7 +34,8 @@ pub trait Parameter: ExpandTypeClone + Sized {
 }
 
 impl Needs {
-    pub(super) const NONE: Self = Self { buffers: Vec::new(), param_words: 0, arithmetic: Arithmetic::BASIC };
+    pub(super) const NONE: Self =
+        Self { buffers: Vec::new(), param_words: 0, arithmetic: Arithmetic::BASIC };
 
     fn buffer<T: Item>(&mut self, name: &'static str, written: bool) {
         const { assert!(size_of::<T>() > 0, "a buffer's items have a size") };
@@ -123,7 +124,12 @@ pub trait KernelFn<Kind, Lead, Expanded>: Copy + Send + Sync + 'static {
 pub type Body<Lead> = Box<dyn Fn(&Scope, &mut GroupExpand, Lead)>;
 
 /// Runs a user's body, and refuses one that would leave its group's later work undone.
-pub(crate) fn run_body<Lead>(scope: &Scope, body: &Body<Lead>, group: &mut GroupExpand, lead: Lead) {
+pub(crate) fn run_body<Lead>(
+    scope: &Scope,
+    body: &Body<Lead>,
+    group: &mut GroupExpand,
+    lead: Lead,
+) {
     body(scope, group, lead);
     if scope.expand_state().may_return {
         scope.push_error("terminate! would drop the group's later work: use `if` instead");

@@ -8,7 +8,9 @@ use crate::Result;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
 };
-use crate::plan::{Nested, Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step, When};
+use crate::plan::{
+    Argument, Capabilities, Extent, Grid, Nested, Operation, Plan, Slot, Step, When,
+};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 

@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged};
-use crate::plan::{Nested, Argument, Capabilities, Operation, Plan, Step, When};
+use crate::plan::{Argument, Capabilities, Nested, Operation, Plan, Step, When};
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 

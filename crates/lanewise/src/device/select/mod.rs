@@ -7,7 +7,7 @@ use super::Shape;
 use super::chain::ChainConfig;
 use crate::Result;
 use crate::op::{Filter, Item, Monoid, NonZero, Predicate, Sum, word_count};
-use crate::plan::{Nested, Argument, Capabilities, Extent, Operation, Plan, Slot, Step, When};
+use crate::plan::{Argument, Capabilities, Extent, Nested, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;

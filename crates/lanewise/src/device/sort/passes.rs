@@ -9,7 +9,7 @@ use crate::device::copy;
 use crate::device::tickets::{FIRST_FREE_WORD, StateSize};
 use crate::group::DIGITS;
 use crate::op::KeyKind;
-use crate::plan::{Nested, Argument, Capabilities, Extent, Plan, Slot, Step, When};
+use crate::plan::{Argument, Capabilities, Extent, Nested, Plan, Slot, Step, When};
 
 /// The state holds a histogram for each pass, then each pass's carries, then a ticket counter for
 /// each launch, then the words of the look-back.

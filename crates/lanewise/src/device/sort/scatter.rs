@@ -49,8 +49,7 @@ impl Portion {
     }
 
     fn declare(parameters: &mut Parameters) -> PortionExpand {
-        let [first_key, most_keys, counter, histogram, carry] =
-            parameters.constants::<5>();
+        let [first_key, most_keys, counter, histogram, carry] = parameters.constants::<5>();
         PortionExpand { first_key, most_keys, counter, histogram, carry }
     }
 }

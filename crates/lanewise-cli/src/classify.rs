@@ -1,0 +1,65 @@
+//! `lanewise classify`: the material pipeline on a map from a file.
+
+use crate::arguments::Classification;
+use crate::maps;
+use crate::output::Outputs;
+use anyhow::{Result, ensure};
+use lanewise::device::IdMap;
+use lanewise::{Classify, Gpu};
+use lanewise_cli::materials::{MaterialMap, Mode};
+use std::{io::Write, time::Duration};
+
+pub struct Frame {
+    pub picture: Vec<u32>,
+    /// The records that each compose node received.
+    pub counts: Vec<u32>,
+    pub stages: Vec<(String, Duration)>,
+}
+
+pub fn render(gpu: &Gpu, map: &MaterialMap, mode: Mode) -> Result<Frame> {
+    let graph = mode.pipeline(map.width, map.height, mode.nodes(map.materials()))?;
+    let (ids, mut picture) = (gpu.upload(&map.ids)?, gpu.buffer(map.ids.len())?);
+    let mut report = gpu.buffer(graph.report_len())?;
+    let mut stages = Vec::new();
+    for (name, stage) in gpu.prepare(graph.clone())?.stages() {
+        let arguments = (&ids, &mut picture, map.width, map.height);
+        stages.push((
+            name,
+            gpu.submit(|commands| stage.record(commands, &[0], arguments, &mut report))?,
+        ));
+    }
+    let compose = graph.read_report(&gpu.download(&report)?)?.remove(1);
+    ensure!(compose.dropped() == 0, "records were dropped: {compose:?}");
+    Ok(Frame { picture: gpu.download(&picture)?, counts: compose.by_index, stages })
+}
+
+pub fn run(gpu: &Gpu, Classification { map, mode, output, counts }: &Classification) -> Result<()> {
+    let map = maps::read(map, |width, height| {
+        gpu.scratch_size(&Classify::pixels(IdMap::new(width, height), 1).unordered())?;
+        gpu.scratch_size(&mode.pipeline(width, height, 1)?).map(drop)
+    })?;
+    let frame = render(gpu, &map, *mode)?;
+    let mut outputs = Outputs::default();
+    if let Some(path) = output {
+        outputs = outputs.picture(path, map.width, map.height, &frame.picture)?;
+    }
+    if let Some(path) = counts {
+        outputs = outputs.array(path, &frame.counts)?;
+    }
+    outputs.commit()?;
+
+    let mut stdout = std::io::stdout();
+    let records: u32 = frame.counts.iter().sum();
+    let reached = frame.counts.iter().filter(|&&count| count > 0).count();
+    let busiest = frame.counts.iter().copied().fold(0, u32::max);
+    writeln!(stdout, "{}x{} with {} IDs", map.width, map.height, map.materials())?;
+    writeln!(
+        stdout,
+        "{records} records reach {reached} of {} nodes; the busiest has {busiest}",
+        frame.counts.len()
+    )?;
+    for (name, time) in frame.stages {
+        writeln!(stdout, "{name:9} {:9.3} ms", time.as_secs_f64() * 1e3)?;
+    }
+    Ok(())
+}
