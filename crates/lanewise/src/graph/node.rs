@@ -1,7 +1,7 @@
 //! The description of one node.
 
 use super::work::{Outputs, RawWorkExpand, WorkExpand};
-use crate::device::launch::parameters::{Body, Needs, Source, identify};
+use crate::device::launch::parameters::{Bind, Body, Needs, Source, identify};
 use crate::device::{Alone, KernelFn, WithGroup};
 use crate::op::{Item, Map, Mapping, word_count};
 use std::{any::TypeId, marker::PhantomData, sync::Arc};
@@ -46,7 +46,7 @@ impl RecordType {
 #[derive(Clone)]
 pub(super) struct Code {
     id: TypeId,
-    pub bind: Arc<dyn Fn(&mut Source) -> Body<RawWorkExpand> + Send + Sync>,
+    pub bind: Bind<RawWorkExpand>,
 }
 
 impl std::fmt::Debug for Code {

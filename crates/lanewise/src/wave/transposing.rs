@@ -4,6 +4,8 @@
 //! memory to slide that window down a merge's strides, so one pass serves several strides, and a
 //! comparison is made once and not by both of two threads.
 
+#![allow(clippy::needless_range_loop, reason = "CubeCL unrolls ranges, not iterators")]
+
 use super::bitonic::{Network, compare};
 use super::{Wave, WaveExpand};
 use crate::cube::*;

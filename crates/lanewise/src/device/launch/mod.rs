@@ -82,7 +82,7 @@ struct Code {
     id: TypeId,
     extent: [u32; 3],
     needs: Needs,
-    bind: Arc<dyn Fn(&mut Source) -> Body<TileExpand> + Send + Sync>,
+    bind: parameters::Bind<TileExpand>,
 }
 
 impl std::fmt::Debug for Code {

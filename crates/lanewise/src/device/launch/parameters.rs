@@ -180,3 +180,6 @@ kernel_fns!("first" A, "second" B, "third" C, "fourth" D, "fifth" E);
 kernel_fns!("first" A, "second" B, "third" C, "fourth" D, "fifth" E, "sixth" G);
 kernel_fns!("first" A, "second" B, "third" C, "fourth" D, "fifth" E, "sixth" G, "seventh" H);
 kernel_fns!("first" A, "second" B, "third" C, "fourth" D, "fifth" E, "sixth" G, "seventh" H, "eighth" I);
+
+/// Declares a kernel's parameters, and gives its body.
+pub(crate) type Bind<Work> = std::sync::Arc<dyn Fn(&mut Source) -> Body<Work> + Send + Sync>;
