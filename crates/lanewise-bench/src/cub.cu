@@ -127,6 +127,7 @@ __global__ __launch_bounds__(threads) void repeat_sort(const u32 *in,
 
 int launch(Call *call, void (*kernel)(const u32 *, u32 *), int len) {
   if (call->scratch != nullptr) {
+    // cppcheck-suppress shiftTooManyBits ; a launch, which it reads as a shift
     kernel<<<call->count / (threads * len), threads>>>(input<u32>(call, 0),
                                                        output<u32>(call, 0));
   }
