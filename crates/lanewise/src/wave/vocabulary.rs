@@ -61,7 +61,7 @@ impl Team {
         self.wave_mut().match_keys(&members, key, bits)
     }
 
-    /// This thread's rank among those that [`Self::match_any`] finds, their number, and the first.
+    /// This thread's rank among those that `match_any` finds, their number, and the first.
     pub fn match_rank(&mut self, key: u32, #[comptime] bits: u32) -> Peers {
         let peers = self.match_any(key, bits);
         Peers {
@@ -295,7 +295,7 @@ impl Team {
         Items::<T>::of(self.wave_mut().load_tile(&members, &input.view, first, len, true))
     }
 
-    /// As [`Self::load`], but striped, which needs no exchange.
+    /// As `load`, but striped, which needs no exchange.
     pub fn load_striped<T: Item>(
         &mut self,
         input: &Read<T>,
@@ -312,7 +312,7 @@ impl Team {
         self.wave_mut().store_tile(&members, &output.view, first, &items.registers, true);
     }
 
-    /// As [`Self::store`], for striped items.
+    /// As `store`, for striped items.
     pub fn store_striped<T: Item>(&mut self, output: &Write<T>, first: u32, items: &Items<T>) {
         let members = self.members();
         self.wave_mut().store_tile(&members, &output.view, first, &items.registers, false);
