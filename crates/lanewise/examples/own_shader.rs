@@ -54,7 +54,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Once.
     let ids = TextureIds::new(device, &map)?;
     let classify = Classify::set_of_ids(ids.map(), 2).unordered();
-    let (mut tiles, mut table) = (gpu.buffer(classify.most_entries())?, gpu.buffer(BINS as usize)?);
+    let buffer = |bytes: usize, usage| {
+        let usage = usage | wgpu::BufferUsages::STORAGE;
+        device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: bytes as u64,
+            usage,
+            mapped_at_creation: false,
+        })
+    };
+    let tiles = buffer(4 * classify.most_entries(), wgpu::BufferUsages::empty());
+    let table = buffer(BINS as usize * size_of::<BinInfo>(), wgpu::BufferUsages::INDIRECT);
     let (mut active, mut summary) = (gpu.buffer(BINS as usize)?, gpu.buffer(1)?);
     let classify = gpu.prepare(classify)?;
     let source = wgpu::ShaderSource::Wgsl(SHADER.into());
@@ -69,12 +79,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         },
         cache: None,
     });
-    let (tile_list, bin_table) =
-        tiles.as_wgpu().cloned().zip(table.as_wgpu().cloned()).ok_or("not on wgpu")?;
     let view = picture.create_view(&Default::default());
     let resources = [
-        tile_list.as_entire_binding(),
-        bin_table.as_entire_binding(),
+        tiles.as_entire_binding(),
+        table.as_entire_binding(),
         wgpu::BindingResource::TextureView(&view),
     ];
     let entries: Vec<_> = (0..)
@@ -91,15 +99,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Each frame.
     let mut encoder = device.create_command_encoder(&Default::default());
     let fetched = ids.record(&mut encoder);
-    classify.record(
-        &mut encoder,
-        fetched,
-        Bins::new(&mut tiles, &mut table, &mut active, &mut summary),
-    )?;
+    classify.record(&mut encoder, fetched, Bins::new(&tiles, &table, &mut active, &mut summary))?;
     let mut pass = encoder.begin_compute_pass(&Default::default());
     pass.set_pipeline(&pipeline);
     pass.set_bind_group(0, &bindings, &[]);
-    pass.dispatch_workgroups_indirect(&bin_table, (MIXED * size_of::<BinInfo>()) as u64);
+    pass.dispatch_workgroups_indirect(&table, (MIXED * size_of::<BinInfo>()) as u64);
     drop(pass);
 
     // The tiles on the diagonal, and no others, are painted.
@@ -116,6 +120,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (pixel, texel) in (0..).zip(gpu.download(&texels)?) {
         assert_eq!(texel != 0, pixel % SIDE / 16 == pixel / SIDE / 16);
     }
-    println!("{} mixed tiles were painted on {}", gpu.download(&table)?[MIXED].count, gpu.name());
+    println!("the mixed tiles were painted on {}", gpu.name());
     Ok(())
 }

@@ -18,6 +18,7 @@
 //!     }
 //! }
 //!
+//! # fn main() -> lanewise::Result<()> {
 //! let node = Node::thread("split", split::expand).sends_to("split", 2).recursion(10);
 //! let graph = Graph::from_host::<u32>("split", 1, [node])?;
 //!
@@ -27,7 +28,8 @@
 //! gpu.submit(|commands| prepared.record(commands, &[1000], (&mut leaves,), &mut report))?;
 //! assert_eq!(gpu.download(&leaves)?, [1000]);
 //! assert_eq!(graph.read_report(&gpu.download(&report)?)?[0].received, 1999);
-//! # Ok::<(), lanewise::Error>(())
+//! # Ok(())
+//! # }
 //! ```
 
 mod build;

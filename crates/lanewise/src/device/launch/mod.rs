@@ -43,12 +43,14 @@ pub struct Tile {
 ///     }
 /// }
 ///
+/// # fn main() -> lanewise::Result<()> {
 /// let gpu = Gpu::open()?;
 /// let kernel = gpu.prepare(Launch::new(1000, tile_sums::expand).threads(3))?;
 /// let (items, mut sums) = (gpu.upload(&[1, 2, 3, 4, 5])?, gpu.buffer(2)?);
 /// gpu.submit(|commands| kernel.record(commands, (&items, &mut sums), 5))?;
 /// assert_eq!(gpu.download(&sums)?, [6, 9]);
-/// # Ok::<(), lanewise::Error>(())
+/// # Ok(())
+/// # }
 /// ```
 ///
 /// - The kernel's accesses to buffers, shared memory, arrays and vectors stay in bounds, whatever
