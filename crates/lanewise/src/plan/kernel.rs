@@ -18,6 +18,7 @@ pub struct Kernel {
     pub(crate) threads: u32,
     /// How many groups should fit on one core at once; the compiler spares registers for that.
     /// Zero leaves it to the compiler.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub(crate) resident: u32,
     /// Whether the kernel is a user's, whose indices must be held within their arrays.
     pub(crate) is_untrusted: bool,

@@ -8,6 +8,7 @@ mod kernel;
 mod nesting;
 mod scratch;
 
+#[cfg_attr(not(feature = "wgpu"), allow(unused_imports))]
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
 pub use kernel::Kernel;
