@@ -17,7 +17,7 @@ use crate::plan::{Capabilities, Kernel, Slot, Step};
 
 const MOST_COUNTERS: u32 = 1024;
 
-/// The first two classes are measured on an H100; the last is not tuned.
+/// None of these is tuned.
 const SHAPES: &Table = &[
     (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
     (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
