@@ -82,6 +82,21 @@ impl<'a> Case<'a> {
         Ok(median(runs) * 1e3)
     }
 
+    /// The median time of each stage, in milliseconds. They run in turn, each submitted apart.
+    pub fn time_stages(&mut self, mut stages: Vec<Contender>) -> Result<Vec<(String, f64)>> {
+        let mut times = vec![Vec::new(); stages.len()];
+        for _ in 0..RUNS {
+            for (stage, times) in stages.iter_mut().zip(&mut times) {
+                times.push(self.run(stage)?);
+            }
+        }
+        Ok(stages
+            .into_iter()
+            .zip(times)
+            .map(|(stage, times)| (stage.name, median(times) * 1e3))
+            .collect())
+    }
+
     /// The CPU's median time for one of several calls in a row, in microseconds.
     pub fn time_recording(&mut self, contender: &mut Contender) -> Result<f64> {
         let mut times = Vec::new();

@@ -159,6 +159,8 @@ int select_half_u32(Call *call) {
 }
 
 int sort_u32(Call *call) { return sort_keys<u32>(call); }
+int sort_f32(Call *call) { return sort_keys<float>(call); }
+int sort_f32_u32(Call *call) { return sort_pairs<float>(call); }
 int sort_u64(Call *call) { return sort_keys<u64>(call); }
 int sort_u32_u32(Call *call) { return sort_pairs<u32>(call); }
 int sort_u64_u32(Call *call) { return sort_pairs<u64>(call); }

@@ -2,23 +2,71 @@
 
 use clap::ValueEnum;
 use rayon::prelude::*;
+use std::f64::consts::TAU;
 
 /// How the items are distributed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Data {
     Uniform,
     Below65536,
+    NormalF32,
+    /// Distances from a camera to points on 64 spheres
+    DepthF32,
+    /// Those distances, below the number of the point's 16-pixel tile on a 1080p screen
+    TileDepthU64,
+    /// Those points' Morton codes
+    Morton,
+    /// Ranks up to the count, each about as common as its inverse
+    Zipf,
+    /// 16 values
     FewDistinct,
+    /// Three random words ANDed
+    And3,
     AllEqual,
     Sorted,
+    Reversed,
+    /// Sorted, with one item in 100 random
+    NearlySorted,
+    /// A range of 2^20, with one item in 10,000 random
+    Outliers,
 }
 
 /// SplitMix64, so that each item depends on its index alone.
 fn random(seed: u64, index: u64) -> u64 {
-    let mut z = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let mut z = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     z ^ (z >> 31)
+}
+
+/// One of the numbers between 0 and 1 that some random bits lead to.
+fn fraction(bits: u64, which: u64) -> f64 {
+    ((random(bits, which) >> 11) as f64 + 0.5) / (1u64 << 53) as f64
+}
+
+/// A point within the unit cube.
+fn point_on_spheres(seed: u64, bits: u64) -> [f64; 3] {
+    let sphere = random(!seed, bits % 64);
+    let radius = 0.02 + 0.13 * fraction(sphere, 3);
+    let (height, (sine, cosine)) =
+        (2.0 * fraction(bits, 0) - 1.0, (TAU * fraction(bits, 1)).sin_cos());
+    let ring = (1.0 - height * height).sqrt();
+    let direction = [ring * cosine, ring * sine, height];
+    [0, 1, 2].map(|axis| 0.15 + 0.7 * fraction(sphere, axis as u64) + radius * direction[axis])
+}
+
+/// The camera looks along z from before the cube.
+fn tile_and_depth([x, y, z]: [f64; 3]) -> u64 {
+    let (x, y, z) = (x - 0.5, y - 0.5, z + 0.3);
+    let tile =
+        |offset: f64, tiles: f64| ((offset / z / 1.6 + 0.5) * tiles).clamp(0.0, tiles - 1.0) as u64;
+    let depth = 20.0 * (x * x + y * y + z * z).sqrt() as f32;
+    (tile(y, 68.0) * 120 + tile(x, 120.0)) << 32 | u64::from(depth.to_bits())
+}
+
+fn morton(point: [f64; 3], key_bits: u32) -> u64 {
+    let cell = point.map(|coordinate| (coordinate * f64::from(1 << (key_bits / 3))) as u64);
+    (0..key_bits / 3 * 3).map(|bit| (cell[bit as usize % 3] >> (bit / 3) & 1) << bit).sum()
 }
 
 impl Data {
@@ -26,16 +74,46 @@ impl Data {
         self.to_possible_value().expect("none is skipped").get_name().into()
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::NormalF32 | Self::DepthF32)
+    }
+
+    pub fn suits(self, item_words: usize) -> bool {
+        if item_words == 1 { self != Self::TileDepthU64 } else { !self.is_float() }
+    }
+
     /// `n` items of one or two words, as words.
     pub fn generate(self, seed: u64, n: usize, item_words: usize) -> Vec<u32> {
-        let item = |index: u64| match self {
-            Self::Uniform => random(seed, index),
-            Self::Below65536 => random(seed, index) & 0xffff,
-            Self::FewDistinct => random(!seed, random(seed, index) % 16),
-            Self::AllEqual => random(seed, 0),
-            Self::Sorted => index * ((u64::MAX >> (64 - 32 * item_words)) / n as u64),
+        let key_bits = 32 * item_words as u32;
+        let step = (u64::MAX >> (64 - key_bits)) / n as u64;
+        let item = |index: u64| {
+            let bits = random(seed, index);
+            match self {
+                Self::Uniform => bits,
+                Self::Below65536 => bits & 0xffff,
+                Self::NormalF32 => {
+                    let normal =
+                        (-2.0 * fraction(bits, 0).ln()).sqrt() * (TAU * fraction(bits, 1)).cos();
+                    (normal as f32).to_bits().into()
+                }
+                Self::DepthF32 | Self::TileDepthU64 => tile_and_depth(point_on_spheres(seed, bits)),
+                Self::Morton => morton(point_on_spheres(seed, bits), key_bits),
+                Self::Zipf => (n as f64).powf(fraction(bits, 0)) as u64,
+                Self::FewDistinct => random(!seed, bits % 16),
+                Self::And3 => bits & random(bits, 0) & random(bits, 1),
+                Self::AllEqual => random(seed, 0),
+                Self::Reversed => (n as u64 - 1 - index) * step,
+                Self::NearlySorted if bits % 100 == 0 => random(bits, 0),
+                Self::Sorted | Self::NearlySorted => index * step,
+                Self::Outliers if bits % 10_000 == 0 => random(bits, 0),
+                Self::Outliers => 0x1234_5678 + (bits >> 44),
+            }
         };
-        let word = |at: usize| (item((at / item_words) as u64) >> (32 * (at % item_words))) as u32;
-        (0..n * item_words).into_par_iter().map(word).collect()
+        let mut words = vec![0; n * item_words];
+        words.par_chunks_mut(item_words).enumerate().for_each(|(index, words)| {
+            let item = item(index as u64);
+            words.copy_from_slice(&[item as u32, (item >> 32) as u32][..item_words]);
+        });
+        words
     }
 }

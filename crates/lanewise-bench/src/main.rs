@@ -9,18 +9,19 @@ mod materials;
 mod report;
 mod rows;
 mod slices;
+mod tuning;
 
 use anyhow::{Result, ensure};
 use case::{Case, Contender};
 use clap::Parser;
 use cub::Cub;
 use data::Data;
-use lanewise::device::Shape;
 use lanewise::{Error, Gpu};
 use rayon::prelude::*;
 use report::{Measured, Report};
 use rows::{ROWS, Row};
 use std::path::PathBuf;
+use tuning::Tuning;
 
 /// Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.
 #[derive(Parser)]
@@ -37,9 +38,13 @@ struct Options {
     /// The distributions of the items
     #[arg(long, value_delimiter = ',', default_value = "uniform")]
     data: Vec<Data>,
-    /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPSxPREFETCH
-    #[arg(long, value_delimiter = ',', value_parser = parse_shape)]
-    shapes: Vec<Shape>,
+    /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPSxPREFETCH.
+    /// For a sort, /BUCKET_SHAPE/CHILD_BITSxMERGEDxSAMPLES may follow
+    #[arg(long, value_delimiter = ',')]
+    shapes: Vec<Tuning>,
+    /// Also times each stage of an operation apart
+    #[arg(long)]
+    stages: bool,
     /// Times the calls on host slices instead, beside their transfers alone
     #[arg(long, conflicts_with = "shapes")]
     slices: bool,
@@ -64,14 +69,6 @@ fn parse_size(text: &str) -> Result<usize> {
     };
     ensure!(size > 0, "a size is from 1 to 2^32 - 1");
     Ok(size as usize)
-}
-
-fn parse_shape(text: &str) -> Result<Shape> {
-    let fields = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
-    let [threads, items, resident, groups, prefetch] = fields[..] else {
-        anyhow::bail!("a shape has five numbers, such as 256x32x4x4096x0");
-    };
-    Ok(Shape { threads, items, resident, groups, prefetch })
 }
 
 fn main() -> Result<()> {
@@ -102,7 +99,7 @@ fn main() -> Result<()> {
         };
         for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
             for &data in &options.data {
-                for &n in options.sizes.iter().filter(|&&n| row.runs_at(n)) {
+                for &n in options.sizes.iter().filter(|&&n| row.runs_at(n, data)) {
                     report(match options.slices {
                         true => measure_slices(gpu, row, data, n, options.seed)?,
                         false => measure(gpu, cub.as_ref(), row, data, n, &options)?,
@@ -143,19 +140,19 @@ fn measure(
     n: usize,
     options: &Options,
 ) -> Result<Vec<Measured>> {
-    let shapes: Vec<_> = match options.shapes.is_empty() {
-        true => vec![None],
-        false => options.shapes.iter().copied().map(Some).collect(),
-    };
+    let tunings =
+        if options.shapes.is_empty() { &[Tuning::default()] } else { &options.shapes[..] };
     let mut runnable = Vec::new();
-    for (shape, ready) in
-        shapes.par_iter().map(|&shape| (shape, row.ready(gpu, n, shape))).collect::<Vec<_>>()
+    for (tuning, ready) in tunings
+        .par_iter()
+        .map(|tuning| (tuning, row.ready(gpu, n, data, tuning)))
+        .collect::<Vec<_>>()
     {
         match ready {
             Err(error) if matches!(error.downcast_ref(), Some(Error::Limit { .. })) => {
                 eprintln!("{} of {n} is left out: {error}", row.name);
             }
-            ready => runnable.push((shape, ready?)),
+            ready => runnable.push((tuning, ready?)),
         }
     }
     if runnable.is_empty() {
@@ -167,7 +164,7 @@ fn measure(
     let floor_ms = case.floor_ms()?;
     let peers = match (row.own_peer(gpu, n), cub) {
         (Some(peer), _) => vec![Contender::new("shared memory alone".into(), peer?.record)],
-        (None, Some(cub)) => cub.contenders(gpu, row.name, n, &case.buffers)?,
+        (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
         (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
     };
     let timed = peers.into_iter().filter_map(|mut peer| match time_peer(&mut case, &mut peer) {
@@ -180,7 +177,7 @@ fn measure(
     let peer = timed.min_by(|one, other| one.1.total_cmp(&other.1));
 
     let mut results = Vec::new();
-    for (shape, ready) in runnable {
+    for (tuning, ready) in runnable {
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
         let measured = Measured {
             name: row.name,
@@ -195,9 +192,8 @@ fn measure(
             target: row.target(is_cuda, n, data),
             scratch_share: ready.scratch_bytes as f64 / case.input_bytes() as f64,
             record_us: case.time_recording(&mut lanewise)?,
-            shape: shape.map(|Shape { threads, items, resident, groups, prefetch }| {
-                format!("{threads}x{items}x{resident}x{groups}x{prefetch}")
-            }),
+            shape: tuning.name.clone(),
+            stages: if options.stages { case.time_stages(ready.stages)? } else { Vec::new() },
         };
         results.push(measured);
     }
@@ -217,9 +213,7 @@ fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Resu
         floor_ms: timing.transfers_ms,
         verified: timing.verified,
         target: 0.8,
-        scratch_share: 0.0,
-        record_us: 0.0,
-        shape: None,
+        ..Default::default()
     });
     Ok(measured.into_iter().collect())
 }

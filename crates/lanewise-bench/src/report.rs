@@ -28,6 +28,9 @@ pub struct Measured {
     pub record_us: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<String>,
+    /// Each stage's name and milliseconds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<(String, f64)>,
 }
 
 pub const HEADING: &str = "row               backend          n data                ms   peer ms  ratio target  floor ms scratch record us";
@@ -44,6 +47,9 @@ impl std::fmt::Display for Measured {
         write!(f, " {floor_ms:9.4} {:6.1}% {record_us:9.1}", 100.0 * self.scratch_share)?;
         if let Some(shape) = &self.shape {
             write!(f, " {shape}")?;
+        }
+        for (name, ms) in &self.stages {
+            write!(f, " {name}={ms:.3}")?;
         }
         write!(f, "{}", if self.verified { "" } else { " WRONG" })
     }

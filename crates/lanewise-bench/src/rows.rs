@@ -1,10 +1,10 @@
 //! What is timed: each row's operation, its right answer, and its targets.
 
-use crate::case::{Buffers, Record};
+use crate::case::{Buffers, Contender, Record};
 use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
+use crate::tuning::Tuning;
 use anyhow::Result;
-use lanewise::device::Shape;
 use lanewise::op::RadixKey;
 use lanewise::plan::Operation;
 use lanewise::prelude::*;
@@ -79,6 +79,7 @@ pub struct Problem {
 /// Lanewise, ready to run a row.
 pub struct Ready {
     pub record: Box<Record<'static>>,
+    pub stages: Vec<Contender<'static>>,
     pub scratch_bytes: u64,
 }
 
@@ -103,8 +104,21 @@ impl Row {
         Self { name, kind: Kind::Collective { which, beside_tree }, full_size_target }
     }
 
-    pub fn runs_at(&self, n: usize) -> bool {
-        !matches!(self.kind, Kind::Collective { .. }) || Collective::runs_at(n)
+    pub fn runs_at(&self, n: usize, data: Data) -> bool {
+        match self.kind {
+            Kind::Sort { key_words, .. } => data.suits(key_words),
+            Kind::Collective { .. } => data.suits(1) && Collective::runs_at(n),
+            _ => data.suits(1),
+        }
+    }
+
+    /// The row's name, with the type of its keys if the data changes that.
+    pub fn peer_name(&self, data: Data) -> String {
+        if data.is_float() {
+            self.name.replacen("sort-u32", "sort-f32", 1)
+        } else {
+            self.name.into()
+        }
     }
 
     /// The peer, if it is a kernel of the benchmark's own.
@@ -155,8 +169,9 @@ impl Row {
                 let indices: Vec<u32> =
                     (0..if pairs { n as u32 } else { 0 }).into_par_iter().collect();
                 let expected = match item_words {
-                    1 => sorted(&items, pairs),
-                    _ => sorted::<u64>(&bytemuck::pod_collect_to_vec(&items), pairs),
+                    1 if data.is_float() => sorted::<f32>(&items, pairs),
+                    1 => sorted::<u32>(&items, pairs),
+                    _ => sorted::<u64>(&items, pairs),
                 };
                 let output_words = [items.len(), indices.len()];
                 (indices, expected, output_words)
@@ -165,10 +180,10 @@ impl Row {
         Problem { inputs: [items, second], expected, output_words }
     }
 
-    pub fn ready(&self, gpu: &Gpu, n: usize, shape: Option<Shape>) -> Result<Ready> {
+    pub fn ready(&self, gpu: &Gpu, n: usize, data: Data, tuning: &Tuning) -> Result<Ready> {
         macro_rules! shaped {
             ($operation:expr) => {
-                match shape {
+                match tuning.shape {
                     Some(shape) => $operation.shape(shape),
                     None => $operation,
                 }
@@ -198,23 +213,30 @@ impl Row {
                 })
             }
             Kind::Collective { which, .. } => ready_launch(gpu, which.launch(n), n),
-            Kind::Sort { key_words: 1, pairs } => {
-                ready_sort(gpu, shaped!(Sort::<u32>::new(n)), pairs, n)
+            Kind::Sort { key_words: 1, pairs } if data.is_float() => {
+                ready_sort(gpu, shaped!(Sort::<f32>::new(n)), tuning, pairs, n)
             }
-            Kind::Sort { pairs, .. } => ready_sort(gpu, shaped!(Sort::<u64>::new(n)), pairs, n),
+            Kind::Sort { key_words: 1, pairs } => {
+                ready_sort(gpu, shaped!(Sort::<u32>::new(n)), tuning, pairs, n)
+            }
+            Kind::Sort { pairs, .. } => {
+                ready_sort(gpu, shaped!(Sort::<u64>::new(n)), tuning, pairs, n)
+            }
         }
     }
 }
 
-fn sorted<K: RadixKey + Ord + Send + Sync>(keys: &[K], pairs: bool) -> [Vec<u32>; 2] {
-    let (keys, indices) = if pairs {
-        let mut pairs: Vec<(K, u32)> =
-            keys.par_iter().enumerate().map(|(i, &key)| (key, i as u32)).collect();
-        pairs.par_sort_unstable();
+fn sorted<K: RadixKey + Send + Sync>(words: &[u32], pairs: bool) -> [Vec<u32>; 2] {
+    let keys = words
+        .par_chunks(size_of::<K>() / 4)
+        .map(|key| bytemuck::pod_read_unaligned::<K>(bytemuck::cast_slice(key)));
+    let (keys, indices): (Vec<K>, _) = if pairs {
+        let mut pairs: Vec<_> = keys.zip(0..u32::MAX).collect();
+        pairs.par_sort_unstable_by_key(|&(key, index)| (reference::radix_order(key), index));
         pairs.into_par_iter().unzip()
     } else {
-        let mut keys: Vec<K> = keys.par_iter().copied().collect();
-        keys.par_sort_unstable();
+        let mut keys: Vec<_> = keys.collect();
+        keys.par_sort_unstable_by_key(|&key| reference::radix_order(key));
         (keys, vec![])
     };
     [bytemuck::cast_slice(&keys).par_iter().copied().collect(), indices]
@@ -233,17 +255,30 @@ fn ready<Op: Operation + 'static>(
     operation: Op,
     record: impl Fn(&Prepared<Op>, &mut lanewise::Commands, &mut Buffers) -> lanewise::Result<()>
     + Send
+    + Clone
     + 'static,
 ) -> Result<Ready> {
     let scratch_bytes = gpu.scratch_size(&operation)?.bytes();
     let prepared = gpu.prepare(operation)?;
+    let stage = |(name, stage)| {
+        let record = record.clone();
+        Contender::new(name, move |commands, buffers| record(&stage, commands, buffers))
+    };
     Ok(Ready {
+        stages: prepared.stages().into_iter().map(stage).collect(),
         record: Box::new(move |commands, buffers| record(&prepared, commands, buffers)),
         scratch_bytes,
     })
 }
 
-fn ready_sort<K: RadixKey>(gpu: &Gpu, sort: Sort<K>, pairs: bool, n: usize) -> Result<Ready> {
+fn ready_sort<K: RadixKey>(
+    gpu: &Gpu,
+    sort: Sort<K>,
+    tuning: &Tuning,
+    pairs: bool,
+    n: usize,
+) -> Result<Ready> {
+    let sort = tuning.buckets.into_iter().fold(sort, Sort::buckets);
     if !pairs {
         return ready(gpu, sort, move |sort, commands, buffers| {
             sort.record_into(

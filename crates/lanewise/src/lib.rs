@@ -75,8 +75,8 @@ pub mod prelude {
     pub use crate::group::Group;
     pub use crate::memory::{Atomics, Items, Read, Write};
     pub use crate::op::{
-        Ascending, Descending, Item, Map, Max, Min, Operator, Order, Predicate, Product, Sum,
-        Widen, choose,
+        Ascending, Descending, Item, KeyOf, Map, Max, Min, Operator, Order, Predicate, Product,
+        Sum, Widen, choose,
     };
     pub use crate::wave::Wave;
     pub use crate::{

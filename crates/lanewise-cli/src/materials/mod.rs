@@ -58,7 +58,7 @@ impl Mode {
             }
             Self::Dynamic => (
                 of_tiles(),
-                Node::dynamic("compose", nodes::compose_strip::expand, nodes::Strips, TILE / STRIP)
+                Node::dynamic("compose", nodes::compose_tile::expand, nodes::Strips, TILE / STRIP)
                     .threads(TILE * STRIP),
             ),
             Self::Coalescing => {

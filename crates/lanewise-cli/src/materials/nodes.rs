@@ -72,21 +72,9 @@ pub fn send_pixels(
     work.outputs.send_each(group, x < width && y < height, ids.get(pixel), pixel);
 }
 
+/// The groups of a record share its tile.
 #[cube]
 pub fn compose_tile(
-    group: &mut Group,
-    work: Work<TileRecord>,
-    ids: Read<u32>,
-    picture: Write<u32>,
-    width: u32,
-    height: u32,
-) {
-    let tile = work.record();
-    shade_in_tile(&ids, &picture, width, height, (tile.x, tile.y), group.index(), work.index);
-}
-
-#[cube]
-pub fn compose_strip(
     group: &mut Group,
     work: Work<TileRecord>,
     ids: Read<u32>,

@@ -127,9 +127,13 @@ impl Class {
 }
 
 /// Rows of a class, the least capacity that the row serves, and a shape; large capacities first.
-pub(super) type Table = [(Class, u32, Shape)];
+pub(super) type Table<Row = Shape> = [(Class, u32, Row)];
 
-pub(super) fn look_up(table: &Table, capabilities: &Capabilities, capacity: u32) -> Shape {
+pub(super) fn look_up<Row: Copy>(
+    table: &Table<Row>,
+    capabilities: &Capabilities,
+    capacity: u32,
+) -> Row {
     let class = Class::of(capabilities);
     let row = table.iter().find(|row| row.0 == class && capacity >= row.1);
     row.expect("each class has a row for a capacity of zero").2

@@ -101,20 +101,40 @@ impl Share {
         }
     }
 
+    /// The same share of a range that starts at `first`.
+    pub fn within(&self, first: u32) -> Share {
+        Share {
+            first: first + self.first,
+            valid: self.valid,
+            start: self.start,
+            reach: self.reach,
+            stride: self.stride,
+            tile_items: comptime!(self.tile_items),
+            rows: comptime!(self.rows),
+            run: comptime!(self.run),
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.valid == self.tile_items
     }
 
     /// The index in the buffer of this thread's item `i`.
     pub fn index(&self, #[comptime] i: u32) -> u32 {
-        self.first + self.start + self.distance(i)
+        self.first + self.position(i)
+    }
+
+    /// The position in the tile of this thread's item `i`.
+    pub fn position(&self, #[comptime] i: u32) -> u32 {
+        self.start + self.distance(i)
     }
 
     pub fn is_real(&self, #[comptime] i: u32) -> bool {
         self.distance(i) < self.reach
     }
 
-    fn distance(&self, #[comptime] i: u32) -> u32 {
+    /// How far item `i` is from this thread's first.
+    pub fn distance(&self, #[comptime] i: u32) -> u32 {
         self.stride * comptime!(i / self.run) + comptime!(i % self.run)
     }
 
@@ -178,9 +198,11 @@ impl Share {
         operands
     }
 
-    /// Writes the real ones among this thread's items. The view has quads.
+    /// Writes the real ones among this thread's items.
     pub fn store(&self, view: &mut View, items: &Registers) {
-        if self.is_direct(&*view) {
+        if comptime!(!view.has_quads) {
+            self.store_each(view, items);
+        } else if self.is_direct(&*view) {
             #[unroll]
             for q in 0..comptime!(self.rows * self.run * view.item_words as u32 / 4) {
                 let mut quad = Quad::new(0u32);
@@ -192,12 +214,16 @@ impl Share {
                 view.quads[offset] = quad;
             }
         } else {
-            #[unroll]
-            for i in 0..items.len() {
-                if self.is_real(i) {
-                    let offset = self.offset(&*view, i);
-                    view.write(offset, items.get(i));
-                }
+            self.store_each(view, items);
+        }
+    }
+
+    fn store_each(&self, view: &mut View, items: &Registers) {
+        #[unroll]
+        for i in 0..items.len() {
+            if self.is_real(i) {
+                let offset = self.offset(&*view, i);
+                view.write(offset, items.get(i));
             }
         }
     }

@@ -157,7 +157,7 @@ impl Gpu {
     }
 
     /// Runs any [`Sort`] of keys on a slice.
-    pub fn sort_with<K: RadixKey>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
+    pub fn sort_with<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
         let sort = self.prepare(sort)?;
         let mut buffer = self.upload(keys)?;
         self.submit(|commands| sort.record(commands, &mut buffer, keys.len()))?;
@@ -170,7 +170,7 @@ impl Gpu {
     }
 
     /// Runs any [`Sort`] of keys and values on slices.
-    pub fn sort_pairs_with<K: RadixKey, V: Pod>(
+    pub fn sort_pairs_with<K: Pod, V: Pod>(
         &self,
         keys: &mut [K],
         values: &mut [V],
@@ -195,7 +195,7 @@ impl Gpu {
     }
 
     /// Runs any [`Argsort`] on a slice.
-    pub fn argsort_with<K: RadixKey>(&self, keys: &[K], argsort: Argsort<K>) -> Result<Vec<u32>> {
+    pub fn argsort_with<K: Pod>(&self, keys: &[K], argsort: Argsort<K>) -> Result<Vec<u32>> {
         let argsort = self.prepare(argsort)?;
         let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
         self.submit(|commands| argsort.record(commands, &input, &mut indices, keys.len()))?;

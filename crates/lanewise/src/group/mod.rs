@@ -20,7 +20,7 @@ pub(crate) use rank::{DIGIT_BITS, DIGITS, Ranking};
 
 use crate::cube::*;
 use crate::memory::{Arena, Counters, Demand, Registers};
-use crate::op::Words;
+use crate::op::{Words, current};
 use crate::wave::{Members, Target, Wave};
 use {Group as Team, GroupExpand as TeamExpand};
 
@@ -136,6 +136,11 @@ impl Group {
         let first = workgroup_uniform_load(self.uniform.inner_ref());
         self.finish_uniform_load();
         first
+    }
+
+    /// A word that is already the same in every thread, as a uniform value. This is no barrier.
+    pub(crate) fn agreed(&mut self, word: u32) -> u32 {
+        if comptime!(self.wave.target.is_cuda) { current(word) } else { self.uniform(word) }
     }
 
     /// The greatest word, as a uniform value. Fast when most threads give zero. This is a barrier.

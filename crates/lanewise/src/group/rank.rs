@@ -1,4 +1,4 @@
-//! Stable ranking of a tile by a digit: the heart of a radix sort.
+//! Ranking of a tile by a digit: the heart of a radix sort.
 //!
 //! A wave holds a contiguous stretch of the tile, striped across its lanes. Each wave counts its
 //! digits in a table; a scan turns the tables into the first slot of each digit for each wave.
@@ -8,6 +8,8 @@
 //! - **Speculating** lets each item take its slot with an atomic of its own. That is far cheaper,
 //!   and some hardware serves them in lane order, but nothing promises it. So the result is
 //!   checked, and a tile that fails is ranked again by matching.
+//!
+//! Where the order within a digit does not matter, all waves share one table, and nothing is checked.
 
 use super::{Group, GroupExpand};
 use crate::cube::*;
@@ -29,22 +31,39 @@ pub(crate) struct Ranking {
     bits: u32,
     /// Tables of counters. Where the driver runs more waves than this, they share tables.
     tables: u32,
-    speculate: bool,
+    method: Method,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Method {
+    Matching,
+    Speculating,
+    Unordered,
 }
 
 impl Ranking {
-    /// The tables take at most a quarter of the shared memory.
+    /// The tables take at most a third of the shared memory.
     pub fn new(bits: u32, target: Target) -> Self {
         let waves = target.threads.div_ceil(target.waves.expected_width());
-        let tables = waves.min((target.shared_bytes / 16) >> bits).max(1);
-        Self { bits, tables, speculate: target.ordered_atomics && target.threads >= 4 }
+        let tables = waves.min((target.shared_bytes / 12) >> bits).max(1);
+        let speculates = target.ordered_atomics && target.threads >= 4;
+        Self {
+            bits,
+            tables,
+            method: if speculates { Method::Speculating } else { Method::Matching },
+        }
+    }
+
+    /// Items with one digit get their slots in any order. The group's tile is left alone.
+    pub fn unordered(bits: u32) -> Self {
+        Self { bits, tables: 1, method: Method::Unordered }
     }
 
     pub fn table_words(self) -> u32 {
         self.tables << self.bits
     }
 
-    fn digits(self) -> u32 {
+    pub fn digits(self) -> u32 {
         1 << self.bits
     }
 }
@@ -57,6 +76,8 @@ pub(crate) struct DigitCounts {
     pub first_slots: Registers,
     /// Whether all items have one digit, and so are ranked as they stand.
     is_constant: bool,
+    /// Zero, which the compiler cannot know.
+    zero: u32,
 }
 
 #[cube]
@@ -126,7 +147,12 @@ impl Group {
             let slot = first_slots.word(i) & comptime!(!IS_CONSTANT);
             first_slots.set_word(i, slot);
         }
-        DigitCounts { counts, first_slots, is_constant: total.word(0usize) >= IS_CONSTANT }
+        DigitCounts {
+            counts,
+            first_slots,
+            is_constant: total.word(0usize) >= IS_CONSTANT,
+            zero: total.word(0usize) & (IS_CONSTANT >> 1),
+        }
     }
 
     /// Replaces each digit by the item's slot in the tile, were it stably sorted by digit.
@@ -156,46 +182,78 @@ impl Group {
         // The tables hold first slots before any item takes one.
         sync_cube();
 
-        if ranking.speculate {
-            self.speculate(digits, counts.is_constant, ranking);
-            if self.speculation_failed(items) {
-                self.undo_speculation(digits, ranking);
-                self.rank_by_matching(digits, ranking);
+        match ranking.method {
+            Method::Matching => self.rank_by_matching(digits, ranking),
+            Method::Speculating => {
+                self.take_slots(digits, counts, ranking);
+                // Every slot is filled before neighbours are compared.
+                sync_cube();
+                if self.speculation_failed(items) {
+                    self.undo_speculation(digits, ranking);
+                    self.rank_by_matching(digits, ranking);
+                }
             }
-        } else {
-            self.rank_by_matching(digits, ranking);
+            Method::Unordered => self.take_slots(digits, counts, ranking),
         }
     }
 
-    /// Gives each item a slot, and notes its digit and its position there.
-    fn speculate(
+    /// Gives each item a slot by atomics. Those that collide are served one by one, so a tile of
+    /// one digit takes none, and a wave that starts with runs of a digit takes one for each run.
+    fn take_slots(
         &mut self,
         digits: &mut Registers,
-        is_constant: bool,
+        counts: &DigitCounts,
+        #[comptime] ranking: Ranking,
+    ) {
+        let items = digits.len();
+        let held = digits.disguised(counts.zero);
+        if counts.is_constant {
+            #[unroll]
+            for i in 0..items {
+                let position = self.wave_striped_start(items) + self.wave.size() * i;
+                if comptime!(ranking.method == Method::Speculating) {
+                    self.wave.tile.set(position, 0u32);
+                }
+                digits.set_word(i, position);
+            }
+        } else if comptime!(self.wave.target.waves.is_emulated()) {
+            self.take_each_slot(&held, digits, false, ranking);
+        } else if self.wave.has_runs(digits.word(0u32)) {
+            self.take_each_slot(&held, digits, true, ranking);
+        } else {
+            self.take_each_slot(&held, digits, false, ranking);
+        }
+    }
+
+    /// A speculation also notes each item's digit and position in its slot.
+    fn take_each_slot(
+        &mut self,
+        digits: &Registers,
+        slots: &mut Registers,
+        #[comptime] by_runs: bool,
         #[comptime] ranking: Ranking,
     ) {
         let items = digits.len();
         let table = self.table_start(ranking);
         let start = self.wave_striped_start(items);
-        if is_constant {
-            // Atomics that all collide would be served one by one.
-            #[unroll]
-            for i in 0..items {
-                let position = start + self.wave.size() * i;
-                self.wave.tile.set(position, 0u32);
-                digits.set_word(i, position);
-            }
-        } else {
-            #[unroll]
-            for i in 0..items {
-                let digit = digits.word(i);
-                let slot = self.counters.add(table + digit, 1u32);
+        #[unroll]
+        for i in 0..items {
+            let digit = digits.word(i);
+            let slot = if by_runs {
+                let run = self.wave.match_run(digit);
+                let mut first = 0u32;
+                if run.rank == 0 {
+                    first = self.counters.add(table + digit, run.count);
+                }
+                self.wave.shuffle_word(first, run.leader) + run.rank
+            } else {
+                self.counters.add(table + digit, 1u32)
+            };
+            if comptime!(ranking.method == Method::Speculating) {
                 self.wave.tile.set(slot, (digit << DIGIT_SHIFT) + start + self.wave.size() * i);
-                digits.set_word(i, slot);
             }
+            slots.set_word(i, slot);
         }
-        // Every slot is filled before neighbours are compared.
-        sync_cube();
     }
 
     /// The ranking is stable exactly if the words in the tile ascend.
@@ -276,6 +334,10 @@ impl Group {
     }
 
     fn table_start(&self, #[comptime] ranking: Ranking) -> u32 {
-        (self.wave.id / self.waves_per_table(ranking)) << ranking.bits
+        if comptime!(ranking.tables == 1) {
+            0u32.runtime()
+        } else {
+            (self.wave.id / self.waves_per_table(ranking)) << ranking.bits
+        }
     }
 }

@@ -53,6 +53,11 @@ impl Arena {
         self.load(at, plus, 1usize).word(0usize)
     }
 
+    /// As [`Self::get_past`], where only the device's compiler knows that `plus` is constant.
+    pub fn get_after(&self, at: u32, plus: u32) -> u32 {
+        self.words[at as usize + plus as usize]
+    }
+
     pub fn set(&mut self, at: u32, word: u32) {
         self.words[at as usize] = word;
     }

@@ -1,7 +1,7 @@
 //! Several items of one thread, in registers.
 
 use crate::cube::*;
-use crate::op::{Value, Words, refuse};
+use crate::op::{Value, Words, current, refuse};
 use std::marker::PhantomData;
 
 #[derive(CubeType)]
@@ -15,6 +15,9 @@ pub(crate) struct Registers {
     /// Whether `words` holds values, not variables.
     #[cube(comptime)]
     is_straight_line: bool,
+    /// Whether each of `words` holds two numbers below 2^16.
+    #[cube(comptime)]
+    is_halved: bool,
 }
 
 #[cube]
@@ -27,7 +30,24 @@ impl Registers {
             let mut word = 0u32;
             words.push(word);
         }
-        Registers { words, len, item_words, is_straight_line: comptime!(false) }
+        Registers {
+            words,
+            len,
+            item_words,
+            is_straight_line: comptime!(false),
+            is_halved: comptime!(false),
+        }
+    }
+
+    /// Numbers below 2^16, such as digits and slots, in half as many registers.
+    pub fn halved(#[comptime] len: u32) -> Registers {
+        Registers {
+            words: Registers::new(comptime!(len.div_ceil(2)), 1usize).words,
+            len,
+            item_words: comptime!(1usize),
+            is_straight_line: comptime!(false),
+            is_halved: comptime!(true),
+        }
     }
 
     /// A copy that must never be changed under a run-time condition or in a run-time loop. Changing
@@ -41,6 +61,27 @@ impl Registers {
         Registers::of_values(words, comptime!(self.item_words))
     }
 
+    /// A copy to read from. If `zero` is known only at run time, the compiler cannot reuse what it
+    /// worked out from halves before, and so does not hold that in the registers that halving saved.
+    pub fn disguised(&self, zero: u32) -> Registers {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..self.words.len() {
+            words.push(if comptime!(self.is_halved) {
+                self.words[i] ^ zero
+            } else {
+                current(self.words[i])
+            });
+        }
+        Registers {
+            words,
+            len: comptime!(self.len),
+            item_words: comptime!(self.item_words),
+            is_straight_line: comptime!(true),
+            is_halved: comptime!(self.is_halved),
+        }
+    }
+
     /// Like [`Self::straight_line`], from words that are no variables.
     pub fn of_values(words: Sequence<u32>, #[comptime] item_words: usize) -> Registers {
         let all = words.len();
@@ -49,6 +90,7 @@ impl Registers {
             len: comptime!((all / item_words) as u32),
             item_words,
             is_straight_line: comptime!(true),
+            is_halved: comptime!(false),
         }
     }
 
@@ -64,7 +106,7 @@ impl Registers {
         let mut words = Sequence::new();
         #[unroll]
         for i in 0..self.item_words {
-            words.push(self.words[comptime!(index as usize * self.item_words + i)]);
+            words.push(self.word(comptime!(index * self.item_words as u32 + i as u32)));
         }
         Words::from_sequence(words)
     }
@@ -100,12 +142,23 @@ impl Registers {
 
     /// A word of all the items laid end to end.
     pub fn word(&self, #[comptime] index: u32) -> u32 {
-        self.words[index as usize]
+        if comptime!(!self.is_halved) {
+            self.words[index as usize]
+        } else if comptime!(index % 2 == 0) {
+            self.words[comptime!(index as usize / 2)] & 0xffff
+        } else {
+            self.words[comptime!(index as usize / 2)] >> 16
+        }
     }
 
     pub fn set_word(&mut self, #[comptime] index: u32, word: u32) {
         if comptime!(self.is_straight_line) {
             self.words.insert(index as usize, word);
+        } else if comptime!(self.is_halved) {
+            let other = self.word(comptime!(index ^ 1));
+            let both =
+                if comptime!(index % 2 == 0) { word + (other << 16) } else { other + (word << 16) };
+            self.words[comptime!(index as usize / 2)] = both;
         } else {
             self.words[index as usize] = word;
         }

@@ -1,5 +1,7 @@
 //! The keys of a radix sort.
 
+use super::Item;
+use crate::cube::*;
 use bytemuck::Pod;
 
 /// How a key's bits stand for its order.
@@ -17,6 +19,16 @@ pub enum KeyKind {
 pub trait RadixKey: Pod {
     /// How the bits are ordered.
     const KIND: KeyKind;
+}
+
+/// Derives the key that [`Sort::by_key`](crate::Sort::by_key) orders an item by.
+#[cube]
+pub trait KeyOf<T: Item>: 'static {
+    /// A number, or a [`Packed64`](super::Packed64) of two fields.
+    type Key: RadixKey + Item;
+
+    /// The item's key. It is worked out anew in each pass, so it should be cheap.
+    fn key(item: T) -> Self::Key;
 }
 
 macro_rules! keys {

@@ -1,6 +1,6 @@
 //! Functions applied to each input item as it is read.
 
-use super::{Arithmetic, Indexed, Item, Words, WordsExpand, word_count};
+use super::{Arithmetic, Indexed, Item, KeyOf, Words, WordsExpand, word_count};
 use crate::cube::*;
 use std::any::TypeId;
 
@@ -79,6 +79,15 @@ impl Mapping {
             apply: apply_as::expand::<In, Out, M>,
         }
     }
+
+    pub fn of_key<T: Item, K: KeyOf<T>>() -> Self {
+        Self {
+            id: TypeId::of::<(T, K)>(),
+            input_words: word_count::<T>(),
+            arithmetic: T::ARITHMETIC.union(K::Key::ARITHMETIC),
+            apply: key_as::expand::<T, K>,
+        }
+    }
 }
 
 impl std::fmt::Debug for Mapping {
@@ -90,6 +99,11 @@ impl std::fmt::Debug for Mapping {
 #[cube]
 fn apply_as<In: Item, Out: Item, M: Map<In, Out>>(item: Words, index: u32) -> Words {
     Words::of::<Out>(M::apply(item.item::<In>(), index))
+}
+
+#[cube]
+fn key_as<T: Item, K: KeyOf<T>>(item: Words, _index: u32) -> Words {
+    Words::of::<K::Key>(K::key(item.item::<T>()))
 }
 
 #[cube]

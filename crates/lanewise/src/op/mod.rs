@@ -12,7 +12,7 @@ mod predicate;
 mod words;
 
 pub use item::{Arithmetic, Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
-pub use key::{KeyKind, RadixKey};
+pub use key::{KeyKind, KeyOf, RadixKey};
 pub use lanewise_derive::Item;
 pub use map::{Enumerate, Map, OneHot, Unchanged, Widen};
 pub use number::{Number, Numbers};
@@ -24,6 +24,6 @@ pub use words::MAX_ITEM_WORDS;
 
 pub(crate) use map::Mapping;
 pub(crate) use monoid::{Instruction, Monoid};
-pub(crate) use order::Comparator;
+pub(crate) use order::{Comparator, from_radix_order, is_below, radix_order};
 pub(crate) use predicate::Filter;
 pub(crate) use words::{Words, WordsExpand, current, refuse, word_count};

@@ -52,7 +52,7 @@ impl<T: Value, O: Order<T>> Order<T> for Reverse<O> {
 
 /// Compares unsigned numbers whose lowest word comes first.
 #[cube]
-pub(super) fn is_below(left: Words, right: Words) -> bool {
+pub(crate) fn is_below(left: Words, right: Words) -> bool {
     let mut below = left.word(0usize) < right.word(0usize);
     #[unroll]
     for i in 1..left.len() {
@@ -63,13 +63,13 @@ pub(super) fn is_below(left: Words, right: Words) -> bool {
 
 /// The unsigned number that orders as the key does.
 #[cube]
-pub(super) fn radix_order(key: Words, #[comptime] kind: KeyKind) -> Words {
+pub(crate) fn radix_order(key: Words, #[comptime] kind: KeyKind) -> Words {
     flip_key(key, key.last_word() >= SIGN, kind)
 }
 
 /// The inverse of [`radix_order`].
 #[cube]
-pub(super) fn from_radix_order(ordered: Words, #[comptime] kind: KeyKind) -> Words {
+pub(crate) fn from_radix_order(ordered: Words, #[comptime] kind: KeyKind) -> Words {
     flip_key(ordered, ordered.last_word() < SIGN, kind)
 }
 
@@ -100,6 +100,11 @@ pub(crate) struct Comparator {
 impl Comparator {
     pub fn of<T: Value, O: Order<T>>() -> Self {
         Self { less: less_as::expand::<T, O>, is_stable: false }
+    }
+
+    /// All the words as one unsigned number, lowest word first.
+    pub fn unsigned() -> Self {
+        Self { less: is_below::expand, is_stable: false }
     }
 
     pub fn stable(self) -> Self {

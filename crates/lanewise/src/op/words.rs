@@ -118,6 +118,10 @@ impl Words {
         Words::one(0u32).resized(len)
     }
 
+    pub fn ones(#[comptime] len: usize) -> Words {
+        intrinsic!(|_| WordsExpand::collect(vec![u32::MAX.into(); len]))
+    }
+
     pub fn count_of<T: Value>() -> comptime_type!(usize) {
         intrinsic!(|scope| T::words(scope))
     }

@@ -211,7 +211,7 @@ fn compare_in_thread(
 
 /// Puts two of a thread's items in order, unless the `position` of `high` is past the count.
 #[cube]
-pub(super) fn compare(
+pub(crate) fn compare(
     items: &mut Registers,
     #[comptime] low: u32,
     #[comptime] high: u32,

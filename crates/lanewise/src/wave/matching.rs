@@ -18,6 +18,12 @@ pub struct Peers {
 
 #[cube]
 impl Wave {
+    /// Whether three lanes in four hold the same key as the lane before them.
+    pub(crate) fn has_runs(&mut self, key: u32) -> bool {
+        let previous = self.shuffle_up(Words::one(key), 1u32).word(0usize);
+        4 * self.count_bits(key == previous) > 3 * self.size()
+    }
+
     /// As `match_rank`, but only an unbroken run of lanes counts, which takes one ballot.
     pub(crate) fn match_run(&mut self, key: u32) -> Peers {
         let lane = self.lane % 32;

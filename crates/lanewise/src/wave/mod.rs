@@ -19,7 +19,7 @@ pub use matching::{Peers, PeersExpand};
 pub use scan::{Scanned, ScannedExpand};
 pub use waves::{MAX_WIDTH, MIN_WIDTH, Waves};
 
-pub(crate) use bitonic::Network;
+pub(crate) use bitonic::{Network, compare};
 pub(crate) use scan::Prefixes;
 pub(crate) use waves::Target;
 

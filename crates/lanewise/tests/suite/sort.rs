@@ -1,6 +1,6 @@
 use crate::harness::*;
 use bytemuck::Pod;
-use lanewise::device::Shape;
+use lanewise::device::{Buckets, Shape};
 use lanewise::op::RadixKey;
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
@@ -13,7 +13,8 @@ on_each_device!(
     sorts_pairs_stably,
     sorts_wide_keys_and_values,
     finds_indices,
-    sorts_by_a_bit_range
+    sorts_by_a_bit_range,
+    sorts_skewed_keys_through_every_level
 );
 
 const ONE_ROW: Shape = Shape { threads: 256, items: 1, ..TINY };
@@ -130,6 +131,53 @@ fn sorts_by_a_bit_range(gpu: &Gpu) {
         check_pairs(gpu, sort, vec![9000, 2570, 255], |keys| {
             argsort_bits(keys, true, bits.clone())
         });
+    }
+}
+
+/// Keys that take each way through a sort into buckets.
+fn skewed(len: usize, round: usize) -> Vec<u64> {
+    let mut rng = fastrand::Rng::with_seed(round as u64);
+    let mut word = move || rng.u64(..);
+    let key = |i: u64| match round % 10 {
+        0 => word(),
+        1 => word() & word() & word() & word(),
+        2 => u64::MAX / len as u64 * i,
+        3 => !(i / 700 * 0x1_0000_0001),
+        4 if word() % 500 == 0 => word(),
+        4 => word() % 1000 + 0xffff_fe00,
+        5 if word() % 3 == 0 => word(),
+        5 => u64::MAX,
+        6 => (word() >> (word() % 64)) | (word() >> (word() % 32 + 32)),
+        7 => (word() % 40 << 56 | word() % 40 << 26 | word() % 200) ^ (word() % 200 << 32),
+        8 => 7,
+        _ => word() % 60 * 0x1_0000_0001,
+    };
+    (0..len as u64).map(key).collect()
+}
+
+fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
+    let shape = Shape { items: 3, ..ONE_ROW };
+    let buckets = Buckets { shape, child_bits: 4, merged: 3, samples: 256, seed: Some(1) };
+    let len = 90_001;
+    let narrow = Sort::<u32>::new(len).buckets(buckets).shape(Shape { items: 4, ..ONE_ROW });
+    let wide = Sort::<u64>::new(len).values::<u32>().buckets(buckets).shape(ONE_ROW);
+    let (narrow, wide) = (prepare_in_junk(gpu, narrow), prepare_in_junk(gpu, wide));
+    for trial in Trial::each(gpu, len, (0..10).map(|round| len >> (round % 2)).collect()) {
+        let keys = skewed(trial.len, trial.round);
+        let mut halves: Vec<u32> = keys.iter().map(|&key| key as u32).collect();
+        let mut half_buffer = trial.holding(&halves);
+        let (mut key_buffer, mut values) =
+            (trial.holding(&keys), trial.holding(&indices(trial.len)));
+        gpu.submit(|commands| {
+            narrow.record(&mut *commands, half_buffer.output(), trial.count())?;
+            wide.record(commands, key_buffer.output(), values.output(), trial.count())
+        })
+        .unwrap();
+        halves.sort();
+        half_buffer.assert_holds(&halves);
+        let order = argsort(&keys, false);
+        key_buffer.assert_holds(&gather(&keys, &order));
+        values.assert_holds(&order);
     }
 }
 

@@ -1,8 +1,9 @@
 //! The passes of a binning over its keys.
 //!
-//! A group counts a tile in shared memory, and then adds to each bin's global counter once. With
-//! more bins than shared counters, those act as a cache: of the keys that fall on one counter, the
-//! last to tag it gets it, and the rest go to global memory. A common key nearly always wins.
+//! A group counts its keys in shared memory, and then adds to each bin's global counter once. With
+//! few bins, it orders each tile by bin before it places the items, so that their writes coalesce.
+//! With more bins than shared counters, those act as a cache: of the keys that fall on one counter,
+//! the last to tag it gets it, and the rest go to global memory. A common key nearly always wins.
 
 use super::{COUNTERS, Settings};
 use crate::cube::*;
@@ -10,14 +11,14 @@ use crate::device::count::divide_up;
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tickets::COUNT_WORD;
 use crate::device::tile::Share;
-use crate::group::Group;
+use crate::group::{Group, Ranking};
 use crate::memory::{Registers, State, View};
 use crate::op::Words;
 use crate::plan::{Capabilities, Kernel, Slot, Step};
 
 const MOST_COUNTERS: u32 = 1024;
 
-/// None of these is tuned.
+/// The first two classes are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
     (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
     (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
@@ -45,6 +46,13 @@ struct Config {
     has_gaps: bool,
 }
 
+impl Config {
+    /// The neighbouring keys that a thread reads together.
+    fn run(self) -> u32 {
+        if self.task == Task::Count && !self.has_gaps { 4 } else { 1 }
+    }
+}
+
 #[derive(CubeType)]
 struct Buffers {
     keys: View,
@@ -63,7 +71,12 @@ pub(super) fn step(
     slots: [Slot; 4],
     capabilities: &Capabilities,
 ) -> Step {
-    let shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+    if let Ok(text) = std::env::var(if task == Task::Place { "BINP" } else { "BINC" }) {
+        //TMP
+        let v: Vec<u32> = text.split('x').map(|x| x.parse().unwrap()).collect(); //TMP
+        shape = Shape::new(v[0], v[1], v[2], v[3]); //TMP
+    } //TMP
     let config = Config {
         task,
         items: shape.items,
@@ -73,8 +86,9 @@ pub(super) fn step(
         has_gaps: settings.rows.is_some(),
     };
     let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
-        let [keys, items, output] =
-            [1, config.item_words, config.item_words.max(1)].map(|words| p.view(words));
+        let keys = p.wide_view(1, config.run() > 1);
+        let [items, output] =
+            [config.item_words, config.item_words.max(1)].map(|words| p.view(words));
         let (state, [bins, width, stride]) = (p.state(), p.constants());
         let mut buffers = BuffersExpand { keys, items, output, state, bins, width, stride };
         bin_tiles::expand(p.scope(), &mut p.group(), &mut buffers, config);
@@ -85,77 +99,145 @@ pub(super) fn step(
 
 #[cube]
 fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
-    let thread = group.index();
-    let threads = comptime!(group.threads);
-    let places = comptime!(config.task == Task::Place);
-    let count = group.uniform(buffers.state.get(COUNT_WORD));
-    for tile in range_stepped(CUBE_POS_X, divide_up(count, threads * config.items), CUBE_COUNT_X) {
-        let share = Share::striped(&*group, tile, count, config.items, 1u32);
+    let count = group.agreed(buffers.state.get(COUNT_WORD));
+    let tiles = divide_up(count, comptime!(group.threads * config.items));
+    let keeps_counts = comptime!(!config.is_cache && config.task != Task::Place);
+    if keeps_counts {
+        group.counters.clear(group.index(), comptime!(group.threads), config.counters);
+    }
+    for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+        let share = Share::striped(&*group, tile, count, config.items, config.run());
         let keys = load_keys(&share, buffers, config);
-        group.counters.clear(
-            thread,
-            threads,
-            comptime!(config.counters << u32::from(config.is_cache)),
-        );
-        if config.is_cache {
+        if keeps_counts {
             #[unroll]
             for i in 0..config.items {
-                group.counters.set(config.counters + keys.word(i) % config.counters, keys.word(i));
+                take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config);
             }
-            // The tags are settled before they are read.
-            sync_cube();
+        } else if config.is_cache {
+            bin_through_cache(group, &*buffers, &share, &keys, config);
+        } else {
+            place_in_order(group, &*buffers, &share, &keys, config);
         }
-
-        let mut slots = Registers::new(config.items, 1usize);
-        #[unroll]
-        for i in 0..config.items {
-            slots.set_word(
-                i,
-                take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config),
-            );
-        }
-        // The tile's counts are complete before they go to global memory.
-        sync_cube();
-        #[unroll]
-        for round in 0..config.counters / threads {
-            let counter = round * threads + thread;
-            let found = group.counters.get(counter);
-            let bin = if config.is_cache {
-                group.counters.get(config.counters + counter)
-            } else {
-                counter
-            };
-            if found > 0 {
-                let first = buffers.state.add(COUNTERS + bin, found);
-                if places {
-                    group.counters.set(counter, first);
-                }
-            }
-        }
-
-        if places {
-            // Each counter holds its bin's first slot before the items look theirs up.
-            sync_cube();
-            #[unroll]
-            for i in 0..config.items {
-                let key = keys.word(i);
-                let first = select(
-                    is_cached(&*group, key, config),
-                    group.counters.get(key % config.counters),
-                    0u32,
-                );
-                if share.is_real(i) && key < buffers.bins {
-                    buffers
-                        .output
-                        .set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
-                }
-            }
-        }
-        // The counters are read before the next tile clears them.
-        sync_cube();
+    }
+    if keeps_counts {
+        add_counts(group, &buffers.state, config);
     }
 }
 
+/// Adds the shared counts to the global ones. To place, each then holds its bin's first slot.
+#[cube]
+fn add_counts(group: &mut Group, state: &State, #[comptime] config: Config) {
+    // The counts are complete before they go to global memory.
+    sync_cube();
+    #[unroll]
+    for round in 0..comptime!(config.counters / group.threads) {
+        let counter = comptime!(round * group.threads) + group.index();
+        let found = group.counters.get(counter);
+        let bin =
+            if config.is_cache { group.counters.get(config.counters + counter) } else { counter };
+        if found > 0 {
+            let first = state.add(COUNTERS + bin, found);
+            if comptime!(config.task == Task::Place) {
+                group.counters.set(counter, first);
+            }
+        }
+    }
+}
+
+#[cube]
+fn bin_through_cache(
+    group: &mut Group,
+    buffers: &Buffers,
+    share: &Share,
+    keys: &Registers,
+    #[comptime] config: Config,
+) {
+    group.counters.clear(group.index(), comptime!(group.threads), comptime!(2 * config.counters));
+    #[unroll]
+    for i in 0..config.items {
+        group.counters.set(config.counters + keys.word(i) % config.counters, keys.word(i));
+    }
+    // The tags are settled before they are read.
+    sync_cube();
+    let mut slots = Registers::new(config.items, 1usize);
+    #[unroll]
+    for i in 0..config.items {
+        slots.set_word(i, take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config));
+    }
+    add_counts(group, &buffers.state, config);
+
+    if comptime!(config.task == Task::Place) {
+        // Each counter holds its bin's first slot before the items look theirs up.
+        sync_cube();
+        #[unroll]
+        for i in 0..config.items {
+            let key = keys.word(i);
+            let first = select(
+                is_cached(&*group, key, config),
+                group.counters.get(key % config.counters),
+                0u32,
+            );
+            if share.is_real(i) && key < buffers.bins {
+                buffers
+                    .output
+                    .set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
+            }
+        }
+    }
+    // The counters are read before the next tile clears them.
+    sync_cube();
+}
+
+#[cube]
+fn place_in_order(
+    group: &mut Group,
+    buffers: &Buffers,
+    share: &Share,
+    keys: &Registers,
+    #[comptime] config: Config,
+) {
+    let ranking = comptime!(Ranking::unordered(config.counters.ilog2()));
+    let mut slots = Registers::new(config.items, 1usize);
+    slots.copy_from(keys, 0usize);
+    let counts = group.count_digits(&slots, ranking);
+
+    // Asking for each bin's slots first lets the ranking hide the wait for them.
+    let owned = counts.counts.len();
+    let mut firsts = Registers::new(owned, 1usize);
+    #[unroll]
+    for i in 0..owned {
+        let (bin, found) = (group.index() * owned + i, counts.counts.word(i));
+        if found > 0 && bin < buffers.bins {
+            firsts.set_word(i, buffers.state.add(COUNTERS + bin, found));
+        }
+    }
+    group.rank_digits(&mut slots, &counts, ranking);
+    let distances_at = comptime!(share.tile_items);
+    group.wave.tile.reserve(comptime!((distances_at + config.counters) as usize));
+    #[unroll]
+    for i in 0..config.items {
+        group.wave.tile.set(slots.word(i), (keys.word(i) << 16) + share.position(i));
+    }
+    #[unroll]
+    for i in 0..owned {
+        let distance = firsts.word(i) - counts.first_slots.word(i);
+        group.wave.tile.store(group.index() * owned, distances_at + i, Words::one(distance));
+    }
+    // The ordered tile and the bins' distances from it are whole before any item leaves.
+    sync_cube();
+    #[unroll]
+    for i in 0..config.items {
+        let noted = group.wave.tile.get_past(group.index(), comptime!(i * group.threads));
+        let slot = group.wave.tile.get_past(noted >> 16, distances_at) + share.position(i);
+        if noted >> 16 < buffers.bins {
+            buffers
+                .output
+                .set_checked(slot, listed(&buffers.items, share.first + (noted & 0xffff)));
+        }
+    }
+}
+
+/// A key that is no bin's comes as the number of bins, and so does padding.
 #[cube]
 fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -> Registers {
     let mut keys = Registers::new(config.items, 1usize);
@@ -173,7 +255,7 @@ fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -
     }
     #[unroll]
     for i in 0..config.items {
-        let key = min(keys.word(i), buffers.bins);
+        let key = select(share.is_real(i), min(keys.word(i), buffers.bins), buffers.bins);
         keys.set_word(i, key);
         if comptime!(config.task == Task::CountAndClamp).runtime() && share.is_real(i) {
             buffers.output.set(share.index(i), Words::one(key));

@@ -1,17 +1,21 @@
-//! A stable radix sort: one read to count every digit, then one pass for each, lowest first.
+//! Stable sorts by a number that each key stands for, and the choice between their two methods.
 
-mod digit;
-mod histogram;
-mod look_back;
-mod passes;
-mod scatter;
-mod tuning;
+mod buckets;
+mod digits;
+mod radix;
+mod route;
+mod staging;
+mod wide;
+
+pub use buckets::Buckets;
 
 use super::Shape;
-use crate::Result;
-use crate::op::{KeyKind, RadixKey, word_count};
+use crate::op::{Item, KeyOf, Mapping, RadixKey, word_count};
 use crate::plan::{Capabilities, Operation, Plan};
+use crate::{Error, Result};
 use bytemuck::Pod;
+use radix::KeyLayout;
+use route::Route;
 use std::{marker::PhantomData, ops::Range};
 
 /// Sorts keys, with values if asked.
@@ -19,7 +23,7 @@ use std::{marker::PhantomData, ops::Range};
 /// - The sort is stable, descending too.
 /// - Floats are ordered as by `total_cmp`, and keep every bit.
 /// - It works in place, or from one buffer into another. No other overlap is allowed.
-/// - Scratch is one copy of the keys and values, and 1 KiB for each tile.
+/// - Scratch is one copy of the keys and values, and tables of about a tenth of the keys.
 #[derive(Clone, Debug)]
 pub struct Sort<K, V = NoValues> {
     settings: Settings,
@@ -40,32 +44,76 @@ pub struct Argsort<K>(Sort<K, u32>);
 #[derive(Clone, Debug)]
 struct Settings {
     capacity: usize,
-    kind: KeyKind,
-    key_words: usize,
+    key: KeyLayout,
     value_words: usize,
     /// Whether the values are the keys' indices, and the keys have no output.
     argsort: bool,
-    descending: bool,
     bits: Range<u32>,
     shape: Option<Shape>,
+    buckets: Option<Buckets>,
+}
+
+impl Settings {
+    fn new(capacity: usize, key: KeyLayout) -> Self {
+        let bits = 0..key.bits;
+        Self { capacity, key, value_words: 0, argsort: false, bits, shape: None, buckets: None }
+    }
+
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let mut plan = Plan::new("sort", self.capacity, capabilities)?;
+        let Range { start, end } = self.bits;
+        if start > end || end > self.key.bits {
+            return Err(Error::BitRange { start, end, bits: self.key.bits });
+        }
+        self.key.map.map_or(Ok(()), |map| plan.require(map.arithmetic))?;
+        let route = Route::declare(&mut plan, self)?;
+        let method =
+            if self.bits.len() <= digits::MOST_BITS { digits::plan } else { buckets::plan };
+        method(&mut plan, self, &route, capabilities)?;
+        Ok(plan)
+    }
+}
+
+impl<T: Item> Sort<T> {
+    /// An ascending sort of up to `capacity` items of 4, 8, 12 or 16 bytes, by a key of each.
+    ///
+    /// ```
+    /// use lanewise::prelude::*;
+    ///
+    /// struct Magnitude;
+    ///
+    /// #[cube]
+    /// impl KeyOf<f32> for Magnitude {
+    ///     type Key = f32;
+    ///
+    ///     fn key(item: f32) -> f32 {
+    ///         item.abs()
+    ///     }
+    /// }
+    ///
+    /// let mut items = [-3.0, 2.0, -1.0, 1.0];
+    /// Gpu::open()?.sort_with(&mut items, Sort::by_key(4, Magnitude))?;
+    /// assert_eq!(items, [-1.0, 1.0, 2.0, -3.0]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn by_key<K: KeyOf<T>>(capacity: usize, _key: K) -> Self {
+        const { assert!(matches!(size_of::<T>(), 4..=16), "an item has 4, 8, 12 or 16 bytes") };
+        let (map, item_words) = (Some(Mapping::of_key::<T, K>()), word_count::<T>());
+        Self::with(Settings::new(
+            capacity,
+            KeyLayout { map, item_words, ..KeyLayout::of::<K::Key>() },
+        ))
+    }
 }
 
 impl<K: RadixKey> Sort<K> {
     /// An ascending sort of up to `capacity` keys.
     pub fn new(capacity: usize) -> Self {
-        const { assert!(matches!(size_of::<K>(), 4 | 8), "a key has 4 or 8 bytes") };
-        Self::with(Settings {
-            capacity,
-            kind: K::KIND,
-            key_words: word_count::<K>(),
-            value_words: 0,
-            argsort: false,
-            descending: false,
-            bits: 0..8 * size_of::<K>() as u32,
-            shape: None,
-        })
+        Self::with(Settings::new(capacity, KeyLayout::of::<K>()))
     }
+}
 
+impl<K> Sort<K> {
     /// Moves a value with each key: any plain data of 4, 8, 12 or 16 bytes.
     pub fn values<V: Pod>(self) -> Sort<K, V> {
         const { assert!(matches!(size_of::<V>(), 4 | 8 | 12 | 16), "a value has 4, 8, 12 or 16 bytes") };
@@ -85,17 +133,25 @@ impl<K, V> Sort<K, V> {
 
     /// Puts the greatest key first. Equal keys still keep their order.
     pub fn descending(self) -> Self {
-        Self::with(Settings { descending: true, ..self.settings })
+        Self::with(Settings {
+            key: KeyLayout { descending: true, ..self.settings.key },
+            ..self.settings
+        })
     }
 
-    /// Orders by these bits of the key alone, which saves a pass for every eight left out.
+    /// Orders by these bits of the key alone, which is faster for 16 bits or fewer.
     ///
     /// Signed and float keys are first mapped to the unsigned numbers that order as they do.
     pub fn bits(self, bits: Range<u32>) -> Self {
         Self::with(Settings { bits, ..self.settings })
     }
 
-    /// Overrides the tuning.
+    /// Overrides the tuning of the sort into buckets, which serves keys of more than 16 bits.
+    pub fn buckets(self, buckets: Buckets) -> Self {
+        Self::with(Settings { buckets: Some(buckets), ..self.settings })
+    }
+
+    /// Overrides the tuning of the passes over all keys.
     pub fn shape(self, shape: Shape) -> Self {
         Self::with(Settings { shape: Some(shape), ..self.settings })
     }
@@ -103,7 +159,7 @@ impl<K, V> Sort<K, V> {
 
 impl<K, V> Operation for Sort<K, V> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        passes::plan(&self.settings, capabilities)
+        self.settings.plan(capabilities)
     }
 }
 

@@ -1,9 +1,9 @@
-//! The shapes of a sort's kernels.
+//! The shapes of the passes by digit.
 
-use super::Settings;
-use super::digit::KeyLayout;
 use crate::Result;
 use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::device::sort::Settings;
+use crate::device::sort::radix::KeyLayout;
 use crate::group::{DIGIT_BITS, DIGITS, Ranking};
 use crate::plan::Capabilities;
 
@@ -52,10 +52,10 @@ pub(super) fn scatter(
     capacity: u32,
     capabilities: &Capabilities,
 ) -> Result<(Shape, Ranking)> {
-    let words = (settings.key_words + settings.value_words) as u32;
+    let words = (settings.key.item_words + settings.value_words) as u32;
     let ranking = |shape: Shape| Ranking::new(DIGIT_BITS, capabilities.target(shape.threads));
     let shape = settings.shape.unwrap_or_else(|| {
-        let table = match (settings.key_words, settings.value_words) {
+        let table = match (settings.key.item_words, settings.value_words) {
             (1, 0) => KEYS,
             (1, 1) => PAIRS,
             _ => WIDE,
@@ -79,7 +79,7 @@ pub(super) fn histogram(
     capacity: u32,
     capabilities: &Capabilities,
 ) -> (Shape, u32) {
-    let shape = look_up(HISTOGRAM, capabilities, capacity).for_items_of(key.words).fitted(
+    let shape = look_up(HISTOGRAM, capabilities, capacity).for_items_of(key.item_words).fitted(
         capabilities,
         4,
         |_| 0,

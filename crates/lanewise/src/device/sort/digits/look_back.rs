@@ -4,8 +4,8 @@
 //! it. Thread `d` walks back over digit `d`, adding counts until it meets one of the second kind.
 //! Each word carries the parity of its pass, so the passes share the words without clearing them.
 
-use super::digit::Digit;
 use crate::cube::*;
+use crate::device::sort::radix::Radix;
 use crate::device::tickets::{PATIENCE, is_withheld};
 use crate::group::{DIGITS, Group};
 use crate::memory::{State, View};
@@ -96,7 +96,7 @@ impl LookBack {
         group: &mut Group,
         state: &State,
         keys: &View,
-        digit: &Digit,
+        digit: &Radix,
         tile: u32,
         first_key: u32,
         #[comptime] items: u32,
@@ -104,7 +104,7 @@ impl LookBack {
         let (thread, threads) = (group.index(), comptime!(group.threads));
         group.counters.clear(thread, comptime!(group.threads), DIGITS);
         for row in 0..items {
-            group.counters.add(digit.of(keys.get(first_key + row * threads + thread)), 1u32);
+            group.counters.add(digit.digit(keys.get(first_key + row * threads + thread)), 1u32);
         }
         // The counts are complete before they are published.
         sync_cube();

@@ -1,30 +1,41 @@
-//! The plan of a sort: its state, and the route of the data from pass to pass.
+//! The sort for keys of few bits: one read to count every digit, then one pass for each, lowest first.
 
-use super::digit::{Digit, KeyLayout};
-use super::look_back::{LookBack, MOST_KEYS};
-use super::scatter::Portion;
-use super::{Settings, histogram, scatter, tuning};
+mod histogram;
+mod look_back;
+mod scatter;
+mod tuning;
+
+use super::Settings;
+use super::route::{Pair, Route};
 use crate::Result;
 use crate::device::copy;
 use crate::device::tickets::{FIRST_FREE_WORD, StateSize};
-use crate::group::DIGITS;
-use crate::op::KeyKind;
-use crate::plan::{Argument, Capabilities, Extent, Nested, Plan, Slot, Step, When};
+use crate::group::{DIGIT_BITS, DIGITS};
+use crate::plan::{Capabilities, Nested, Plan, Step, When};
+use look_back::{LookBack, MOST_KEYS};
+use scatter::Portion;
+
+/// With more bits than this, splitting into buckets takes fewer passes.
+pub(super) const MOST_BITS: usize = 2 * DIGIT_BITS as usize;
 
 /// The state holds a histogram for each pass, then each pass's carries, then a ticket counter for
 /// each launch, then the words of the look-back.
-pub(super) const HISTOGRAMS: u32 = FIRST_FREE_WORD;
+const HISTOGRAMS: u32 = FIRST_FREE_WORD;
 
-/// Keys and their values.
-type Pair = [Slot; 2];
-
-pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<Plan> {
-    let mut plan = Plan::new("sort", settings.capacity, capabilities)?;
-    let digits = Digit::passes(settings)?;
+pub(super) fn plan(
+    plan: &mut Plan,
+    settings: &Settings,
+    route: &Route,
+    capabilities: &Capabilities,
+) -> Result<()> {
+    let (key, bits) = (settings.key.by_digit(), &settings.bits);
+    // A pass by no bits still moves the keys to the output.
+    let digits: Vec<_> = (bits.start..bits.end.max(bits.start + 1))
+        .step_by(DIGIT_BITS as usize)
+        .map(|low| key.constants(low..bits.end.min(low + DIGIT_BITS)))
+        .collect();
     let passes = digits.len() as u32;
-    let key = KeyLayout { words: settings.key_words, is_float: settings.kind == KeyKind::Float };
     let (shape, ranking) = tuning::scatter(settings, plan.capacity, capabilities)?;
-    let route = Route::declare(&mut plan, settings)?;
 
     // A test with forced stalls also gets short portions, which otherwise start at 2^30 keys.
     let portion_tiles = if capabilities.forced_stalls { 24 } else { MOST_KEYS / shape.tile() };
@@ -75,7 +86,7 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
                     LookBack::constants(first_word, pass as usize, capabilities.forced_stalls);
                 plan.launches.push(Step {
                     kernel: kernel.clone(),
-                    slots: vec![hop[0][0], hop[1][0], hop[0][1], hop[1][1], state],
+                    slots: [&hop[0][..], &hop[1], &[state]].concat(),
                     constants: [&digit[..], &portion.constants(), &look_back].concat(),
                     grid: shape.grid(capabilities),
                     when,
@@ -86,65 +97,17 @@ pub(super) fn plan(settings: &Settings, capabilities: &Capabilities) -> Result<P
     };
 
     if passes.is_multiple_of(2) || settings.argsort {
-        push_passes(&mut plan, route.stops(passes, true), When::Always);
+        push_passes(plan, route.stops(passes, true), When::Always);
     } else {
         // In place, the first pass cannot write the output; so the last ends in the spare.
-        push_passes(&mut plan, route.stops(passes, true), When::Apart);
-        push_passes(&mut plan, route.stops(passes, false), When::InPlace);
-        for (i, words) in [settings.key_words, settings.value_words].into_iter().enumerate() {
+        push_passes(plan, route.stops(passes, true), When::Apart);
+        push_passes(plan, route.stops(passes, false), When::InPlace);
+        for (i, words) in [key.item_words, settings.value_words].into_iter().enumerate() {
             if words > 0 {
                 let slots = [route.spare[i], route.output[i], state];
                 plan.launches.push(copy::launch(slots, words, When::InPlace, capabilities));
             }
         }
     }
-    Ok(plan)
-}
-
-/// Passes write to `output` and `spare` in turn.
-struct Route {
-    input: Pair,
-    output: Pair,
-    spare: Pair,
-    /// `output`, less what the caller does not want.
-    last: Pair,
-}
-
-impl Route {
-    fn declare(plan: &mut Plan, settings: &Settings) -> Result<Self> {
-        let Settings { key_words, value_words, .. } = *settings;
-        let copy_of =
-            |plan: &mut Plan, words: usize| plan.reserve(u64::from(plan.capacity) * words as u64);
-        let keys = plan.argument(Argument::input("keys", key_words))?;
-        let (input, output, last);
-        if settings.argsort {
-            let indices = plan.argument(Argument::output("indices", 1, Extent::Count))?;
-            input = [keys, Slot::Empty];
-            output = [copy_of(plan, key_words)?, indices];
-            last = [Slot::Empty, indices];
-        } else {
-            let sorted_keys = plan.argument(Argument::replacing("sorted keys", key_words, keys))?;
-            let (mut values, mut sorted_values) = (Slot::Empty, Slot::Empty);
-            if value_words > 0 {
-                values = plan.argument(Argument::input("values", value_words))?;
-                sorted_values =
-                    plan.argument(Argument::replacing("sorted values", value_words, values))?;
-            }
-            input = [keys, values];
-            output = [sorted_keys, sorted_values];
-            last = output;
-        }
-        let spare = [copy_of(plan, key_words)?, copy_of(plan, value_words)?];
-        Ok(Self { input, output, spare, last })
-    }
-
-    /// Where the data lies before the first pass, and after each.
-    fn stops(&self, passes: u32, ends_in_output: bool) -> Vec<Pair> {
-        let after = |pass: u32| match passes - pass + u32::from(!ends_in_output) {
-            0 => self.last,
-            hops_left if hops_left.is_multiple_of(2) => self.output,
-            _ => self.spare,
-        };
-        std::iter::once(self.input).chain((1..=passes).map(after)).collect()
-    }
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Counting the digits of every pass in one read of the keys.
 
-use super::digit::{Digit, KeyLayout};
-use super::passes::HISTOGRAMS;
+use super::HISTOGRAMS;
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::divide_up;
+use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::tickets::COUNT_WORD;
 use crate::device::tile::{Share, run_length};
 use crate::group::{DIGITS, Group};
@@ -31,10 +31,10 @@ pub(super) fn kernel(
 ) -> Kernel {
     let config = Config { items: shape.items, key, passes, copies };
     Kernel::new("histogram", shape.bounds(), capabilities, config, |p, &config| {
-        let (keys, state) = (p.wide_view(config.key.words, true), p.state());
-        let mut digits = Sequence::<Digit>::__expand_new(p.scope());
+        let (keys, state) = (p.wide_view(config.key.item_words, true), p.state());
+        let mut digits = Sequence::<Radix>::__expand_new(p.scope());
         for _ in 0..config.passes {
-            let digit = Digit::declare(p, config.key);
+            let digit = Radix::declare(p, config.key);
             digits.__expand_push_method(p.scope(), digit);
         }
         count_digits::expand(p.scope(), &mut p.group(), &keys, &state, &digits, config);
@@ -46,7 +46,7 @@ fn count_digits(
     group: &mut Group,
     keys: &View,
     state: &State,
-    digits: &Sequence<Digit>,
+    digits: &Sequence<Radix>,
     #[comptime] config: Config,
 ) {
     let (thread, threads) = (group.index(), comptime!(group.threads));
@@ -56,7 +56,7 @@ fn count_digits(
     if CUBE_POS_X < tiles {
         group.counters.clear(thread, comptime!(group.threads), bins * config.copies);
         for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
-            let run = comptime!(run_length(&[config.key.words]));
+            let run = comptime!(run_length(&[config.key.item_words]));
             let share = Share::striped(&*group, tile, count, config.items, run);
             let items = share.load(keys);
             if share.is_full() {
@@ -95,7 +95,7 @@ fn count_digits(
 #[cube]
 fn count_key(
     group: &mut Group,
-    digits: &Sequence<Digit>,
+    digits: &Sequence<Radix>,
     key: Words,
     weight: u32,
     #[comptime] config: Config,
@@ -103,7 +103,7 @@ fn count_key(
     let copy = group.index() % config.copies;
     #[unroll]
     for pass in 0..config.passes {
-        let bin = pass * DIGITS + digits[pass as usize].of(key);
+        let bin = pass * DIGITS + digits[pass as usize].digit(key);
         group.counters.add(bin * config.copies + copy, weight);
     }
 }

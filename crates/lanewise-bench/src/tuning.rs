@@ -1,0 +1,47 @@
+//! Tunings to try in place of the library's own.
+
+use anyhow::Result;
+use lanewise::device::{Buckets, Shape};
+
+#[derive(Clone, Default)]
+pub struct Tuning {
+    pub name: Option<String>,
+    pub shape: Option<Shape>,
+    pub buckets: Option<Buckets>,
+}
+
+fn numbers<const N: usize>(text: &str) -> Result<[u32; N]> {
+    let numbers = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+    numbers
+        .try_into()
+        .map_err(|_| anyhow::anyhow!("{text} must be {N} numbers with x between them"))
+}
+
+fn shape(text: &str) -> Result<Shape> {
+    let [threads, items, resident, groups, prefetch] = numbers(text)?;
+    Ok(Shape { threads, items, resident, groups, prefetch })
+}
+
+impl std::str::FromStr for Tuning {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (tiles, buckets) = match text.split('/').collect::<Vec<_>>()[..] {
+            [tiles, bucket, levels] => {
+                let [child_bits, merged, samples] = numbers(levels)?;
+                (
+                    tiles,
+                    Some(Buckets {
+                        shape: shape(bucket)?,
+                        child_bits,
+                        merged,
+                        samples,
+                        seed: None,
+                    }),
+                )
+            }
+            _ => (text, None),
+        };
+        Ok(Self { name: Some(text.into()), shape: Some(shape(tiles)?), buckets })
+    }
+}

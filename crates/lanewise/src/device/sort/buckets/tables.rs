@@ -1,0 +1,194 @@
+//! What the kernels of a sort into buckets tell each other.
+//!
+//! A level splits *segments* of the keys into *children*. It cuts a segment into tiles and orders
+//! each tile by child, so a child is a *run* in every tile of its segment. The *offsets* have a row
+//! for each tile, with the start of each run. A *span* is a few neighbouring children: one, if they
+//! are the next level's segments, or as many as a group may sort together after the last level.
+
+use crate::cube::*;
+use crate::memory::{State, View};
+use crate::op::{Item, Packed64, Words};
+use crate::plan::Parameters;
+use bytemuck::{Pod, Zeroable};
+
+/// The word of the state that counts the [`Leftover`]s.
+pub(super) const LEFTOVERS: u32 = 1;
+/// Where the levels' counters start.
+pub(super) const FIRST_COUNTER: u32 = 2;
+
+/// Sizes of one level, and where its tables start.
+#[derive(Clone, Copy, Default, CubeType)]
+pub(super) struct Level {
+    pub tile_items: u32,
+    pub most_children: u32,
+    /// The size that a child should have.
+    pub child_len: u32,
+    pub span_children: u32,
+    /// Words of the state.
+    pub tile_count: u32,
+    pub span_count: u32,
+    /// In the state, where each child starts in its segment. The segment's end follows the last.
+    pub starts: u32,
+    pub segments: u32,
+    pub spans: u32,
+    pub splitters: u32,
+    pub tiles: u32,
+    pub offsets: u32,
+}
+
+macro_rules! level_constants {
+    ($($field:ident),*) => {
+        impl Level {
+            pub fn constants(self) -> Vec<u32> {
+                vec![$(self.$field),*]
+            }
+
+            pub fn declare(parameters: &mut Parameters) -> LevelExpand {
+                LevelExpand { $($field: parameters.constant()),* }
+            }
+        }
+    };
+}
+
+level_constants!(
+    tile_items,
+    most_children,
+    child_len,
+    span_children,
+    tile_count,
+    span_count,
+    starts,
+    segments,
+    spans,
+    splitters,
+    tiles,
+    offsets
+);
+
+/// How a segment is split.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Segment {
+    pub first_child: u32,
+    pub children: u32,
+    /// Zero if splitters divide the children. Else this and the rest make a `Scale`.
+    pub factor: u32,
+    pub shift: u32,
+    pub low: Packed64,
+    pub high: Packed64,
+}
+
+/// Neighbouring children's runs in some tiles of their segment.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Runs {
+    /// The index of the first tile's first item.
+    pub first: u32,
+    /// The word of the tables that holds the first run's offset.
+    pub cell: u32,
+    pub children: u32,
+    pub rows: u32,
+}
+
+/// A tile of a segment that is itself a child.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Tile {
+    pub segment: u32,
+    /// Its number within the segment.
+    pub number: u32,
+    /// Where it is written.
+    pub first: u32,
+    /// It starts this many items into the first of the runs, and may end before the last.
+    pub skip: u32,
+    pub runs: Runs,
+}
+
+/// Keys equal to `radix` belong to the child before it in the segment's tiles before `tile`.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Splitter {
+    pub radix: Packed64,
+    pub tile: u32,
+}
+
+/// A bucket that lies in its place in the output, but is not in order yet.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Leftover {
+    pub first: u32,
+    pub len: u32,
+    /// The bits in which its radixes differ.
+    pub bits: Packed64,
+}
+
+#[derive(CubeType)]
+pub(super) struct Tables {
+    pub records: View,
+    pub state: State,
+}
+
+impl Tables {
+    pub fn declare(parameters: &mut Parameters) -> TablesExpand {
+        TablesExpand { records: parameters.view(1), state: parameters.state() }
+    }
+}
+
+#[cube]
+impl Tables {
+    pub fn word(&self, at: u32) -> u32 {
+        self.records.get(at).word(0usize)
+    }
+
+    pub fn get<T: Item>(&self, table: u32, index: u32) -> T {
+        let len = Words::count_of::<T>();
+        let offset = self.records.offset(table + index * comptime!(len as u32));
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..len {
+            words.push(self.records.words[offset + i]);
+        }
+        Words::from_sequence(words).item::<T>()
+    }
+
+    pub fn set<T: Item>(&mut self, table: u32, index: u32, record: T) {
+        let words = Words::of::<T>(record);
+        let len = words.len();
+        let offset = self.records.offset(table + index * comptime!(len as u32));
+        #[unroll]
+        for i in 0..len {
+            self.records.words[offset + i] = words.word(i);
+        }
+    }
+}
+
+#[cube]
+impl Level {
+    /// The words from one row of the offsets to the next.
+    pub fn stride(&self) -> u32 {
+        self.most_children + 1
+    }
+
+    /// `rows` of the runs, from `row` on.
+    pub fn some_rows(&self, runs: Runs, row: u32, rows: u32) -> Runs {
+        let (first, cell) = (runs.first + row * self.tile_items, runs.cell + row * self.stride());
+        Runs { first, cell, children: runs.children, rows }
+    }
+
+    /// The index of a run's first item, and its length. Past the last row a run is empty.
+    pub fn run(&self, tables: &Tables, runs: Runs, row: u32) -> (u32, u32) {
+        let own = self.some_rows(runs, min(row, runs.rows - 1), 1u32);
+        let (start, end) = (tables.word(own.cell), tables.word(own.cell + runs.children));
+        (own.first + start, select(row < runs.rows, end - start, 0u32))
+    }
+}
+
+#[cube]
+pub(super) fn packed(number: Words) -> Packed64 {
+    number.resized(2usize).item::<Packed64>()
+}
+
+#[cube]
+pub(super) fn unpacked(number: Packed64, #[comptime] words: usize) -> Words {
+    Words::of::<Packed64>(number).resized(words)
+}

@@ -1,0 +1,119 @@
+//! A key's radix: the unsigned number that the sort puts in ascending order.
+//!
+//! Keys are never rewritten. Sign, direction and bit range are applied each time one is looked at.
+
+use super::wide;
+use crate::cube::*;
+use crate::group::DIGITS;
+use crate::op::{KeyKind, Mapping, RadixKey, Words, from_radix_order, radix_order};
+use crate::plan::Parameters;
+use std::ops::Range;
+
+/// What a kernel must know of its keys when it is translated.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KeyLayout {
+    /// The size of what the buffers of keys hold.
+    pub item_words: usize,
+    /// From such an item to the key proper.
+    pub map: Option<Mapping>,
+    pub kind: KeyKind,
+    pub bits: u32,
+    pub descending: bool,
+    /// Whether the radix is only some of the key's bits.
+    pub is_partial: bool,
+    pub radix_words: usize,
+}
+
+impl KeyLayout {
+    pub fn of<K: RadixKey>() -> Self {
+        const { assert!(matches!(size_of::<K>(), 4 | 8), "a key has 4 or 8 bytes") };
+        let words = size_of::<K>().div_ceil(4);
+        Self {
+            item_words: words,
+            map: None,
+            kind: K::KIND,
+            bits: 8 * size_of::<K>() as u32,
+            descending: false,
+            is_partial: false,
+            radix_words: words,
+        }
+    }
+
+    pub fn by_bits(self, bits: &Range<u32>) -> Self {
+        let is_partial = bits.len() < self.bits as usize;
+        Self { is_partial, radix_words: bits.len().div_ceil(32), ..self }
+    }
+
+    pub fn by_digit(self) -> Self {
+        Self { is_partial: true, radix_words: 1, ..self }
+    }
+
+    /// Whether the radix tells the whole item.
+    pub fn is_reversible(self) -> bool {
+        !self.is_partial && self.map.is_none()
+    }
+
+    /// The constants for [`Radix::declare`].
+    pub fn constants(self, bits: Range<u32>) -> [u32; 2] {
+        let unused = 32 * self.radix_words as u32 - bits.len() as u32;
+        [bits.start % self.bits, u32::MAX.unbounded_shr(unused)]
+    }
+}
+
+#[derive(CubeType)]
+pub(super) struct Radix {
+    shift: u32,
+    /// The bits of the top word. For a digit, this is also the greatest.
+    pub mask: u32,
+    #[cube(comptime)]
+    pub key: KeyLayout,
+}
+
+impl Radix {
+    pub fn declare(parameters: &mut Parameters, key: KeyLayout) -> RadixExpand {
+        let [shift, mask] = parameters.constants();
+        RadixExpand { shift, mask, key }
+    }
+}
+
+#[cube]
+impl Radix {
+    pub fn of(&self, item: Words) -> Words {
+        let layout = comptime!(self.key);
+        let key = if comptime!(layout.map.is_some()) {
+            Mapping::apply(comptime!(layout.map.unwrap()), item, 0u32)
+        } else {
+            item
+        };
+        let whole = self.directed(radix_order(key, layout.kind));
+        if layout.is_partial {
+            let shifted = wide::shift_right(whole, self.shift).resized(layout.radix_words);
+            let top = Words::one(shifted.last_word() & self.mask);
+            shifted.resized(comptime!(layout.radix_words - 1)).followed_by(top)
+        } else {
+            whole
+        }
+    }
+
+    pub fn digit(&self, item: Words) -> u32 {
+        self.of(item).word(0usize)
+    }
+
+    /// The inverse of [`Self::of`], where there is one.
+    pub fn item(&self, radix: Words) -> Words {
+        from_radix_order(self.directed(radix), comptime!(self.key.kind))
+    }
+
+    /// The digit that starts at the lowest of `bits`, which loses the ones that it covers.
+    pub fn take_digit(&self, bits: &mut Words) -> Radix {
+        let shift = wide::trailing_zeros(*bits);
+        let mask = wide::shift_right(*bits, shift).word(0usize) % DIGITS;
+        *bits = wide::clear_below(*bits, shift + DIGITS.ilog2());
+        let lowest = if comptime!(self.key.is_partial) { self.shift + shift } else { shift };
+        Radix { shift: lowest, mask, key: comptime!(self.key.by_digit()) }
+    }
+
+    fn directed(&self, radix: Words) -> Words {
+        if comptime!(self.key.descending) { wide::invert(radix) } else { radix }
+    }
+}

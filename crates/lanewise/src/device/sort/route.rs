@@ -1,0 +1,56 @@
+//! The buffers of a sort, and the way of the data through them.
+
+use super::Settings;
+use crate::Result;
+use crate::plan::{Argument, Extent, Plan, Slot};
+
+/// Keys and their values.
+pub(super) type Pair = [Slot; 2];
+
+/// Passes write to `output` and `spare` in turn.
+pub(super) struct Route {
+    pub input: Pair,
+    pub output: Pair,
+    pub spare: Pair,
+    /// `output`, less what the caller does not want.
+    last: Pair,
+}
+
+impl Route {
+    pub fn declare(plan: &mut Plan, settings: &Settings) -> Result<Self> {
+        let (key_words, value_words) = (settings.key.item_words, settings.value_words);
+        let copy_of =
+            |plan: &mut Plan, words: usize| plan.reserve(u64::from(plan.capacity) * words as u64);
+        let keys = plan.argument(Argument::input("keys", key_words))?;
+        let (input, output, last);
+        if settings.argsort {
+            let indices = plan.argument(Argument::output("indices", 1, Extent::Count))?;
+            input = [keys, Slot::Empty];
+            output = [copy_of(plan, key_words)?, indices];
+            last = [Slot::Empty, indices];
+        } else {
+            let sorted_keys = plan.argument(Argument::replacing("sorted keys", key_words, keys))?;
+            let (mut values, mut sorted_values) = (Slot::Empty, Slot::Empty);
+            if value_words > 0 {
+                values = plan.argument(Argument::input("values", value_words))?;
+                sorted_values =
+                    plan.argument(Argument::replacing("sorted values", value_words, values))?;
+            }
+            input = [keys, values];
+            output = [sorted_keys, sorted_values];
+            last = output;
+        }
+        let spare = [copy_of(plan, key_words)?, copy_of(plan, value_words)?];
+        Ok(Self { input, output, spare, last })
+    }
+
+    /// Where the data lies before the first pass, and after each.
+    pub fn stops(&self, passes: u32, ends_in_output: bool) -> Vec<Pair> {
+        let after = |pass: u32| match passes - pass + u32::from(!ends_in_output) {
+            0 => self.last,
+            hops_left if hops_left.is_multiple_of(2) => self.output,
+            _ => self.spare,
+        };
+        std::iter::once(self.input).chain((1..=passes).map(after)).collect()
+    }
+}
