@@ -56,13 +56,27 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options)?;
         // CubeCL promises that no two pointers alias, which two views of one buffer would break.
         // It also has no way to say how many groups should be resident.
-        let mut source = compiled.source.replace("__restrict__", "");
+        let mut source = with_plain_loops(&compiled.source.replace("__restrict__", ""));
         if let Kernel { threads, resident: 1.., .. } = kernel {
             let bounds = format!("__launch_bounds__({threads}");
             source = source.replace(&bounds, &format!("{bounds}, {}", kernel.resident));
         }
         Ok((source, compiled.shared_memory_size))
     })
+}
+
+/// CubeCL makes a lambda of each loop's condition, which can leave what it reads in local memory.
+#[cfg(feature = "cuda")]
+fn with_plain_loops(source: &str) -> String {
+    let unwrap = |piece: &str| match piece
+        .strip_suffix(LAMBDA_END)
+        .and_then(|head| head.rsplit_once("return "))
+    {
+        Some((head, condition)) => format!("{head}if (!{condition}) break;"),
+        None => piece.into(),
+    };
+    const LAMBDA_END: &str = ";\n}()) {";
+    source.replace("while([&]{", "while(true) {").split_inclusive(LAMBDA_END).map(unwrap).collect()
 }
 
 /// CubeCL reports some kernels that it cannot translate by panicking.

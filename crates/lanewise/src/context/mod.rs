@@ -13,7 +13,10 @@ use crate::backend::{Backend, Commands, Count, Memory, Program, Request, Span};
 use crate::plan::{Capabilities, Kernel, Operation, Plan, Restrictions, ScratchSize};
 use std::collections::HashMap;
 use std::marker::PhantomData;
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+const COMPILING_THREADS: usize = 8;
 
 /// Lanewise on one device of the caller's. It keeps the kernels that it has compiled, and its
 /// clones share them.
@@ -125,7 +128,9 @@ impl Context {
     }
 
     fn prepared<Op>(&self, plan: Plan, scratch: Scratch) -> Result<Prepared<Op>> {
-        let programs = plan.kernels().map(|kernel| self.program(kernel)).collect::<Result<_>>()?;
+        self.compile_new(&plan)?;
+        let programs = lock(&self.shared.programs);
+        let programs = plan.kernels().map(|kernel| programs[&kernel.key].clone()).collect();
         Ok(Prepared {
             shared: self.shared.clone(),
             plan,
@@ -135,13 +140,27 @@ impl Context {
         })
     }
 
-    fn program(&self, kernel: &Kernel) -> Result<Arc<Program>> {
-        if let Some(program) = lock(&self.shared.programs).get(&kernel.key) {
-            return Ok(program.clone());
-        }
-        // Compiling takes long, so other threads keep their way to the cache meanwhile.
-        let program = Arc::new(self.shared.backend.compile(kernel, &self.capabilities)?);
-        Ok(lock(&self.shared.programs).entry(kernel.key.clone()).or_insert(program).clone())
+    /// Compiling takes long, so kernels do it side by side, and leave the cache open meanwhile.
+    fn compile_new(&self, plan: &Plan) -> Result<()> {
+        let mut new: HashMap<_, _> = plan.kernels().map(|kernel| (&kernel.key, kernel)).collect();
+        new.retain(|&key, _| !lock(&self.shared.programs).contains_key(key));
+        let new = Vec::from_iter(new.into_values());
+        let compile = |kernels: &[&Kernel]| {
+            kernels.iter().try_for_each(|kernel| {
+                let program = Arc::new(self.shared.backend.compile(kernel, &self.capabilities)?);
+                lock(&self.shared.programs).entry(kernel.key.clone()).or_insert(program);
+                Ok(())
+            })
+        };
+        let mut shares = new.chunks(new.len().div_ceil(COMPILING_THREADS).max(1));
+        let own = shares.next().unwrap_or_default();
+        std::thread::scope(|scope| {
+            let others: Vec<_> = shares.map(|share| scope.spawn(move || compile(share))).collect();
+            compile(own)?;
+            others
+                .into_iter()
+                .try_for_each(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })
     }
 }
 

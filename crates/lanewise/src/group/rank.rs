@@ -23,6 +23,9 @@ pub(crate) const DIGITS: u32 = 1 << DIGIT_BITS;
 /// Speculation is checked on words that hold a digit above a position in the tile.
 const DIGIT_SHIFT: u32 = 16;
 
+/// A lane with nothing to add uses one of these, since a branch would make the atomics wait in turn.
+const SPARE_COUNTERS: u32 = 32;
+
 const IS_CONSTANT: u32 = 1 << 31;
 
 /// How a group ranks a tile of up to 2^16 items.
@@ -59,8 +62,8 @@ impl Ranking {
         Self { bits, tables: 1, method: Method::Unordered }
     }
 
-    pub fn table_words(self) -> u32 {
-        self.tables << self.bits
+    pub fn counter_words(self) -> u32 {
+        (self.tables << self.bits) + SPARE_COUNTERS
     }
 
     pub fn digits(self) -> u32 {
@@ -113,7 +116,7 @@ impl Group {
         digits: &Registers,
         #[comptime] ranking: Ranking,
     ) -> DigitCounts {
-        self.counters.clear(self.index, comptime!(self.threads), ranking.table_words());
+        self.counters.clear(self.index, comptime!(self.threads), ranking.counter_words());
         let table = self.table_start(ranking);
         let items = digits.len();
         #[unroll]
@@ -241,10 +244,9 @@ impl Group {
             let digit = digits.word(i);
             let slot = if by_runs {
                 let run = self.wave.match_run(digit);
-                let mut first = 0u32;
-                if run.rank == 0 {
-                    first = self.counters.add(table + digit, run.count);
-                }
+                let spare = comptime!(ranking.tables << ranking.bits) + self.index % SPARE_COUNTERS;
+                let first =
+                    self.counters.add(select(run.rank == 0, table + digit, spare), run.count);
                 self.wave.shuffle_word(first, run.leader) + run.rank
             } else {
                 self.counters.add(table + digit, 1u32)

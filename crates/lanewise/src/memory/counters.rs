@@ -22,9 +22,13 @@ impl Counters {
         }
     }
 
+    pub fn reserve(&self, #[comptime] len: u32) {
+        comptime!(self.demand.raise(len as usize));
+    }
+
     /// Sets the first `len` counters to zero, and waits until all threads see that.
     pub fn clear(&mut self, thread: u32, #[comptime] threads: u32, #[comptime] len: u32) {
-        comptime!(self.demand.raise(len as usize));
+        self.reserve(len);
         #[unroll]
         for round in 0..comptime!(len / threads) {
             self.set(round * threads + thread, 0u32);

@@ -119,6 +119,10 @@ impl State {
         }
     }
 
+    pub fn raise(&self, at: u32, word: u32) {
+        self.cells[(self.start + at) as usize].fetch_max(word);
+    }
+
     /// Adds to a word and returns what it held before.
     pub fn add(&self, at: u32, amount: u32) -> u32 {
         self.cells[(self.start + at) as usize].fetch_add(amount)

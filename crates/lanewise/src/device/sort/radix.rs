@@ -78,8 +78,17 @@ impl Radix {
 
 #[cube]
 impl Radix {
+    /// For items that start with a radix.
+    pub fn plain(#[comptime] words: usize) -> Radix {
+        let key =
+            comptime!(if words == 1 { KeyLayout::of::<u32>() } else { KeyLayout::of::<u64>() });
+        Radix { shift: 0u32, mask: u32::MAX, key }
+    }
+
+    /// Words after the item are ignored.
     pub fn of(&self, item: Words) -> Words {
         let layout = comptime!(self.key);
+        let item = item.resized(layout.item_words);
         let key = if comptime!(layout.map.is_some()) {
             Mapping::apply(comptime!(layout.map.unwrap()), item, 0u32)
         } else {

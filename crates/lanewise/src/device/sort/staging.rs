@@ -1,10 +1,12 @@
 //! A tile of keys and values on its way through shared memory.
 
 use super::radix::{KeyLayout, Radix};
+use super::wide;
 use crate::cube::*;
 use crate::device::tile::Share;
-use crate::group::Group;
+use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
+use crate::op::Words;
 use crate::plan::Parameters;
 
 /// In an argsort, empty values stand for the indices, and empty keys are not written.
@@ -84,6 +86,57 @@ pub(super) fn stage(
     }
 }
 
+/// Puts each of the group's striped items at its own position in the tile.
+#[cube]
+pub(super) fn stage_in_order(group: &mut Group, items: &Registers) {
+    let words = items.item_words();
+    let len = items.len();
+    group.wave.tile.reserve(comptime!((group.threads * len) as usize * words));
+    let first = group.index() * comptime!(words as u32);
+    #[unroll]
+    for i in 0..len {
+        group.wave.tile.store(first, comptime!(i * group.threads * words as u32), items.get(i));
+    }
+}
+
+/// Stably sorts wave-striped items, which start with their keys, by these `bits` of their radixes.
+#[cube]
+pub(super) fn sort_tile(
+    group: &mut Group,
+    share: &Share,
+    items: &mut Registers,
+    radix: &Radix,
+    bits: Words,
+    #[comptime] ranking: Ranking,
+) {
+    let len = items.len();
+    let words = items.item_words();
+    let mut bits = bits;
+    while !wide::is_zero(bits) {
+        let digit = radix.take_digit(&mut bits);
+        let mut slots = digits_of(share, &*items, &digit);
+        let counts = group.count_digits(&slots, ranking);
+        group.rank_digits(&mut slots, &counts, ranking);
+        #[unroll]
+        for word in 0..comptime!(words as u32) {
+            #[unroll]
+            for i in 0..len {
+                group.wave.tile.set(slots.word(i), items.word(comptime!(i * words as u32 + word)));
+            }
+            // Each word of the items is staged before it is read, and read before the next is staged.
+            sync_cube();
+            #[unroll]
+            for i in 0..len {
+                items.set_word(
+                    comptime!(i * words as u32 + word),
+                    group.wave.tile.get_after(share.position(0u32), share.distance(i)),
+                );
+            }
+            sync_cube();
+        }
+    }
+}
+
 /// Writes the first `valid` slots of a staged tile below `bound`. The group's counters say how far
 /// each digit's items move from their slots.
 #[cube]
@@ -135,7 +188,6 @@ pub(super) fn unload(
     unload_words(group, &mut to.values, values_at, first, valid, items);
 }
 
-/// Goes word by word, so that the writes coalesce whatever the items' size.
 #[cube]
 fn unload_words(
     group: &Group,
@@ -145,16 +197,70 @@ fn unload_words(
     valid: u32,
     #[comptime] items: u32,
 ) {
-    let thread = group.index();
-    let words = comptime!(view.item_words as u32);
-    let reach = valid * words - min(valid * words, thread);
-    let offset = view.offset(first) + thread as usize;
+    let rows = WordRows::new(group, &*view, first, valid, items);
     #[unroll]
-    for row in 0..comptime!(items * words) {
-        let plus = comptime!(row * group.threads);
-        let word = group.wave.tile.get_past(thread, staged_at + plus);
-        if plus < reach {
-            view.words[offset + plus as usize] = word;
+    for row in 0..rows.len {
+        let at = rows.at(row);
+        let plus = rows.plus(row);
+        rows.write(view, row, group.wave.tile.get_past(at, comptime!(staged_at + plus)));
+    }
+}
+
+/// The words of a cache line.
+const LINE: u32 = 32;
+
+/// A tile's words, dealt to the threads so that each wave writes whole cache lines, whatever the
+/// items' size and wherever they start. The words before the first whole line go with the last row.
+#[derive(CubeType)]
+pub(super) struct WordRows {
+    offset: usize,
+    /// This thread's word in the first row, and in the last.
+    start: u32,
+    last: u32,
+    end: u32,
+    #[cube(comptime)]
+    threads: u32,
+    #[cube(comptime)]
+    pub len: u32,
+}
+
+#[cube]
+impl WordRows {
+    pub fn new(
+        group: &Group,
+        view: &View,
+        first: u32,
+        valid: u32,
+        #[comptime] items: u32,
+    ) -> WordRows {
+        let words = comptime!(view.item_words as u32);
+        let len = comptime!(items * words);
+        let start = group.index() + (0u32 - view.lead - first * words) % LINE;
+        let last = start + comptime!(len.saturating_sub(1) * group.threads);
+        WordRows {
+            offset: view.offset(first),
+            start,
+            last: min(last, last - comptime!(len * group.threads)),
+            end: valid * words,
+            threads: comptime!(group.threads),
+            len,
+        }
+    }
+
+    /// This thread's word of a row is this, and the constant [`Self::plus`].
+    pub fn at(&self, #[comptime] row: u32) -> u32 {
+        if comptime!(row + 1 == self.len) { self.last } else { self.start }
+    }
+
+    pub fn plus(&self, #[comptime] row: u32) -> comptime_type!(u32) {
+        comptime!(if row + 1 == self.len { 0 } else { row * self.threads })
+    }
+
+    pub fn write(&self, view: &mut View, #[comptime] row: u32, word: u32) {
+        let at = self.at(row);
+        let plus = self.plus(row);
+        if plus < self.end - min(self.end, at) {
+            view.words[self.offset + at as usize + plus as usize] = word;
         }
     }
 }

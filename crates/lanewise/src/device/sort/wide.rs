@@ -2,6 +2,7 @@
 
 use crate::cube::*;
 use crate::group::Group;
+use crate::memory::Registers;
 use crate::op::{Min, Monoid, Operator, Packed64, Words, choose, is_below};
 
 #[cube]
@@ -111,7 +112,7 @@ impl Operator<Packed64> for Least {
 
 /// The least and the greatest of a group's numbers. This is a barrier.
 #[cube]
-pub(super) fn extremes(group: &mut Group, numbers: &crate::memory::Registers) -> (Words, Words) {
+pub(super) fn extremes(group: &mut Group, numbers: &Registers) -> (Words, Words) {
     let len = numbers.item_words();
     let mut low = numbers.get(0u32);
     let mut high = numbers.get(0u32);
@@ -127,4 +128,24 @@ pub(super) fn extremes(group: &mut Group, numbers: &crate::memory::Registers) ->
     });
     let both = group.reduce_words(low.followed_by(invert(high)), comptime!(op.across(2 * len)));
     (both.resized(len), invert(both.skip(len)))
+}
+
+/// As [`extremes`], but where the numbers' high words differ widely, the low ones are not looked at.
+#[cube]
+pub(super) fn bounds(group: &mut Group, numbers: &Registers) -> (Words, Words) {
+    let len = numbers.item_words();
+    let mut tops = Registers::new(numbers.len(), 1usize);
+    tops.copy_from(numbers, comptime!(len - 1));
+    let (low_top, high_top) = extremes(group, &tops);
+    let mut low = Words::zeros(comptime!(len - 1)).followed_by(low_top);
+    let mut high = Words::ones(comptime!(len - 1)).followed_by(high_top);
+    if comptime!(len > 1) {
+        let range = group.agreed(subtract(high_top, low_top).word(0usize));
+        if range < 16 {
+            let (least, greatest) = extremes(group, numbers);
+            low = least;
+            high = greatest;
+        }
+    }
+    (low, high)
 }

@@ -3,8 +3,9 @@
 //! A bucket is as many neighbouring children of the last level as fit. One that is too large, or
 //! that will not sort on chip, is written as it is, and listed as a leftover unless its keys are equal.
 
+use super::entries::{self, Layout};
 use super::gather::{Gather, Room, mark_words};
-use super::on_chip::{self, Layout};
+use super::on_chip;
 use super::tables::{LEFTOVERS, Leftover, Level, Runs, Tables, packed};
 use crate::cube::*;
 use crate::device::Shape;
@@ -32,15 +33,16 @@ pub(super) struct Config {
 }
 
 impl Config {
+    /// The group's tile holds the keys or the values, then the ties, then a gather's tables.
     fn layout(self) -> Layout {
-        let is_stable = self.value_words > 0 || !self.key.is_reversible();
-        Layout { shape: self.shape, radix_words: self.key.radix_words, is_stable }
+        let has_proxies = self.key.item_words + self.value_words > 1 || !self.key.is_reversible();
+        let words = if has_proxies { self.value_words.max(self.key.item_words) as u32 } else { 0 };
+        Layout { shape: self.shape, has_proxies, ties_at: self.shape.tile() * words }
     }
 
-    /// The group's tile holds the entries or what moves with them, then a gather's tables.
     fn room(self) -> Room {
-        let moved = self.shape.tile() * self.value_words.max(self.key.item_words) as u32;
-        let distances_at = self.layout().tile_words().max(moved);
+        let distances_at =
+            self.layout().ties_at + self.shape.threads * entries::windows(self.shape.items);
         Room { distances_at, marks_at: distances_at + self.rows }
     }
 
@@ -86,26 +88,40 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
         let spans = group.agreed(buffers.tables.state.get(buffers.level.span_count));
         for index in range_stepped(CUBE_POS_X, spans, CUBE_COUNT_X) {
             let span = buffers.tables.get::<Runs>(buffers.level.spans, index);
+            let mut starts = Registers::new(comptime!(config.span_children + 1), 1usize);
+            #[unroll]
+            for i in 0..starts.len() {
+                starts.set_word(
+                    i,
+                    buffers
+                        .tables
+                        .state
+                        .get(buffers.level.starts + index * config.span_children + i),
+                );
+            }
             let mut done = 0u32;
+            let mut start = starts.word(0u32);
             loop {
-                let starts = buffers.level.starts + index * config.span_children + done;
-                let start = buffers.tables.state.get(starts);
                 let mut children = 0u32;
                 let mut len = 0u32;
                 #[unroll]
-                for more in 1..config.span_children + 1 {
-                    let longer = buffers.tables.state.get(starts + more) - start;
-                    if done + more <= span.children && (more == 1 || longer <= config.shape.tile())
-                    {
-                        children = more;
-                        len = longer;
-                    }
+                for end in 1..config.span_children + 1 {
+                    let longer = starts.word(end) - start;
+                    let fits = end == done + 1 || longer <= config.shape.tile();
+                    let takes = end > done && end <= span.children && fits;
+                    children = select(takes, end - done, children);
+                    len = select(takes, longer, len);
                 }
-                let runs =
-                    Runs { first: span.first, cell: span.cell + done, children, rows: span.rows };
+                let runs = Runs {
+                    first: span.first,
+                    cell: span.cell + done * buffers.level.child_stride,
+                    children,
+                    rows: span.rows,
+                };
                 let agreed_len = group.agreed(len);
                 finish_bucket(group, buffers, runs, span.first + start, agreed_len, config);
                 done += children;
+                start += len;
                 if group.agreed(span.children - done) == 0 {
                     break;
                 }
@@ -126,24 +142,36 @@ fn finish_bucket(
     let items = comptime!(config.shape.items);
     let mut leader = Words::zeros(config.key.radix_words);
     let mut bits = Words::zeros(config.key.radix_words);
-    let mut is_sorted = len == 0;
     let mut copied = 0u32;
     let mut row = 0u32;
     let mut skip = 0u32;
-    while !is_sorted && copied < len {
+    while copied < len {
         let gather = if config.is_root {
             Gather::direct(len)
         } else {
             let rows =
                 buffers.level.some_rows(runs, row, group.agreed(min(runs.rows - row, config.rows)));
-            Gather::new(group, &buffers.tables, &buffers.level, rows, skip, items, config.room())
+            Gather::new(
+                group,
+                &buffers.tables,
+                &buffers.level,
+                rows,
+                skip,
+                u32::MAX.runtime(),
+                items,
+                config.room(),
+            )
         };
         let left = group.agreed(gather.len);
         let share = Share::striped(&*group, 0u32, left, items, 1u32);
+        let mut is_sorted = 0u32;
         if left == len && len <= config.shape.tile() {
             is_sorted = sort_bucket(group, buffers, &gather, &share, first, config);
         }
-        if !is_sorted && left > 0 {
+        if is_sorted != 0 {
+            break;
+        }
+        if left > 0 {
             if copied == 0 {
                 leader = buffers.radix.of(buffers.from.keys.get(gather.last));
             }
@@ -161,7 +189,7 @@ fn finish_bucket(
         row += select(left <= config.shape.tile(), config.rows, 0u32);
         skip = select(left <= config.shape.tile(), 0u32, skip + config.shape.tile());
     }
-    if !is_sorted {
+    if copied > 0 {
         let bits = group.reduce_words(
             bits,
             comptime!(Monoid::of::<u32, BitOr>().across(config.key.radix_words)),
@@ -177,7 +205,7 @@ fn finish_bucket(
     }
 }
 
-/// Writes nothing if it returns false.
+/// Returns a uniform 1, or writes nothing.
 #[cube]
 fn sort_bucket(
     group: &mut Group,
@@ -186,39 +214,38 @@ fn sort_bucket(
     share: &Share,
     first: u32,
     #[comptime] config: Config,
-) -> bool {
+) -> u32 {
     let layout = comptime!(config.layout());
-    let items = comptime!(config.shape.items);
     let keys = gather.load(&*group, share, &buffers.from.keys);
-    let is_sorted =
-        on_chip::sort(group, share, &staging::radixes_of(&keys, &buffers.radix), layout);
-    if is_sorted {
-        let values = load_values(&*group, gather, share, &buffers.from.values, config);
-        let place = share.within(first);
-        let mut positions = Registers::new(items, 1usize);
-        let mut sorted = Registers::new(items, config.key.item_words);
-        #[unroll]
-        for i in 0..items {
-            let entry =
-                on_chip::entry(&*group, group.index(), comptime!(i * group.threads), layout);
-            positions.set_word(i, select(share.is_real(i), entry.word(0usize), 0u32));
-            if comptime!(config.key.is_reversible()) {
-                sorted.set(
-                    i,
-                    buffers.radix.item(entry.skip(comptime!(usize::from(layout.is_stable)))),
-                );
-            }
-        }
+    let values = load_values(&*group, gather, share, &buffers.from.values, config);
+    let is_sorted = on_chip::sort(group, share, &keys, &buffers.radix, layout);
+    if is_sorted != 0 {
         if comptime!(!config.argsort) {
-            if comptime!(!config.key.is_reversible()) {
-                let keys = gather.load(&*group, share, &buffers.from.keys);
-                sorted.copy_from(&permuted(group, &keys, &positions), 0usize);
-            }
-            place.store(&mut buffers.to.keys, &sorted);
+            entries::store(
+                &*group,
+                &mut buffers.to.keys,
+                &buffers.radix,
+                first,
+                share.valid,
+                layout,
+            );
         }
         if comptime!(config.value_words > 0) {
-            place.store(&mut buffers.to.values, &permuted(group, &values, &positions));
+            // The keys have left before the values take their place, and those are there before they leave.
+            sync_cube();
+            staging::stage_in_order(group, &values);
+            sync_cube();
+            entries::store(
+                &*group,
+                &mut buffers.to.values,
+                &buffers.radix,
+                first,
+                share.valid,
+                layout,
+            );
         }
+        // The entries are read before the counters are used again.
+        sync_cube();
     }
     is_sorted
 }
@@ -236,27 +263,4 @@ fn load_values(
     } else {
         gather.load(group, share, view)
     }
-}
-
-/// The striped items at the given positions.
-#[cube]
-fn permuted(group: &mut Group, items: &Registers, positions: &Registers) -> Registers {
-    let len = items.len();
-    let words = items.item_words();
-    let mut own = Registers::new(len, 1usize);
-    #[unroll]
-    for i in 0..len {
-        own.set_word(i, group.index() + group.size() * i);
-    }
-    // The tile is read before it is overwritten, and whole before it is read again.
-    sync_cube();
-    staging::stage(group, &own, items, 0u32);
-    sync_cube();
-    let mut moved = Registers::new(len, words);
-    #[unroll]
-    for i in 0..len {
-        moved
-            .set(i, group.wave.tile.load(positions.word(i) * comptime!(words as u32), 0u32, words));
-    }
-    moved
 }

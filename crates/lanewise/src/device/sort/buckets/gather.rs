@@ -40,12 +40,15 @@ pub(super) struct Gather {
 #[cube]
 impl Gather {
     /// Position 0 is `skip` items into the runs, of which the number of rows must be uniform.
+    /// Rows past the first `enough` items may be left out.
+    #[allow(clippy::too_many_arguments)]
     pub fn new(
         group: &mut Group,
         tables: &Tables,
         level: &Level,
         runs: Runs,
         skip: u32,
+        enough: u32,
         #[comptime] items: u32,
         #[comptime] room: Room,
     ) -> Gather {
@@ -73,6 +76,9 @@ impl Gather {
             }
             covered += sums.total.word(0usize);
             numbered += sums.total.word(1usize);
+            if group.agreed(u32::cast_from(covered >= enough)) != 0 {
+                break;
+            }
         }
         // All marks are set before they are counted.
         sync_cube();

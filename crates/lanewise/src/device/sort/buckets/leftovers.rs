@@ -22,9 +22,14 @@ pub(super) struct Config {
 }
 
 impl Config {
+    /// A thread's items of a bucket that is longer than a tile, whose words are staged all at once.
+    fn long_items(self) -> u32 {
+        (self.shape.items / (self.key.item_words + self.value_words) as u32).clamp(1, 8)
+    }
+
     pub fn shared_words(self) -> u32 {
-        self.shape.tile() * (self.key.item_words + self.value_words) as u32
-            + self.ranking.table_words()
+        let words = (self.key.item_words + self.value_words) as u32;
+        self.shape.threads * self.shape.items.max(words) + self.ranking.counter_words()
     }
 }
 
@@ -71,14 +76,27 @@ fn sort_leftovers(
             high: group.agreed(leftover.bits.high),
         };
         let mut bits = unpacked(agreed, config.key.radix_words);
-        while !wide::is_zero(bits) {
-            let digit = radix.take_digit(&mut bits);
-            sort_by_digit(group, buffers, &digit, leftover.first, len, config);
+        if len <= config.shape.tile() {
+            let share =
+                Share::wave_striped(&*group, 0u32, len, config.shape.items).within(leftover.first);
+            let mut keys = share.load(&buffers.output.keys);
+            let mut values = share.load(&buffers.output.values);
+            let mut pairs = keys.zip(&values);
+            staging::sort_tile(group, &share, &mut pairs, radix, bits, config.ranking);
+            keys.copy_from(&pairs, 0usize);
+            values.copy_from(&pairs, config.key.item_words);
+            share.store(&mut buffers.output.keys, &keys);
+            share.store(&mut buffers.output.values, &values);
+        } else {
+            while !wide::is_zero(bits) {
+                let digit = radix.take_digit(&mut bits);
+                sort_by_digit(group, buffers, &digit, leftover.first, len, config);
+            }
         }
     }
 }
 
-/// One tile is ordered where it lies. Several are scattered to the spare buffers, and copied back.
+/// Scatters a bucket of several tiles to the spare buffers, and copies it back.
 #[cube]
 fn sort_by_digit(
     group: &mut Group,
@@ -88,21 +106,18 @@ fn sort_by_digit(
     len: u32,
     #[comptime] config: Config,
 ) {
-    let items = comptime!(config.shape.items);
+    let items = comptime!(config.long_items());
+    let tile_items = comptime!(group.threads * items);
     let thread = group.index();
-    let tiles = divide_up(len, config.shape.tile());
-    let mut run_start = 0u32;
-    if tiles > 1 {
-        group.counters.clear(thread, comptime!(group.threads), DIGITS);
-        for position in range_stepped(thread, len, group.size()) {
-            group.counters.add(digit.digit(buffers.output.keys.get(first + position)), 1u32);
-        }
-        // The counts are complete before they are summed.
-        sync_cube();
-        run_start = first + group.prefix_sum(group.counters.get(thread % DIGITS));
+    group.counters.clear(thread, comptime!(group.threads), DIGITS);
+    for position in range_stepped(thread, len, group.size()) {
+        group.counters.add(digit.digit(buffers.output.keys.get(first + position)), 1u32);
     }
+    // The counts are complete before they are summed.
+    sync_cube();
+    let mut run_start = first + group.prefix_sum(group.counters.get(thread % DIGITS));
 
-    for tile in 0..tiles {
+    for tile in 0..divide_up(len, tile_items) {
         let share = Share::wave_striped(&*group, tile, len, items).within(first);
         let (keys, values) = (share.load(&buffers.output.keys), share.load(&buffers.output.values));
         let mut slots = staging::digits_of(&share, &keys, digit);
@@ -113,7 +128,7 @@ fn sort_by_digit(
             group,
             &slots,
             &values,
-            comptime!(config.shape.tile() * config.key.item_words as u32),
+            comptime!(tile_items * config.key.item_words as u32),
         );
         if thread < DIGITS {
             group.counters.set(thread, run_start - counts.first_slots.word(0u32));
@@ -121,31 +136,25 @@ fn sort_by_digit(
         run_start += counts.counts.word(0u32);
         // The ordered tile and the digits' offsets are whole before any of it leaves.
         sync_cube();
-        if tiles > 1 {
-            staging::scatter(
-                &*group,
-                &mut buffers.spare,
-                digit,
-                share.valid,
-                first + len,
-                items,
-                false,
-            );
-        } else {
-            staging::unload(&*group, &mut buffers.output, first, len, items);
-        }
+        staging::scatter(
+            &*group,
+            &mut buffers.spare,
+            digit,
+            share.valid,
+            first + len,
+            items,
+            false,
+        );
         // The tile has left before the next is counted, and before its items are read again.
         sync_storage();
         sync_cube();
     }
 
-    if tiles > 1 {
-        for position in range_stepped(thread, len, group.size()) {
-            let index = first + position;
-            buffers.output.keys.set(index, buffers.spare.keys.get(index));
-            buffers.output.values.set(index, buffers.spare.values.get(index));
-        }
-        // The items are back before the next digit is read.
-        sync_storage();
+    for position in range_stepped(thread, len, group.size()) {
+        let index = first + position;
+        buffers.output.keys.set(index, buffers.spare.keys.get(index));
+        buffers.output.values.set(index, buffers.spare.values.get(index));
     }
+    // The items are back before the next digit is read.
+    sync_storage();
 }

@@ -4,6 +4,7 @@
 //! the pass orders each tile where it lies, so no group waits for another and nothing is counted
 //! beforehand. Whoever reads next gathers its keys from the tiles.
 
+mod entries;
 mod finish;
 mod gather;
 mod leftovers;
@@ -35,7 +36,8 @@ const MOST_BUCKET: u32 = (1 << 15) - 1;
 /// The tuning of a sort into buckets. Results do not depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buckets {
-    /// A group sorts a bucket of up to `threads * items` keys, fewer than 2^15. `items` is best odd.
+    /// A group sorts a bucket of up to `threads * items` keys, fewer than 2^15. `items` is up to
+    /// 17, or a multiple of a number that is: an odd one is best.
     pub shape: Shape,
     /// A level splits a segment into fewer than `2^child_bits` children: 4 to 10 bits.
     pub child_bits: u32,
@@ -49,8 +51,10 @@ pub struct Buckets {
 
 impl Buckets {
     fn checked(self, capabilities: &Capabilities) -> Result<Self> {
-        let shape = self.shape.checked(capabilities, DIGITS, 1)?;
+        let shape =
+            self.shape.checked(capabilities, 128, entries::windows(self.shape.items).max(1))?;
         let is_sound = shape.tile() <= MOST_BUCKET
+            && shape.items > 1
             && (4..=split::MOST_CHILD_BITS).contains(&self.child_bits)
             && (1..=8).contains(&self.merged)
             && (256..=8192).contains(&self.samples)
@@ -105,13 +109,16 @@ impl Sizes {
     }
 
     /// Finds room for a level that has its sizes, and returns the most spans that it can have.
-    fn lay_out(&mut self, level: &mut Level, capacity: u64, segments: u64) -> u64 {
+    fn lay_out(&mut self, level: &mut Level, capacity: u64, segments: u64, is_last: bool) -> u64 {
         let [tile_items, most_children, child_len, span_children] =
             [level.tile_items, level.most_children, level.child_len, level.span_children]
                 .map(u64::from);
         let tiles = capacity / tile_items + segments;
         let spans = (segments * most_children).min(capacity / child_len + segments) / span_children
             + segments;
+        // The next level reads one child at a time, and the last pass many children at once.
+        (level.row_stride, level.child_stride) =
+            if is_last { (level.most_children + 1, 1) } else { (1, tiles as u32) };
         level.starts = take(&mut self.state, (spans + 2) * span_children);
         level.segments = self.table::<Segment>(segments);
         level.spans = self.table::<Runs>(spans);
@@ -145,7 +152,7 @@ pub(super) fn plan(
         is_root: plan.capacity <= shape.tile(),
         argsort,
         span_children: buckets.merged,
-        rows: if shape.items > 8 { 2 * shape.threads } else { shape.threads },
+        rows: (shape.tile() / 8).max(shape.threads),
         shape,
     };
     let buckets = settings.buckets.unwrap_or_else(|| {
@@ -161,7 +168,7 @@ pub(super) fn plan(
     Error::check_limit(
         "the levels of a sort",
         fan_outs.len() as u64,
-        ((FIRST_FREE_WORD - FIRST_COUNTER) / 2).into(),
+        ((FIRST_FREE_WORD - FIRST_COUNTER) / 3).into(),
     )?;
     let mut sizes = Sizes { tables: 0, state: FIRST_FREE_WORD.into() };
     let (mut levels, mut segments) = (Vec::new(), 1);
@@ -190,11 +197,12 @@ pub(super) fn plan(
             most_children,
             child_len: if is_last { buckets.child_len() } else { buckets.shape.tile() },
             span_children: if is_last { buckets.merged } else { 1 },
-            tile_count: FIRST_COUNTER + 2 * depth,
-            span_count: FIRST_COUNTER + 2 * depth + 1,
+            tile_count: FIRST_COUNTER + 3 * depth,
+            longest: FIRST_COUNTER + 3 * depth + 1,
+            span_count: FIRST_COUNTER + 3 * depth + 2,
             ..Default::default()
         };
-        let spans = sizes.lay_out(&mut level, plan.capacity.into(), segments);
+        let spans = sizes.lay_out(&mut level, plan.capacity.into(), segments, is_last);
         levels.push((level, config, std::mem::replace(&mut segments, spans)));
     }
     let leftovers = sizes.table::<Leftover>(segments * u64::from(buckets.merged));
@@ -221,12 +229,13 @@ pub(super) fn plan(
     let mut above = Level::default();
     for (&(level, config, segments), hop) in levels.iter().zip(stops.windows(2)) {
         let both = [above.constants(), level.constants()].concat();
-        let threads = (buckets.samples / 4).clamp(DIGITS, 1 << capabilities.group_threads.ilog2());
+        let threads = (buckets.samples / 8).clamp(DIGITS, 1 << capabilities.group_threads.ilog2());
         let surveying = survey::Config {
             key,
             is_root: config.is_root,
             samples: buckets.samples / threads,
             child_bits: buckets.child_bits,
+            ranking: Ranking::new(DIGIT_BITS, capabilities.target(threads)),
         };
         let kernel = survey::kernel(threads, surveying, capabilities);
         launch(
@@ -265,11 +274,11 @@ pub(super) fn plan(
         ranking: Ranking::new(DIGIT_BITS, capabilities.target(shape.threads)),
         shape,
     };
-    let shape = fitted(
-        Shape { resident: if words > 1 { 1 } else { buckets.shape.resident }, ..buckets.shape },
-        1,
-        &|shape| config(shape).shared_words(),
-    );
+    let threads = (buckets.shape.tile() / 16 / DIGITS * DIGITS)
+        .clamp(DIGITS, 512)
+        .min(capabilities.group_threads);
+    let shape = Shape::new(threads, buckets.shape.tile().div_ceil(threads), 512 / threads, 1);
+    let shape = fitted(shape, 1, &|shape| config(shape).shared_words());
     let grid = Grid { most_groups: grid.most_groups.min(528), ..grid };
     launch(
         leftovers::kernel(config(shape), capabilities),

@@ -53,15 +53,15 @@ impl Schedule {
     }
 }
 
-/// The items, as unsigned numbers, in order. With a `middle`, those before it are in order already,
+/// Words, which are no variables, in order. With a `middle`, those before it are in order already,
 /// and so are the rest.
 #[cube]
 #[allow(clippy::needless_range_loop, reason = "CubeCL unrolls ranges, not iterators")]
-pub(super) fn sorted(items: &Registers, #[comptime] middle: Option<u32>) -> Registers {
-    let len = items.len();
+pub(super) fn sorted(items: Sequence<u32>, #[comptime] middle: Option<u32>) -> Registers {
+    let mut wires = Registers::of_values(items, 1usize);
+    let len = wires.len();
     let schedule = comptime!(Schedule::new(len, middle));
     let network = comptime!(Network { order: Comparator::unsigned(), is_partial: false });
-    let mut wires = items.straight_line();
     #[unroll]
     for i in 0..comptime!(schedule.comparisons.len()) {
         let low = comptime!(schedule.comparisons[i].0);

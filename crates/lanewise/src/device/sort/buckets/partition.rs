@@ -5,6 +5,7 @@ use super::split::children_of;
 use super::tables::{Level, Segment, Tables, Tile};
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::count::divide_up;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::device::tickets::COUNT_WORD;
@@ -37,7 +38,7 @@ impl Config {
 
     pub fn shared_words(self) -> u32 {
         let marks = if self.is_root { 0 } else { mark_words(self.shape.threads, self.shape.items) };
-        self.room().marks_at + marks + marks.max(self.ranking.table_words())
+        self.room().marks_at + marks + marks.max(self.ranking.counter_words())
     }
 }
 
@@ -65,59 +66,57 @@ pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
 #[cube]
 fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
     let items = comptime!(config.shape.items);
-    let count = buffers.tables.state.get(COUNT_WORD);
-    let tiles = group.agreed(buffers.tables.state.get(buffers.level.tile_count));
-    for index in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
-        if config.is_root {
-            let segment = buffers.tables.get::<Segment>(buffers.level.segments, 0u32);
-            let share = Share::wave_striped(&*group, index, count, items);
+    if config.is_root {
+        let count = buffers.tables.state.get(COUNT_WORD);
+        let segment = buffers.tables.get::<Segment>(buffers.level.segments, 0u32);
+        let tiles = group.agreed(divide_up(count, config.shape.tile()));
+        for number in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+            let share = Share::wave_striped(&*group, number, count, items);
             let keys = share.load(&buffers.from.keys);
             let values = staging::load_values(&share, &buffers.from.values, config.makes_indices);
-            share.prefetch(&*group, &buffers.from.keys, count, config.shape.prefetch);
-            if comptime!(!config.makes_indices) {
-                share.prefetch(&*group, &buffers.from.values, count, config.shape.prefetch);
+            order_tile(group, buffers, segment, number, &share, &keys, &values, config);
+        }
+    } else {
+        // Tiles of neighbouring segments go side by side, since their runs share cache lines.
+        let segments = group.agreed(buffers.tables.state.get(buffers.above.span_count));
+        let longest = group.agreed(buffers.tables.state.get(buffers.level.longest));
+        let mut which = CUBE_POS_X % max(segments, 1u32);
+        let mut number = CUBE_POS_X / max(segments, 1u32);
+        while number < longest {
+            let segment = buffers.tables.get::<Segment>(buffers.level.segments, which);
+            if number < group.agreed(segment.tiles) {
+                let tile =
+                    buffers.tables.get::<Tile>(buffers.level.tiles, segment.first_tile + number);
+                let runs = buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows));
+                let gather = Gather::new(
+                    group,
+                    &buffers.tables,
+                    &buffers.above,
+                    runs,
+                    tile.start,
+                    tile.end,
+                    items,
+                    config.room(),
+                );
+                let share =
+                    Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
+                let keys = gather.load(&*group, &share, &buffers.from.keys);
+                let values = gather.load(&*group, &share, &buffers.from.values);
+                order_tile(group, buffers, segment, number, &share, &keys, &values, config);
             }
-            let place = Place { index, number: index, segment };
-            order_tile(group, buffers, &place, &share, &keys, &values, config);
-        } else {
-            let tile = buffers.tables.get::<Tile>(buffers.level.tiles, index);
-            let segment = buffers.tables.get::<Segment>(buffers.level.segments, tile.segment);
-            // The runs end with the one in which the next tile starts.
-            let next = buffers.tables.get::<Tile>(buffers.level.tiles, min(index + 1, tiles - 1));
-            let later_rows = select(next.number == tile.number + 1, next.runs.rows - 1, 0u32);
-            let runs =
-                buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows - later_rows));
-            let gather = Gather::new(
-                group,
-                &buffers.tables,
-                &buffers.above,
-                runs,
-                tile.skip,
-                items,
-                config.room(),
-            );
-            let share = Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
-            let keys = gather.load(&*group, &share, &buffers.from.keys);
-            let values = gather.load(&*group, &share, &buffers.from.values);
-            let place = Place { index, number: tile.number, segment };
-            order_tile(group, buffers, &place, &share, &keys, &values, config);
+            number += (which + CUBE_COUNT_X) / segments;
+            which = (which + CUBE_COUNT_X) % segments;
         }
     }
 }
 
-/// A tile's number among all of the level's, and within its segment.
-#[derive(CubeType)]
-struct Place {
-    index: u32,
-    number: u32,
-    segment: Segment,
-}
-
 #[cube]
+#[allow(clippy::too_many_arguments)]
 fn order_tile(
     group: &mut Group,
     buffers: &mut Buffers,
-    place: &Place,
+    segment: Segment,
+    number: u32,
     share: &Share,
     keys: &Registers,
     values: &Registers,
@@ -129,8 +128,8 @@ fn order_tile(
         group,
         &buffers.tables,
         &buffers.level,
-        place.segment,
-        place.number,
+        segment,
+        number,
         &radixes,
         digits,
         config.tree_at(),
@@ -139,17 +138,14 @@ fn order_tile(
 
     // Counting starts with a barrier, after which the last tile has left and the gather is done.
     let counts = group.count_digits(&slots, config.ranking);
-    let row = buffers.level.offsets + place.index * buffers.level.stride();
+    let row = buffers.level.offsets + (segment.first_tile + number) * buffers.level.row_stride;
     let owned = counts.first_slots.len();
     #[unroll]
     for i in 0..owned {
         let (child, offset) = (group.index() * owned + i, counts.first_slots.word(i));
-        if child <= place.segment.children {
-            buffers.tables.set::<u32>(row, child, offset);
-            buffers
-                .tables
-                .state
-                .add(buffers.level.starts + place.segment.first_child + child, offset);
+        if child <= segment.children {
+            buffers.tables.set::<u32>(row, child * buffers.level.child_stride, offset);
+            buffers.tables.state.add(buffers.level.starts + segment.first_child + child, offset);
         }
     }
     group.rank_digits(&mut slots, &counts, config.ranking);

@@ -5,13 +5,13 @@ use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, packed};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::wide;
+use crate::device::sort::{staging, wide};
 use crate::device::tickets::{COUNT_WORD, FIRST_FREE_WORD};
-use crate::group::Group;
+use crate::device::tile::Share;
+use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
-use crate::op::{Comparator, Words, word_count};
+use crate::op::{Monoid, Sum, Words, word_count};
 use crate::plan::{Capabilities, Kernel};
-use crate::wave::Network;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -21,6 +21,7 @@ pub(super) struct Config {
     /// Samples for each thread.
     pub samples: u32,
     pub child_bits: u32,
+    pub ranking: Ranking,
 }
 
 #[derive(CubeType)]
@@ -33,17 +34,27 @@ struct Inputs {
     seed: u32,
 }
 
-/// One random position in each of `len` stretches of `step` items.
+/// Where a segment lies.
+#[derive(CubeType)]
+struct Place {
+    segment: u32,
+    first: u32,
+    len: u32,
+    first_tile: u32,
+}
+
+/// One key at random from each stretch of `step` in a segment.
 #[derive(CubeType)]
 struct Sample {
-    len: u32,
+    share: Share,
     step: u32,
-    seed: u32,
+    /// This thread's positions in the segment, and then their indices. Padding repeats the last.
+    indices: Registers,
 }
 
 /// Slots: keys, count, tables. Constants: radix, the level above, this level, seed.
 pub(super) fn kernel(threads: u32, config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("survey", (threads, 1), capabilities, config, |p, &config| {
+    Kernel::new("survey", (threads, 2), capabilities, config, |p, &config| {
         let inputs = InputsExpand {
             keys: p.view(config.key.item_words),
             count: CallCount::declare(p),
@@ -60,44 +71,40 @@ pub(super) fn kernel(threads: u32, config: Config, capabilities: &Capabilities) 
 #[cube]
 fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] config: Config) {
     let (above, level) = (&inputs.above, &inputs.level);
-    let most_samples = comptime!(group.threads * config.samples);
-    group.wave.tile.reserve(most_samples as usize);
     if config.is_root {
         let len = group.agreed(inputs.count.get());
-        let tiles = divide_up(len, level.tile_items);
+        // The span count is left to the one thread that also sets it.
         if group.index() < FIRST_FREE_WORD && group.index() != level.span_count {
-            let word = select(group.index() == level.tile_count, tiles, 0u32);
-            tables.state.set(group.index(), select(group.index() == COUNT_WORD, len, word));
+            tables.state.set(group.index(), select(group.index() == COUNT_WORD, len, 0u32));
         }
         if len > 0 {
-            let sample = Sample::new(len, inputs.seed, most_samples);
-            let runs = Runs { first: 0u32, cell: level.offsets, children: 0u32, rows: tiles };
-            choose_children(group, inputs, tables, 0u32, len, runs, &sample, config);
+            let place = Place { segment: 0u32, first: 0u32, len, first_tile: 0u32 };
+            let sample = Sample::new(&*group, len, inputs.seed, config.samples);
+            choose_children(group, inputs, tables, &place, &sample, config);
         } else if group.is_first() {
             tables.state.set(level.span_count, 0u32);
         }
     } else {
         let segments = group.agreed(tables.state.get(above.span_count));
         for segment in range_stepped(CUBE_POS_X, segments, CUBE_COUNT_X) {
-            let source = tables.get::<Runs>(above.spans, segment);
+            let runs = tables.get::<Runs>(above.spans, segment);
             let start = tables.state.get(above.starts + segment);
             let end = tables.state.get(above.starts + segment + 1);
-            let len = group.agreed(select(source.children > 0, end - start, 0u32));
+            let len = group.agreed(select(runs.children > 0, end - start, 0u32));
             if len > 0 {
                 let tiles = divide_up(len, level.tile_items);
+                if group.is_first() {
+                    tables.state.raise(level.longest, tiles);
+                }
                 let first_tile = claim(group, &*tables, level.tile_count, tiles);
-                let cell = level.offsets + first_tile * level.stride();
-                let runs = Runs { first: source.first + start, cell, children: 0u32, rows: tiles };
-                let sample = Sample::new(len, inputs.seed + segment * most_samples, most_samples);
-                let tile = Tile {
-                    segment,
-                    number: first_tile,
-                    first: runs.first,
-                    skip: 0u32,
-                    runs: source,
-                };
-                walk_runs(group, inputs, tables, tile, &sample);
-                choose_children(group, inputs, tables, segment, len, runs, &sample, config);
+                let place = Place { segment, first: runs.first + start, len, first_tile };
+                let mut sample =
+                    Sample::new(&*group, len, inputs.seed ^ (segment << 16), config.samples);
+                walk_runs(group, inputs, tables, &place, runs, &mut sample);
+                choose_children(group, inputs, tables, &place, &sample, config);
+            } else if group.is_first() {
+                let empty = Words::zeros(Words::count_of::<Segment>());
+                tables.set::<Segment>(level.segments, segment, empty.item::<Segment>());
             }
         }
     }
@@ -115,87 +122,121 @@ fn claim(group: &mut Group, tables: &Tables, counter: u32, amount: u32) -> u32 {
 
 #[cube]
 impl Sample {
-    fn new(items: u32, seed: u32, #[comptime] most: u32) -> Sample {
-        let step = divide_up(items, most);
-        Sample { len: items / step, step, seed }
-    }
-
-    fn position(&self, number: u32) -> u32 {
-        let mixed = (self.seed + number) * 0x9e37_79b1u32;
-        let mixed = (mixed ^ (mixed >> 15)) * 0x85eb_ca6bu32;
-        number * self.step + (mixed ^ (mixed >> 13)) % self.step
+    fn new(group: &Group, len: u32, seed: u32, #[comptime] items: u32) -> Sample {
+        let step = divide_up(len, comptime!(group.threads * items));
+        let share = Share::wave_striped(group, 0u32, len / step, items);
+        let mut indices = Registers::new(items, 1usize);
+        #[unroll]
+        for i in 0..items {
+            let number = min(share.position(i), share.valid - 1);
+            let mixed = (seed + number) * 0x9e37_79b1u32;
+            let mixed = (mixed ^ (mixed >> 15)) * 0x85eb_ca6bu32;
+            indices.set_word(i, number * step + (mixed ^ (mixed >> 13)) % step);
+        }
+        Sample { share, step, indices }
     }
 }
 
-/// Writes a segment's tiles, and leaves the indices of its sample in the group's tile. `whole` is
-/// the segment as if it were one tile, with the number of its first among all tiles.
+/// Writes a segment's tiles, and finds its sample among its runs. The group's tile holds where some
+/// of the runs start, as many as the sample has keys.
 #[cube]
 fn walk_runs(
     group: &mut Group,
     inputs: &Inputs,
     tables: &mut Tables,
-    whole: Tile,
-    sample: &Sample,
+    place: &Place,
+    runs: Runs,
+    sample: &mut Sample,
 ) {
-    let (above, level) = (&inputs.above, &inputs.level);
+    let (above, tile_items) = (&inputs.above, inputs.level.tile_items);
+    let items = sample.indices.len();
+    let at_once = comptime!(group.threads * items);
+    group.wave.tile.reserve(at_once as usize);
+    let mut found = Registers::new(items, 2usize);
     let mut covered = 0u32;
-    for first_row in range_stepped(0u32, group.agreed(whole.runs.rows), group.size()) {
-        let row = first_row + group.index();
-        let (first, run_len) = above.run(&*tables, whole.runs, row);
-        let sums = group.exclusive_scan::<u32, crate::op::Sum>(run_len);
-        let start = covered + sums.value;
-        covered += sums.total;
-        if run_len > 0 {
-            let last = start + run_len - 1;
-            for number in start / sample.step..min(last / sample.step + 1, sample.len) {
-                let within = sample.position(number) - start;
-                if within < run_len {
-                    group.wave.tile.set(number, first + within);
-                }
-            }
-            for number in divide_up(start, level.tile_items)..last / level.tile_items + 1 {
-                let position = number * level.tile_items;
-                let tile = Tile {
-                    segment: whole.segment,
-                    number,
-                    first: whole.first + position,
-                    skip: position - start,
-                    runs: above.some_rows(whole.runs, row, whole.runs.rows - row),
-                };
-                tables.set::<Tile>(level.tiles, whole.number + number, tile);
+    for first_row in range_stepped(0u32, group.agreed(runs.rows), at_once.runtime()) {
+        let mut starts = Registers::new(items, 1usize);
+        #[unroll]
+        for i in 0..items {
+            starts.set_word(i, above.run(&*tables, runs, first_row + group.index() * items + i).1);
+        }
+        // The scan's barrier ends the searches among the last rows.
+        let total =
+            group.scan_blocked(&mut starts, true, comptime!(Monoid::of::<u32, Sum>())).word(0usize);
+        #[unroll]
+        for i in 0..items {
+            group.wave.tile.store(group.index() * items, i, starts.get(i));
+        }
+        // The starts are all there before they are searched.
+        sync_cube();
+
+        if sample.indices.word(0u32) < covered + total
+            && sample.indices.word(comptime!(items - 1)) >= covered
+        {
+            #[unroll]
+            for i in 0..items {
+                let position = sample.indices.word(i) - covered;
+                let (row, within) = locate(&*group, position, at_once);
+                let own = Words::from_sequence(seq![first_row + row, within]);
+                found.set(i, Words::select(position < total, own, found.get(i)));
             }
         }
+        let tiles = divide_up(covered + total, tile_items);
+        for number in
+            range_stepped(divide_up(covered, tile_items) + group.index(), tiles, group.size())
+        {
+            let position = number * tile_items;
+            let (row, start) = locate(&*group, position - covered, at_once);
+            let tile = Tile {
+                first: place.first + position,
+                start,
+                end: start + min(place.len - position, tile_items),
+                runs: above.some_rows(runs, first_row + row, runs.rows - first_row - row),
+            };
+            tables.set::<Tile>(inputs.level.tiles, place.first_tile + number, tile);
+        }
+        covered += total;
     }
-    // The sample's indices are all there before they are read.
-    sync_cube();
+    #[unroll]
+    for i in 0..items {
+        sample
+            .indices
+            .set_word(i, above.run(&*tables, runs, found.word(2 * i)).0 + found.word(2 * i + 1));
+    }
 }
 
-/// `runs` are the rows that the segment's tiles will have.
+/// The last of the tile's `rows` runs that starts by a position, and how far into it that is.
 #[cube]
-#[allow(clippy::too_many_arguments)]
+fn locate(group: &Group, position: u32, #[comptime] rows: u32) -> (u32, u32) {
+    let mut row = 0u32;
+    #[unroll]
+    for halving in 1..comptime!(rows.ilog2() + 1) {
+        let step = comptime!(rows >> halving);
+        row += select(group.wave.tile.get_past(row, step) <= position, step, 0u32);
+    }
+    (row, position - group.wave.tile.get(row))
+}
+
+#[cube]
 fn choose_children(
     group: &mut Group,
     inputs: &Inputs,
     tables: &mut Tables,
-    segment: u32,
-    len: u32,
-    runs: Runs,
+    place: &Place,
     sample: &Sample,
     #[comptime] config: Config,
 ) {
-    let (level, thread) = (&inputs.level, group.index());
+    let (level, thread, share) = (&inputs.level, group.index(), &sample.share);
+    let (first_tile, tiles) = (place.first_tile, divide_up(place.len, level.tile_items));
     let mut radixes = Registers::new(config.samples, config.key.radix_words);
     #[unroll]
     for i in 0..config.samples {
-        let number = min(thread + group.size() * i, sample.len - 1);
-        let index =
-            if config.is_root { sample.position(number) } else { group.wave.tile.get(number) };
-        radixes.set(i, inputs.radix.of(inputs.keys.get(index)));
+        radixes.set(i, inputs.radix.of(inputs.keys.get(sample.indices.word(i))));
     }
     let (low, high) = wide::extremes(group, &radixes);
 
     // A range with a few values too few for the children gets a child for each value.
-    let wanted = min(divide_up(len, level.child_len), min(level.most_children, sample.len));
+    let wanted = min(divide_up(place.len, level.child_len), min(level.most_children, share.valid));
     let range = wide::subtract(high, low);
     let values = select(wide::width(range) < 32, range.word(0usize) + 1, u32::MAX);
     let children = select(values < wanted && 4 * values >= wanted, values, wanted);
@@ -211,24 +252,60 @@ fn choose_children(
     for child in range_stepped(thread, spans * level.span_children, group.size()) {
         tables.state.set(level.starts + first_child + child, 0u32);
         if child % level.span_children == 0 {
+            let cell = level.offsets + first_tile * level.row_stride + child * level.child_stride;
             let own = min(children - child, level.span_children);
-            let span =
-                Runs { first: runs.first, cell: runs.cell + child, children: own, rows: runs.rows };
+            let span = Runs { first: place.first, cell, children: own, rows: tiles };
             tables.set::<Runs>(level.spans, first_span + child / level.span_children, span);
         }
     }
 
     let scale = Scale::onto_children(low, high, children);
-    let is_even = spreads_evenly(group, &scale, &radixes, sample.len, children, config);
+    let is_even = spreads_evenly(group, &scale, &radixes, share, children, config);
     if thread == 0 {
         let (factor, shift) = (select(is_even, scale.factor, 0u32), scale.shift);
-        let record =
-            Segment { first_child, children, factor, shift, low: packed(low), high: packed(high) };
-        tables.set::<Segment>(level.segments, segment, record);
+        let record = Segment {
+            first_tile,
+            tiles,
+            first_child,
+            children,
+            factor,
+            shift,
+            low: packed(low),
+            high: packed(high),
+        };
+        tables.set::<Segment>(level.segments, place.segment, record);
     }
     if !is_even {
         let table = level.splitters + first_child * comptime!(word_count::<Splitter>() as u32);
-        write_splitters(group, tables, table, &radixes, sample, children, level.tile_items);
+        // Ties go by position, so the children are of a size however often a key repeats.
+        let mut numbers = Registers::new(config.samples, 1usize);
+        #[unroll]
+        for i in 0..config.samples {
+            numbers.set_word(i, share.position(i));
+        }
+        let mut sorted = radixes.zip(&numbers);
+        let width =
+            group.agreed(wide::width(wide::with_differences(Words::zeros(low.len()), low, high)));
+        let bits = wide::invert(wide::clear_below(Words::ones(low.len()), width));
+        staging::sort_tile(
+            group,
+            share,
+            &mut sorted,
+            &Radix::plain(low.len()),
+            bits,
+            config.ranking,
+        );
+        #[unroll]
+        for i in 0..config.samples {
+            let rank = share.position(i);
+            let child = divide_up(rank * children, share.valid);
+            if child < children && child * share.valid / children == rank {
+                let position = sorted.get(i).last_word() * sample.step;
+                let tile = (position / (level.tile_items / 2) + 1) / 2;
+                let radix = packed(sorted.get(i).resized(low.len()));
+                tables.set::<Splitter>(table, child, Splitter { radix, tile });
+            }
+        }
     }
 }
 
@@ -238,7 +315,7 @@ fn spreads_evenly(
     group: &mut Group,
     scale: &Scale,
     radixes: &Registers,
-    samples: u32,
+    share: &Share,
     children: u32,
     #[comptime] config: Config,
 ) -> bool {
@@ -246,16 +323,16 @@ fn spreads_evenly(
     group.counters.clear(thread, comptime!(group.threads), comptime!(1u32 << config.child_bits));
     #[unroll]
     for i in 0..config.samples {
-        if thread + group.size() * i < samples {
+        if share.is_real(i) {
             group.counters.add(scale.child(radixes.get(i)), 1u32);
         }
     }
     // The counts are complete before they are judged.
     sync_cube();
 
-    // Two tests at five standard deviations: of each count, and of the sum of their squared errors.
-    let mean = samples as f32 / children as f32;
-    let most_error = children as f32 + 5.0 * (2.0 * children as f32).sqrt();
+    // Two tests at about six standard deviations: of each count, and of the sum of their squared errors.
+    let mean = share.valid as f32 / children as f32;
+    let most_error = children as f32 + 6.0 * (2.0 * children as f32).sqrt();
     let mut error = 0.0f32;
     for child in range_stepped(thread, children, group.size()) {
         let excess = group.counters.get(child) as f32 - mean;
@@ -264,43 +341,4 @@ fn spreads_evenly(
     }
     let error = group.sum(error);
     group.agreed(u32::cast_from(error <= most_error)) != 0
-}
-
-/// Ties go by position, so the children are of a size however often a key repeats.
-#[cube]
-fn write_splitters(
-    group: &mut Group,
-    tables: &mut Tables,
-    table: u32,
-    radixes: &Registers,
-    sample: &Sample,
-    children: u32,
-    tile_items: u32,
-) {
-    let len = radixes.len();
-    let words = radixes.item_words();
-    let mut sorted = Registers::new(len, comptime!(words + 1));
-    #[unroll]
-    for i in 0..len {
-        let number = group.index() + group.size() * i;
-        let radix = Words::select(number < sample.len, radixes.get(i), Words::ones(words));
-        sorted.set(i, Words::one(number).followed_by(radix));
-    }
-    let members = group.members();
-    let network = comptime!(Network { order: Comparator::unsigned(), is_partial: false });
-    group.wave.bitonic_sort(&members, &mut sorted, u32::MAX.runtime(), network);
-    #[unroll]
-    for i in 0..len {
-        let rank = group.index() * len + i;
-        let child = divide_up(rank * children, sample.len);
-        if child < children && child * sample.len / children == rank {
-            let position = sorted.get(i).word(0usize) * sample.step;
-            let tile = (position / (tile_items / 2) + 1) / 2;
-            tables.set::<Splitter>(
-                table,
-                child,
-                Splitter { radix: packed(sorted.get(i).skip(1usize)), tile },
-            );
-        }
-    }
 }

@@ -24,8 +24,12 @@ pub(super) struct Level {
     /// The size that a child should have.
     pub child_len: u32,
     pub span_children: u32,
-    /// Words of the state.
+    /// The words of the offsets from one tile to the next, and from one child to the next.
+    pub row_stride: u32,
+    pub child_stride: u32,
+    /// Words of the state: the tiles, the most of them that a segment has, and the spans.
     pub tile_count: u32,
+    pub longest: u32,
     pub span_count: u32,
     /// In the state, where each child starts in its segment. The segment's end follows the last.
     pub starts: u32,
@@ -55,7 +59,10 @@ level_constants!(
     most_children,
     child_len,
     span_children,
+    row_stride,
+    child_stride,
     tile_count,
+    longest,
     span_count,
     starts,
     segments,
@@ -69,6 +76,9 @@ level_constants!(
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
 #[repr(C)]
 pub(super) struct Segment {
+    pub first_tile: u32,
+    /// Zero for a segment with no keys, of which nothing else is known.
+    pub tiles: u32,
     pub first_child: u32,
     pub children: u32,
     /// Zero if splitters divide the children. Else this and the rest make a `Scale`.
@@ -94,13 +104,11 @@ pub(super) struct Runs {
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
 #[repr(C)]
 pub(super) struct Tile {
-    pub segment: u32,
-    /// Its number within the segment.
-    pub number: u32,
     /// Where it is written.
     pub first: u32,
-    /// It starts this many items into the first of the runs, and may end before the last.
-    pub skip: u32,
+    /// It starts and ends this many items into the runs.
+    pub start: u32,
+    pub end: u32,
     pub runs: Runs,
 }
 
@@ -164,21 +172,17 @@ impl Tables {
 
 #[cube]
 impl Level {
-    /// The words from one row of the offsets to the next.
-    pub fn stride(&self) -> u32 {
-        self.most_children + 1
-    }
-
     /// `rows` of the runs, from `row` on.
     pub fn some_rows(&self, runs: Runs, row: u32, rows: u32) -> Runs {
-        let (first, cell) = (runs.first + row * self.tile_items, runs.cell + row * self.stride());
+        let (first, cell) = (runs.first + row * self.tile_items, runs.cell + row * self.row_stride);
         Runs { first, cell, children: runs.children, rows }
     }
 
     /// The index of a run's first item, and its length. Past the last row a run is empty.
     pub fn run(&self, tables: &Tables, runs: Runs, row: u32) -> (u32, u32) {
         let own = self.some_rows(runs, min(row, runs.rows - 1), 1u32);
-        let (start, end) = (tables.word(own.cell), tables.word(own.cell + runs.children));
+        let (start, end) =
+            (tables.word(own.cell), tables.word(own.cell + runs.children * self.child_stride));
         (own.first + start, select(row < runs.rows, end - start, 0u32))
     }
 }

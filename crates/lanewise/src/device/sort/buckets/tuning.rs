@@ -24,49 +24,25 @@ const fn shape(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
 }
 
 /// For one-word keys alone. The first two classes are measured on an H100; the last is not tuned.
+#[rustfmt::skip]
 pub(super) const KEYS: &Table<Tuning> = &[
-    (
-        Class::Warps,
-        1 << 19,
-        row(shape(256, 32, 3, 396), shape(256, 32, 3, 396), shape(512, 17, 2, 264), 9, 4),
-    ),
-    (
-        Class::Warps,
-        0,
-        row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4),
-    ),
-    (
-        Class::Roomy,
-        0,
-        row(shape(256, 32, 1, 528), shape(256, 32, 1, 528), shape(512, 13, 1, 528), 9, 4),
-    ),
-    (
-        Class::Portable,
-        0,
-        row(shape(256, 12, 1, 2048), shape(256, 12, 1, 2048), shape(256, 7, 1, 2048), 8, 4),
-    ),
+    (Class::Warps, 1 << 22, row(shape(256, 32, 3, 4096), shape(384, 32, 2, 4096), shape(256, 17, 4, 4096), 9, 2)),
+    (Class::Warps, 1 << 19, row(shape(256, 32, 3, 396), shape(256, 32, 3, 396), shape(512, 17, 2, 264), 9, 4)),
+    (Class::Warps, 9217, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
+    (Class::Warps, 2305, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(1024, 9, 1, 528), 9, 4)),
+    (Class::Warps, 0, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
+    (Class::Roomy, 0, row(shape(256, 32, 1, 4096), shape(256, 32, 1, 4096), shape(256, 17, 1, 4096), 9, 2)),
+    (Class::Portable, 0, row(shape(256, 12, 1, 2048), shape(256, 12, 1, 2048), shape(256, 9, 1, 2048), 8, 4)),
 ];
 
 /// For anything wider. The passes' `items` are for two words an item; more words take fewer.
+#[rustfmt::skip]
 pub(super) const WIDE: &Table<Tuning> = &[
-    (
-        Class::Warps,
-        1 << 19,
-        row(shape(256, 32, 2, 264), shape(256, 32, 2, 264), shape(512, 17, 2, 264), 9, 4),
-    ),
-    (
-        Class::Warps,
-        0,
-        row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4),
-    ),
-    (
-        Class::Roomy,
-        0,
-        row(shape(256, 16, 1, 528), shape(256, 16, 1, 528), shape(256, 17, 1, 528), 8, 4),
-    ),
-    (
-        Class::Portable,
-        0,
-        row(shape(256, 6, 1, 2048), shape(256, 6, 1, 2048), shape(256, 5, 1, 2048), 8, 4),
-    ),
+    (Class::Warps, 1 << 22, row(shape(256, 32, 2, 4096), shape(256, 32, 2, 4096), shape(256, 17, 3, 4096), 9, 2)),
+    (Class::Warps, 1 << 19, row(shape(256, 32, 2, 264), shape(256, 32, 2, 264), shape(512, 17, 1, 264), 9, 4)),
+    (Class::Warps, 9217, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
+    (Class::Warps, 2305, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(1024, 9, 1, 528), 9, 4)),
+    (Class::Warps, 0, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
+    (Class::Roomy, 0, row(shape(256, 16, 1, 4096), shape(256, 16, 1, 4096), shape(256, 17, 1, 4096), 9, 2)),
+    (Class::Portable, 0, row(shape(256, 6, 1, 2048), shape(256, 6, 1, 2048), shape(256, 5, 1, 2048), 8, 4)),
 ];

@@ -64,7 +64,7 @@ pub(super) fn scatter(
         shape.items = (shape.items * 3 / words.max(3)).max(1);
         shape.fitted(capabilities, 1, |shape| {
             shape.tile() * words
-                + ranking(shape).table_words()
+                + ranking(shape).counter_words()
                 + shape.collective_words(capabilities.waves, 1)
         })
     });
