@@ -158,6 +158,8 @@ int select_half_u32(Call *call) {
                                output<u32>(call, 1), call->count, IsOdd{});
 }
 
+int sort_u8(Call *call) { return sort_keys<std::uint8_t>(call); }
+int sort_u16(Call *call) { return sort_keys<std::uint16_t>(call); }
 int sort_u32(Call *call) { return sort_keys<u32>(call); }
 int sort_f32(Call *call) { return sort_keys<float>(call); }
 int sort_f32_u32(Call *call) { return sort_pairs<float>(call); }

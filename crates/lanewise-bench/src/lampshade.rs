@@ -2,6 +2,7 @@
 
 use crate::case::{Buffers, Contender};
 use crate::rows::{Kind, Row};
+use crate::sorts::{Form, Sorting};
 use lanewise::{Buffer, Commands, Error, Gpu};
 
 const NAME: &str = "lampshade 0.13";
@@ -51,13 +52,13 @@ pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>
                 compactor.record_compact(encoder, input, flags, output, count, n)
             })
         }
-        Kind::Sort { key_words: 1, pairs: false } => {
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => {
             let mut sorter = lampshade::Sorter::new_for_adapter(device, queue, &info);
             contender(move |encoder, [keys, _], [sorted, _]| {
                 sorter.record_sort(encoder, keys, sorted, n)
             })
         }
-        Kind::Sort { key_words: 1, pairs: true } => {
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Pairs }) => {
             let mut sorter = lampshade::KeyValueSoaSorter::new(device, queue);
             let in_place = contender(move |encoder, _, [keys, values]| {
                 sorter.record_sort(encoder, keys, values, n)

@@ -6,9 +6,11 @@ mod cub;
 mod data;
 mod lampshade;
 mod materials;
+mod plot;
 mod report;
 mod rows;
 mod slices;
+mod sorts;
 mod tuning;
 
 use anyhow::{Result, ensure};
@@ -54,6 +56,9 @@ struct Options {
     /// Also writes the results to this file
     #[arg(long)]
     json: Option<PathBuf>,
+    /// Times nothing, and draws sort-u32 from the file that --json names into this SVG file
+    #[arg(long, requires = "json")]
+    plot: Option<PathBuf>,
     /// The commit to name in the JSON [default: asks git]
     #[arg(long)]
     commit: Option<String>,
@@ -73,6 +78,9 @@ fn parse_size(text: &str) -> Result<usize> {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some((json, svg)) = options.json.as_ref().zip(options.plot.as_ref()) {
+        return plot::draw(json, svg);
+    }
     let gpus: Vec<Gpu> = match options.device.is_empty() {
         true => {
             ["cuda", "wgpu"].into_iter().filter_map(|name| Gpu::open_named(name).ok()).collect()
@@ -98,7 +106,7 @@ fn main() -> Result<()> {
             rows.extend(measured);
         };
         for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
-            for &data in &options.data {
+            for &data in row.data(&options.data) {
                 for &n in options.sizes.iter().filter(|&&n| row.runs_at(n, data)) {
                     report(match options.slices {
                         true => measure_slices(gpu, row, data, n, options.seed)?,
@@ -162,13 +170,13 @@ fn measure(
     let is_cuda = cub.is_some();
     let mut case = Case::new(gpu, row.problem(data, options.seed, n, gpu))?;
     let floor_ms = case.floor_ms()?;
-    let peers = match (row.own_peer(gpu, n), cub) {
-        (Some(peer), _) => vec![Contender::new("shared memory alone".into(), peer?.record)],
+    let peers = match (row.own_peer(gpu, n, data), cub) {
+        (Some((name, peer)), _) => vec![Contender::new(name.into(), peer?.record)],
         (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
         (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
     };
     let timed = peers.into_iter().filter_map(|mut peer| match time_peer(&mut case, &mut peer) {
-        Ok(ms) => Some((peer.name, ms)),
+        Ok(ms) => Some((peer.name, row.allowance(ms))),
         Err(error) => {
             eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name);
             None
@@ -180,8 +188,8 @@ fn measure(
     for (tuning, ready) in runnable {
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
         let measured = Measured {
-            name: row.name,
-            backend: backend(gpu),
+            name: row.name.into(),
+            backend: backend(gpu).into(),
             n,
             data: data.name(),
             ms: case.time(&mut lanewise)?,
@@ -203,8 +211,8 @@ fn measure(
 fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Result<Vec<Measured>> {
     let timing = slices::time(gpu, row.kind, &row.problem(data, seed, n, gpu)).transpose()?;
     let measured = timing.map(|timing| Measured {
-        name: row.name,
-        backend: backend(gpu),
+        name: row.name.into(),
+        backend: backend(gpu).into(),
         n,
         data: data.name(),
         ms: timing.ms,

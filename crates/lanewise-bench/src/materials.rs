@@ -77,9 +77,9 @@ pub fn measure(
             _ => frame(gpu, &mut case, &map, name),
         }?;
         let (peer, peer_ms) = peer.unzip();
-        let (backend, data) = (crate::backend(gpu), data.into());
+        let (backend, data) = (crate::backend(gpu).into(), data.into());
         Ok(Measured {
-            name,
+            name: name.into(),
             backend,
             n: PIXELS,
             data,
@@ -186,6 +186,9 @@ fn bin_pixels(
     if let Some(cub) = cub {
         let mut sort = cub.contenders(gpu, "bin-pixels", PIXELS, &case.buffers)?.remove(0);
         peer = Some((sort.name.clone(), case.time(&mut sort)?));
+        let is_right =
+            gpu.download(&case.buffers.outputs[1])? == reference::bin(&map.ids, MATERIALS).concat();
+        anyhow::ensure!(is_right, "CUB's result is wrong");
     }
     let bin = Classify::pixels(MAP, MATERIALS);
     let (bin, mut tables) =

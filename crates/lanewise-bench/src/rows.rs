@@ -3,9 +3,9 @@
 use crate::case::{Buffers, Contender, Record};
 use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
+use crate::sorts::{Form, Sorting};
 use crate::tuning::Tuning;
 use anyhow::Result;
-use lanewise::op::RadixKey;
 use lanewise::plan::Operation;
 use lanewise::prelude::*;
 use lanewise::{Buffer, Input, Output, Prepared, reference};
@@ -17,10 +17,7 @@ pub enum Kind {
     Scan,
     /// Keeps the odd items: by a predicate beside CUB, and by `u32` flags beside lampshade.
     Select,
-    Sort {
-        key_words: usize,
-        pairs: bool,
-    },
+    Sort(Sorting),
     /// `beside_tree` makes the peer the same work without wave operations.
     Collective {
         which: Collective,
@@ -35,30 +32,21 @@ pub struct Row {
     full_size_target: f64,
 }
 
+const FEW_BITS: &str = "sort-u32-below65536";
+
 pub const ROWS: &[Row] = &[
     Row { name: "reduce-u32", kind: Kind::Reduce, full_size_target: 1.0 },
     Row { name: "scan-u32", kind: Kind::Scan, full_size_target: 1.2 },
     Row { name: "select-half-u32", kind: Kind::Select, full_size_target: 1.25 },
-    Row {
-        name: "sort-u32",
-        kind: Kind::Sort { key_words: 1, pairs: false },
-        full_size_target: 2.3,
-    },
-    Row {
-        name: "sort-u32-u32",
-        kind: Kind::Sort { key_words: 1, pairs: true },
-        full_size_target: 1.6,
-    },
-    Row {
-        name: "sort-u64",
-        kind: Kind::Sort { key_words: 2, pairs: false },
-        full_size_target: 2.7,
-    },
-    Row {
-        name: "sort-u64-u32",
-        kind: Kind::Sort { key_words: 2, pairs: true },
-        full_size_target: 2.6,
-    },
+    Row::sort("sort-u32", 4, Form::Keys, 2.3),
+    Row::sort("sort-u32-u32", 4, Form::Pairs, 1.6),
+    Row::sort("argsort-u32", 4, Form::Indices, 1.6),
+    Row::sort("sort-u64", 8, Form::Keys, 2.7),
+    Row::sort("sort-u64-u32", 8, Form::Pairs, 2.6),
+    Row::sort("sort-u16", 2, Form::Keys, 1.0),
+    Row::sort("sort-u8", 1, Form::Keys, 1.0),
+    Row::sort(FEW_BITS, 4, Form::Keys, 2.0),
+    Row::sort("sort-u32-gpu-count", 4, Form::GpuCount, 1.0),
     Row::collective("group-reduce", Collective::GroupReduce, false, 1.0),
     Row::collective("group-scan", Collective::GroupScan, false, 1.0),
     Row::collective("wave-sort", Collective::WaveSort, false, 1.5),
@@ -104,36 +92,67 @@ impl Row {
         Self { name, kind: Kind::Collective { which, beside_tree }, full_size_target }
     }
 
+    const fn sort(name: &'static str, key_bytes: usize, form: Form, full_size_target: f64) -> Self {
+        Self { name, kind: Kind::Sort(Sorting { key_bytes, form }), full_size_target }
+    }
+
+    /// Those of the chosen distributions that the row is timed on, unless it has its own.
+    pub fn data<'a>(&self, chosen: &'a [Data]) -> &'a [Data] {
+        if self.name == FEW_BITS { &[Data::Below65536] } else { chosen }
+    }
+
     pub fn runs_at(&self, n: usize, data: Data) -> bool {
         match self.kind {
-            Kind::Sort { key_words, .. } => data.suits(key_words),
+            Kind::Sort(sorting) => sorting.runs_at(n, data),
             Kind::Collective { .. } => data.suits(1) && Collective::runs_at(n),
             _ => data.suits(1),
         }
     }
 
-    /// The row's name, with the type of its keys if the data changes that.
+    /// The row whose entry point in CUB's harness serves this one.
     pub fn peer_name(&self, data: Data) -> String {
-        if data.is_float() {
-            self.name.replacen("sort-u32", "sort-f32", 1)
-        } else {
-            self.name.into()
+        let name = match self.name {
+            "argsort-u32" => "sort-u32-u32",
+            FEW_BITS => "sort-u32",
+            name => name,
+        };
+        if data.is_float() { name.replacen("sort-u32", "sort-f32", 1) } else { name.into() }
+    }
+
+    /// The peer's name and the peer, if it is made with Lanewise.
+    pub fn own_peer(
+        &self,
+        gpu: &Gpu,
+        n: usize,
+        data: Data,
+    ) -> Option<(&'static str, Result<Ready>)> {
+        match self.kind {
+            Kind::Collective { which, beside_tree: true } => {
+                Some(("shared memory alone", ready_launch(gpu, which.launch_without_waves(n)?, n)))
+            }
+            Kind::Sort(sorting) => {
+                Some(("twice an exact capacity, and 20 us", sorting.own_peer(gpu, n, data)?))
+            }
+            _ => None,
         }
     }
 
-    /// The peer, if it is a kernel of the benchmark's own.
-    pub fn own_peer(&self, gpu: &Gpu, n: usize) -> Option<Result<Ready>> {
-        let Kind::Collective { which, beside_tree: true } = self.kind else { return None };
-        Some(ready_launch(gpu, which.launch_without_waves(n)?, n))
+    /// The time to beat, from the peer's.
+    pub fn allowance(&self, peer_ms: f64) -> f64 {
+        match self.kind {
+            Kind::Sort(Sorting { form: Form::GpuCount, .. }) => 2.0 * peer_ms + 0.02,
+            _ => peer_ms,
+        }
     }
 
     /// The ratio to the peer that Lanewise aims at.
     pub fn target(&self, is_cuda: bool, n: usize, data: Data) -> f64 {
         match (is_cuda, self.kind) {
-            _ if data != Data::Uniform => 1.0,
+            (_, Kind::Sort(Sorting { form: Form::GpuCount, .. })) => 1.0,
+            _ if data != Data::Uniform && self.name != FEW_BITS => 1.0,
             (_, Kind::Collective { .. }) => self.full_size_target,
             (true, _) if n == 1 << 28 => self.full_size_target,
-            (true, Kind::Sort { key_words: 1, pairs: false }) if n >= 1 << 16 => 2.0,
+            (true, Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys })) if n >= 1 << 16 => 2.0,
             (true, _) => 1.0,
             (false, Kind::Reduce) => 1.5,
             (false, _) if n >= 1 << 20 => 3.0,
@@ -143,8 +162,10 @@ impl Row {
 
     pub fn problem(&self, data: Data, seed: u64, n: usize, gpu: &Gpu) -> Problem {
         let is_cuda = gpu.as_cuda().is_some();
-        let item_words = if let Kind::Sort { key_words, .. } = self.kind { key_words } else { 1 };
-        let items = data.generate(seed, n, item_words);
+        let items = match self.kind {
+            Kind::Sort(sorting) => return sorting.problem(data, seed, n),
+            _ => data.generate(seed, n, 1),
+        };
         let (second, expected, output_words) = match self.kind {
             Kind::Reduce => {
                 (vec![], [vec![reference::reduce(&items, 0, u32::wrapping_add)], vec![]], [1, 0])
@@ -165,17 +186,7 @@ impl Row {
                 let count = vec![kept.len() as u32];
                 (flags, [kept, count], [n, 3])
             }
-            Kind::Sort { pairs, .. } => {
-                let indices: Vec<u32> =
-                    (0..if pairs { n as u32 } else { 0 }).into_par_iter().collect();
-                let expected = match item_words {
-                    1 if data.is_float() => sorted::<f32>(&items, pairs),
-                    1 => sorted::<u32>(&items, pairs),
-                    _ => sorted::<u64>(&items, pairs),
-                };
-                let output_words = [items.len(), indices.len()];
-                (indices, expected, output_words)
-            }
+            Kind::Sort(_) => unreachable!("a sort has made its own"),
         };
         Problem { inputs: [items, second], expected, output_words }
     }
@@ -213,44 +224,20 @@ impl Row {
                 })
             }
             Kind::Collective { which, .. } => ready_launch(gpu, which.launch(n), n),
-            Kind::Sort { key_words: 1, pairs } if data.is_float() => {
-                ready_sort(gpu, shaped!(Sort::<f32>::new(n)), tuning, pairs, n)
-            }
-            Kind::Sort { key_words: 1, pairs } => {
-                ready_sort(gpu, shaped!(Sort::<u32>::new(n)), tuning, pairs, n)
-            }
-            Kind::Sort { pairs, .. } => {
-                ready_sort(gpu, shaped!(Sort::<u64>::new(n)), tuning, pairs, n)
-            }
+            Kind::Sort(sorting) => sorting.ready(gpu, n, data, tuning),
         }
     }
 }
 
-fn sorted<K: RadixKey + Send + Sync>(words: &[u32], pairs: bool) -> [Vec<u32>; 2] {
-    let keys = words
-        .par_chunks(size_of::<K>() / 4)
-        .map(|key| bytemuck::pod_read_unaligned::<K>(bytemuck::cast_slice(key)));
-    let (keys, indices): (Vec<K>, _) = if pairs {
-        let mut pairs: Vec<_> = keys.zip(0..u32::MAX).collect();
-        pairs.par_sort_unstable_by_key(|&(key, index)| (reference::radix_order(key), index));
-        pairs.into_par_iter().unzip()
-    } else {
-        let mut keys: Vec<_> = keys.collect();
-        keys.par_sort_unstable_by_key(|&key| reference::radix_order(key));
-        (keys, vec![])
-    };
-    [bytemuck::cast_slice(&keys).par_iter().copied().collect(), indices]
-}
-
-fn reading<T>(buffer: &Buffer<u32>) -> Input<'_, T> {
+pub fn reading<T>(buffer: &Buffer<u32>) -> Input<'_, T> {
     Input::from(buffer).cast()
 }
 
-fn writing<T>(buffer: &mut Buffer<u32>) -> Output<'_, T> {
+pub fn writing<T>(buffer: &mut Buffer<u32>) -> Output<'_, T> {
     Output::from(buffer).cast()
 }
 
-fn ready<Op: Operation + 'static>(
+pub fn ready<Op: Operation + 'static>(
     gpu: &Gpu,
     operation: Op,
     record: impl Fn(&Prepared<Op>, &mut lanewise::Commands, &mut Buffers) -> lanewise::Result<()>
@@ -268,31 +255,6 @@ fn ready<Op: Operation + 'static>(
         stages: prepared.stages().into_iter().map(stage).collect(),
         record: Box::new(move |commands, buffers| record(&prepared, commands, buffers)),
         scratch_bytes,
-    })
-}
-
-fn ready_sort<K: RadixKey>(
-    gpu: &Gpu,
-    sort: Sort<K>,
-    tuning: &Tuning,
-    pairs: bool,
-    n: usize,
-) -> Result<Ready> {
-    let sort = tuning.buckets.into_iter().fold(sort, Sort::buckets);
-    if !pairs {
-        return ready(gpu, sort, move |sort, commands, buffers| {
-            sort.record_into(
-                commands,
-                reading(&buffers.inputs[0]),
-                writing(&mut buffers.outputs[0]),
-                n,
-            )
-        });
-    }
-    ready(gpu, sort.values::<u32>(), move |sort, commands, buffers| {
-        let ([keys, values], [sorted_keys, sorted_values]) =
-            (&buffers.inputs, &mut buffers.outputs);
-        sort.record_into(commands, reading(keys), values, writing(sorted_keys), sorted_values, n)
     })
 }
 

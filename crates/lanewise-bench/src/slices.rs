@@ -2,6 +2,7 @@
 
 use crate::case::median;
 use crate::rows::{IsOdd, Kind, Problem};
+use crate::sorts::{Form, Sorting};
 use anyhow::Result;
 use lanewise::prelude::*;
 use std::time::Instant;
@@ -20,7 +21,7 @@ pub fn time(gpu: &Gpu, kind: Kind, problem: &Problem) -> Option<Result<SliceTimi
         Kind::Reduce => |gpu, items| gpu.reduce(items, Sum).map(|sum| *items = vec![sum]),
         Kind::Scan => |gpu, items| gpu.inclusive_scan(items, Sum),
         Kind::Select => |gpu, items| gpu.select_if(items, IsOdd, ()).map(|kept| *items = kept),
-        Kind::Sort { key_words: 1, pairs: false } => |gpu, items| gpu.sort(items),
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => |gpu, items| gpu.sort(items),
         _ => return None,
     };
     let (input, expected) = (&problem.inputs[0], &problem.expected[0]);

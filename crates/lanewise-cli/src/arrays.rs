@@ -20,6 +20,7 @@ impl<T: Number + RadixKey + npyz::AutoSerialize + npyz::Deserialize + Debug> Ele
 /// Returns the device that did the work.
 pub fn run(command: &ArrayCommand, device: &str) -> Result<Gpu> {
     let array = Array::open(command.input())?;
+    let sorts = matches!(command, ArrayCommand::Sort { .. });
     let run = match array.number() {
         Some((TypeChar::Uint, 4)) => run_as::<u32>,
         Some((TypeChar::Uint, 8)) => run_as::<u64>,
@@ -27,6 +28,12 @@ pub fn run(command: &ArrayCommand, device: &str) -> Result<Gpu> {
         Some((TypeChar::Int, 8)) => run_as::<i64>,
         Some((TypeChar::Float, 4)) => run_as::<f32>,
         Some((TypeChar::Float, 8)) => run_as::<f64>,
+        Some((TypeChar::Uint, 1)) if sorts => sort_as::<u8>,
+        Some((TypeChar::Uint, 2)) if sorts => sort_as::<u16>,
+        Some((TypeChar::Int, 1)) if sorts => sort_as::<i8>,
+        Some((TypeChar::Int, 2)) if sorts => sort_as::<i16>,
+        Some((TypeChar::Float, 2)) if sorts => sort_as::<lanewise::half::f16>,
+        _ if sorts => return Err(array.unsupported("an integer or a float of up to 64 bits")),
         _ => return Err(array.unsupported("uint32, int32, float32, uint64, int64 or float64")),
     };
     let gpu = Gpu::open_named(device)?;
@@ -39,7 +46,11 @@ pub fn run(command: &ArrayCommand, device: &str) -> Result<Gpu> {
 }
 
 /// Reads the items, unless the device would refuse the operation anyway.
-fn read_for<T: Element>(gpu: &Gpu, operation: &impl Operation, array: Array) -> Result<Vec<T>> {
+fn read_for<T: npyz::Deserialize>(
+    gpu: &Gpu,
+    operation: &impl Operation,
+    array: Array,
+) -> Result<Vec<T>> {
     gpu.scratch_size(operation)?;
     array.read()
 }
@@ -96,20 +107,29 @@ fn run_as<T: Element>(command: &ArrayCommand, gpu: &Gpu, array: Array) -> Result
             Outputs::default()
                 .array(output, &gpu.select(&items, &flags.read_integers(|flag| flag != 0)?)?)
         }
-        ArrayCommand::Sort { output, descending, indices, bits, .. } => {
-            let sort =
-                Sort::<T>::new(len).bits(bits.clone().unwrap_or(0..8 * size_of::<T>() as u32));
-            let sort = if *descending { sort.descending() } else { sort };
-            let mut keys = read_for::<T>(gpu, &sort, array)?;
-            let Some(indices) = indices else {
-                gpu.sort_with(&mut keys, sort)?;
-                return Outputs::default().array(output, &keys);
-            };
-            let mut order: Vec<u32> = (0..len as u32).collect();
-            gpu.sort_pairs_with(&mut keys, &mut order, sort.values())?;
-            Outputs::default().array(output, &keys)?.array(indices, &order)
-        }
+        ArrayCommand::Sort { .. } => sort_as::<T>(command, gpu, array),
     }
+}
+
+fn sort_as<T: RadixKey + npyz::AutoSerialize + npyz::Deserialize>(
+    command: &ArrayCommand,
+    gpu: &Gpu,
+    array: Array,
+) -> Result<Outputs> {
+    let ArrayCommand::Sort { output, descending, indices, bits, .. } = command else {
+        unreachable!("only a sort comes here")
+    };
+    let len = array.len();
+    let sort = Sort::<T>::new(len).bits(bits.clone().unwrap_or(0..8 * size_of::<T>() as u32));
+    let sort = if *descending { sort.descending() } else { sort };
+    let mut keys = read_for::<T>(gpu, &sort, array)?;
+    let Some(indices) = indices else {
+        gpu.sort_with(&mut keys, sort)?;
+        return Outputs::default().array(output, &keys);
+    };
+    let mut order: Vec<u32> = (0..len as u32).collect();
+    gpu.sort_pairs_with(&mut keys, &mut order, sort.values())?;
+    Outputs::default().array(output, &keys)?.array(indices, &order)
 }
 
 fn print_or_write<T: npyz::AutoSerialize + Debug>(

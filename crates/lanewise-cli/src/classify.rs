@@ -16,6 +16,13 @@ pub struct Frame {
     pub stages: Vec<(String, Duration)>,
 }
 
+impl Frame {
+    /// All records, and the nodes that they reach.
+    pub fn totals(&self) -> (u32, usize) {
+        (self.counts.iter().sum(), self.counts.iter().filter(|&&count| count > 0).count())
+    }
+}
+
 pub fn render(gpu: &Gpu, map: &MaterialMap, mode: Mode) -> Result<Frame> {
     let graph = mode.pipeline(map.width, map.height, mode.nodes(map.materials()))?;
     let (ids, mut picture) = (gpu.upload(&map.ids)?, gpu.buffer(map.ids.len())?);
@@ -49,8 +56,7 @@ pub fn run(gpu: &Gpu, Classification { map, mode, output, counts }: &Classificat
     outputs.commit()?;
 
     let mut stdout = std::io::stdout();
-    let records: u32 = frame.counts.iter().sum();
-    let reached = frame.counts.iter().filter(|&&count| count > 0).count();
+    let (records, reached) = frame.totals();
     let busiest = frame.counts.iter().copied().fold(0, u32::max);
     writeln!(stdout, "{}x{} with {} IDs", map.width, map.height, map.materials())?;
     writeln!(

@@ -155,7 +155,7 @@ fn an_empty_array_is_an_array() {
     for line in ["scan in -o out", "sort in -o out --indices order", "select in --flags in -o out"]
     {
         folder.succeeds(line);
-        assert_eq!(folder.read::<u32>("out"), []);
+        assert!(folder.read::<u32>("out").is_empty());
     }
     folder.refuses("reduce in --op argmin -o out", &["in:", "empty"]);
 }
@@ -252,6 +252,43 @@ fn png(
     bytes
 }
 
+/// Grey levels 9 3 3 over 5 9 9. The encoder cannot interlace, so the passes come compressed.
+fn interlaced_png() -> Vec<u8> {
+    let (mut bytes, mut info) = (Vec::new(), png::Info::with_size(3, 2));
+    info.interlaced = true;
+    let passes = [120, 156, 99, 224, 100, 96, 6, 66, 86, 78, 78, 0, 0, 169, 0, 39];
+    let mut writer = png::Encoder::with_info(&mut bytes, info).unwrap().write_header().unwrap();
+    writer.write_chunk(png::chunk::IDAT, &passes).unwrap();
+    drop(writer);
+    bytes
+}
+
+#[test]
+fn the_demos_map_is_like_a_real_one() {
+    use lanewise::{device::IdMap, reference};
+    let map = lanewise_cli::materials::MaterialMap::scene(3840, 2160);
+    let tiles = reference::tiles(&map.ids, IdMap::new(3840, 2160), (16, 16));
+    let plain = tiles.iter().filter(|tile| tile.iter().all(|&id| id == tile[0])).count();
+    let commonest = reference::bin(&map.ids, 128).iter().map(Vec::len).max().unwrap();
+    let percents = [100 * plain / tiles.len(), 100 * commonest / map.ids.len()];
+    // In a frame from Unreal Engine 5, these are 52 and 22.
+    assert!((42..62).contains(&percents[0]) && (15..30).contains(&percents[1]), "{percents:?}");
+}
+
+#[test]
+fn sorts_narrow_keys() {
+    let (one, minus_two) = (0x3c00u16, 0xc000);
+    let folder = Folder::with(&[
+        ("halves", plain("<f2", &[one, minus_two, 0])),
+        ("bytes", plain("|i1", &[3i8, -1, 2])),
+    ]);
+    folder.succeeds("sort halves -o sorted --indices order");
+    assert_eq!(folder.read::<u32>("order"), [1, 2, 0]);
+    folder.succeeds("sort bytes -o sorted");
+    assert_eq!(folder.read::<i8>("sorted"), [-1, 2, 3]);
+    folder.refuses("scan bytes -o out", &["bytes", "not supported"]);
+}
+
 #[test]
 fn classifies_every_kind_of_map_alike() {
     use png::{BitDepth::*, ColorType::*};
@@ -262,6 +299,7 @@ fn classifies_every_kind_of_map_alike() {
             "rows.npy",
             npy(1, "'<i2'", false, "(2, 3)", bytemuck::cast_slice(&[2i16, 0, 0, 1, 2, 2])),
         ),
+        ("interlaced.png", interlaced_png()),
         ("columns.npy", npy(1, "'|u1'", true, "(2, 3)", &[2, 1, 0, 2, 0, 2])),
         ("grey.png", png(3, Grayscale, Sixteen, &[], &[&[1, 0, 0, 7, 0, 7], &[0, 8, 1, 0, 1, 0]])),
         (

@@ -48,8 +48,10 @@ pub enum Error {
     #[error("the {0} buffer overlaps the {1} buffer")]
     Overlap(&'static str, &'static str),
 
-    /// A buffer does not start on a 4-byte boundary.
-    #[error("the {name} buffer starts at byte {start}, which is not a multiple of 4")]
+    /// A buffer does not start on a 4-byte boundary, or on that of a narrower key.
+    #[error(
+        "the {name} buffer starts at byte {start}, which is not a multiple of 4, or of the size of a narrower key"
+    )]
     Misaligned {
         /// The argument.
         name: &'static str,

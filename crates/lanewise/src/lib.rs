@@ -64,6 +64,7 @@ pub use bytemuck;
 pub use cubecl_core as cubecl;
 #[cfg(feature = "cuda")]
 pub use cudarc;
+pub use half;
 #[cfg(feature = "wgpu")]
 pub use wgpu;
 

@@ -87,8 +87,7 @@ fn sort(gpu: &Gpu) -> Result<Outcome> {
 fn materials(gpu: &Gpu, mode: Mode) -> Result<Outcome> {
     let map = MaterialMap::scene(MAP_SIZE.0, MAP_SIZE.1);
     let frame = render(gpu, &map, mode)?;
-    let records: u32 = frame.counts.iter().sum();
-    let reached = frame.counts.iter().filter(|&&count| count > 0).count();
+    let (records, reached) = frame.totals();
     let detail = format!(
         "{mode:?} launch: {records} records of a {}x{} map reach {reached} nodes",
         map.width, map.height

@@ -14,13 +14,15 @@ const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
 /// `slots` are the source, the destination, and the state that holds the count.
 pub(super) fn launch(
     slots: [Slot; 3],
-    item_words: usize,
+    item_bytes: u64,
     when: When,
     capabilities: &Capabilities,
 ) -> Step {
-    let kernel = Kernel::new("copy", SHAPE.bounds(), capabilities, item_words, |p, &words| {
-        let (from, mut to, state) = (p.wide_view(words, true), p.wide_view(words, true), p.state());
-        copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run_length(&[words]));
+    let kernel = Kernel::new("copy", SHAPE.bounds(), capabilities, item_bytes, |p, &bytes| {
+        let (from, mut to, state) =
+            (p.view_of_bytes(bytes, true), p.view_of_bytes(bytes, true), p.state());
+        let run = if from.has_quads { run_length(&[from.item_words]) } else { 1 };
+        copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run);
     });
     Step {
         kernel,

@@ -3,7 +3,6 @@
 use super::Shape;
 use crate::cube::*;
 use crate::group::Group;
-use crate::memory::ptx;
 use crate::memory::{Quad, Registers, View};
 use crate::op::{Mapping, Monoid, Words};
 use crate::plan::Capabilities;
@@ -176,8 +175,7 @@ impl Share {
         if comptime!(tiles_ahead > 0 && view.item_words > 0) {
             let ahead = comptime!(tiles_ahead * self.tile_items);
             if group.index() == 0 && count - self.first >= comptime!(ahead + self.tile_items) {
-                let bytes = comptime!(4 * self.tile_items * view.item_words as u32);
-                ptx::prefetch(&view.words[view.offset(self.first + ahead)], bytes);
+                view.prefetch(self.first + ahead, comptime!(self.tile_items));
             }
         }
     }

@@ -113,7 +113,14 @@ impl Gpu {
 
     /// A buffer of `len` items, whose contents are unspecified.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let bytes = (len as u64).saturating_mul(4 * crate::op::word_count::<T>() as u64);
+        const {
+            assert!(
+                matches!(size_of::<T>(), 1 | 2) || size_of::<T>().is_multiple_of(4),
+                "an item has 1 or 2 bytes, or a multiple of 4"
+            )
+        };
+        let bytes =
+            (len as u64).saturating_mul(size_of::<T>() as u64).div_ceil(4).saturating_mul(4);
         Ok(Buffer::new(self.context.allocate(bytes)?, len))
     }
 

@@ -68,7 +68,12 @@ impl WgpuQueue {
 
     pub fn write(&self, buffer: &wgpu::Buffer, bytes: &[u8]) -> Result<()> {
         self.catching(|| {
-            self.queue.write_buffer(buffer, 0, bytes);
+            // wgpu moves whole words.
+            let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
+            self.queue.write_buffer(buffer, 0, words);
+            if !rest.is_empty() {
+                self.queue.write_buffer(buffer, words.len() as u64, &[rest, &[0; 3]].concat()[..4]);
+            }
             self.wait_for(None)
         })
     }
@@ -117,7 +122,7 @@ impl WgpuQueue {
         from: &wgpu::Buffer,
         bytes: &mut [u8],
     ) -> Result<()> {
-        let size = bytes.len() as u64;
+        let size = bytes.len().next_multiple_of(4) as u64;
         let staging = self.buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.copy_buffer_to_buffer(from, 0, &staging, 0, size);
         let (sender, mapped) = std::sync::mpsc::channel();
@@ -128,7 +133,7 @@ impl WgpuQueue {
         self.wait_for(Some(encoder.finish()))?;
         // Another thread's poll may be the one that runs the callback.
         mapped.recv().map_err(Error::device)?.map_err(Error::device)?;
-        bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(Error::device)?);
+        bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(Error::device)?[..bytes.len()]);
         Ok(())
     }
 

@@ -13,4 +13,4 @@ pub use registers::{Items, ItemsExpand};
 pub(crate) use arena::{Arena, Demand};
 pub(crate) use counters::Counters;
 pub(crate) use registers::Registers;
-pub(crate) use view::{Quad, State, StateExpand, View, ViewExpand};
+pub(crate) use view::{Access, Quad, State, StateExpand, View, ViewExpand};

@@ -106,7 +106,7 @@ pub(crate) fn exchange_pair(first: &Atomic<u32>, low: u32, high: u32) {
 
 /// Starts bringing memory into the second-level cache. Needs compute capability 9.0.
 #[cube]
-pub(crate) fn prefetch(first: &u32, #[comptime] bytes: u32) {
+pub(crate) fn prefetch<T: CubePrimitive>(first: &T, #[comptime] bytes: u32) {
     gpu_asm!(
         "{{ .reg .u64 a; cvta.to.global.u64 a, {0}; and.b64 a, a, -16; \
          cp.async.bulk.prefetch.L2.global [a], {1}; }}",

@@ -7,12 +7,26 @@ use crate::op::Words;
 /// Sixteen bytes, the widest access.
 pub(crate) type Quad = Vector<u32, Const<4>>;
 
+/// How a view reaches its items. One of 1 or 2 bytes is a word in registers, and its offset counts
+/// items and not words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Words,
+    Bytes,
+    Halves,
+    /// As fields of this many bits in atomic words, since WGSL has nothing narrower.
+    Fields(u32),
+}
+
 /// Items in a buffer. A binding starts on a boundary of the device's, so the items start within it.
 #[derive(CubeType)]
 pub(crate) struct View {
     pub words: Box<[u32]>,
     /// The same memory, if `has_quads`.
     pub quads: Box<[Quad]>,
+    pub bytes: Box<[u8]>,
+    pub halves: Box<[u16]>,
+    pub cells: Box<[Atomic<u32>]>,
     /// The word at which item 0 starts.
     pub start: u32,
     /// The words from a boundary of the device's to item 0. Quads need a multiple of four.
@@ -23,6 +37,8 @@ pub(crate) struct View {
     pub item_words: usize,
     #[cube(comptime)]
     pub has_quads: bool,
+    #[cube(comptime)]
+    pub access: Access,
 }
 
 #[cube]
@@ -57,25 +73,67 @@ impl View {
         }
     }
 
+    /// Starts bringing items into the cache, on a device that can. They fill whole quads.
+    pub fn prefetch(&self, first: u32, #[comptime] items: u32) {
+        let offset = self.offset(first);
+        match comptime!(self.access) {
+            Access::Bytes => ptx::prefetch::<u8>(&self.bytes[offset], items),
+            Access::Halves => ptx::prefetch::<u16>(&self.halves[offset], 2 * items),
+            _ => ptx::prefetch::<u32>(
+                &self.words[offset],
+                comptime!(4 * items * self.item_words as u32),
+            ),
+        }
+    }
+
     fn alias(&self) -> View {
         intrinsic!(|_| self.clone_unchecked())
     }
 
     pub fn read(&self, offset: usize) -> Words {
-        let mut words = Sequence::new();
-        #[unroll]
-        for i in 0..self.item_words {
-            words.push(self.words[offset + i]);
+        match comptime!(self.access) {
+            Access::Words => {
+                let mut words = Sequence::new();
+                #[unroll]
+                for i in 0..self.item_words {
+                    words.push(self.words[offset + i]);
+                }
+                Words::from_sequence(words)
+            }
+            Access::Bytes => Words::one(self.bytes[offset] as u32),
+            Access::Halves => Words::one(self.halves[offset] as u32),
+            Access::Fields(bits) => {
+                let (cell, shift) = field_at(offset, bits);
+                Words::one((self.cells[cell].load() >> shift) & comptime!((1u32 << bits) - 1))
+            }
         }
-        Words::from_sequence(words)
     }
 
     pub fn write(&mut self, offset: usize, item: Words) {
-        #[unroll]
-        for i in 0..self.item_words {
-            self.words[offset + i] = item.word(i);
+        match comptime!(self.access) {
+            Access::Words =>
+            {
+                #[unroll]
+                for i in 0..self.item_words {
+                    self.words[offset + i] = item.word(i);
+                }
+            }
+            Access::Bytes => self.bytes[offset] = item.word(0usize) as u8,
+            Access::Halves => self.halves[offset] = item.word(0usize) as u16,
+            Access::Fields(bits) => {
+                let (cell, shift) = field_at(offset, bits);
+                self.cells[cell].fetch_and(!(comptime!((1u32 << bits) - 1) << shift));
+                self.cells[cell].fetch_or(item.word(0usize) << shift);
+            }
         }
     }
+}
+
+/// The word that holds a field, and the bit at which it starts there.
+#[cube]
+fn field_at(offset: usize, #[comptime] bits: u32) -> (usize, u32) {
+    let in_word = comptime!(32 / bits as usize);
+    (offset / in_word, (offset % in_word) as u32 * bits)
 }
 
 /// A scratch region through which groups talk. Its accesses are relaxed: nothing orders two of

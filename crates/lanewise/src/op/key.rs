@@ -15,7 +15,7 @@ pub enum KeyKind {
     Float,
 }
 
-/// A key of 32 or 64 bits. Sorting only moves bits, so every key sorts on every device.
+/// A key of 8, 16, 32 or 64 bits. Sorting only moves bits, so every key sorts on every device.
 pub trait RadixKey: Pod {
     /// How the bits are ordered.
     const KIND: KeyKind;
@@ -40,7 +40,7 @@ macro_rules! keys {
 }
 
 keys! {
-    Unsigned: u32, u64;
-    Signed: i32, i64;
-    Float: f32, f64;
+    Unsigned: u8, u16, u32, u64;
+    Signed: i8, i16, i32, i64;
+    Float: half::f16, half::bf16, f32, f64;
 }

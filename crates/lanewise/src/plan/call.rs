@@ -41,9 +41,10 @@ impl<M: Copy + PartialEq> Range<M> {
         (self.memory, self.start, self.bytes) == (other.memory, other.start, other.bytes)
     }
 
-    /// The first `bytes` of the range, which must be there.
-    fn front(self, name: &'static str, bytes: u64) -> Result<Self> {
-        if !self.start.is_multiple_of(4) {
+    /// The first `items` of the range, which must be there.
+    fn front(self, name: &'static str, items: u64, item_bytes: u64) -> Result<Self> {
+        let bytes = items * item_bytes;
+        if !self.start.is_multiple_of(if matches!(item_bytes, 1 | 2) { item_bytes } else { 4 }) {
             return Err(Error::Misaligned { name, start: self.start });
         }
         if self.bytes < bytes {
@@ -81,13 +82,13 @@ impl<M: Copy + PartialEq> Call<'_, M> {
                 Extent::Whole => range.bytes / argument.item_bytes,
             };
             Error::check_limit("the number of items in a buffer", items, u32::MAX.into())?;
-            *range = range.front(argument.name, items * argument.item_bytes)?;
+            *range = range.front(argument.name, items, argument.item_bytes)?;
         }
         for (range, &bytes) in self.scratch.iter_mut().zip(plan.scratch().buffers()) {
-            *range = range.front("scratch", bytes)?;
+            *range = range.front("scratch", bytes / 4, 4)?;
             debug_assert!(range.start.is_multiple_of(16), "scratch is whole allocations");
         }
-        self.gpu_count = self.gpu_count.map(|word| word.front("count", 4)).transpose()?;
+        self.gpu_count = self.gpu_count.map(|word| word.front("count", 1, 4)).transpose()?;
         Ok(())
     }
 
@@ -137,7 +138,7 @@ impl<M: Copy + PartialEq> Call<'_, M> {
             let lead = |range| if binding.exact { 0 } else { lead(range) };
             let aligned = range(binding.slot).map(|range| Range {
                 start: range.start - lead(range),
-                bytes: range.bytes + lead(range),
+                bytes: (range.bytes + lead(range)).next_multiple_of(4),
                 ..range
             });
             let bytes = aligned.map_or(0, |range| range.bytes);
@@ -150,7 +151,13 @@ impl<M: Copy + PartialEq> Call<'_, M> {
         let mut block = vec![0; signature.block_words];
         for (word, scalar) in block.iter_mut().zip(&signature.scalars) {
             *word = match *scalar {
-                Scalar::Start { slot } => range(slot).map_or(0, |range| lead(range) / 4) as u32,
+                Scalar::Start { slot, unit_bytes } => {
+                    range(slot).map_or(0, |range| lead(range) / unit_bytes) as u32
+                }
+                Scalar::Coincide(slot, other) => range(slot)
+                    .zip(range(other))
+                    .is_some_and(|(one, other)| one.coincides(&other))
+                    .into(),
                 Scalar::Len { slot, item_bytes } => {
                     range(slot).map_or(0, |range| range.bytes / item_bytes.max(1)) as u32
                 }

@@ -3,7 +3,7 @@
 use super::Capabilities;
 use crate::cube::*;
 use crate::group::{Group, GroupExpand, Layout};
-use crate::memory::{Quad, StateExpand, ViewExpand};
+use crate::memory::{Access, Quad, StateExpand, ViewExpand};
 use crate::op::WordsExpand;
 use crate::wave::Target;
 use cubecl::ir::settings::Dim3;
@@ -48,7 +48,10 @@ pub(crate) struct Binding {
 pub(crate) enum Scalar {
     Start {
         slot: usize,
+        unit_bytes: u64,
     },
+    /// 1 if two slots are the same memory, else 0.
+    Coincide(usize, usize),
     Len {
         slot: usize,
         item_bytes: u64,
@@ -158,19 +161,52 @@ impl Parameters {
     pub fn wide_view(&mut self, item_words: usize, has_quads: bool) -> ViewExpand {
         let slot = self.next_slot();
         let words = self.bind::<u32>(slot, 4);
-        let item_bytes = 4 * item_words as u64;
-        ViewExpand {
-            quads: match has_quads {
-                true => self.bind::<Quad>(slot, 16),
-                false => words.expand.into(),
-            },
-            words,
-            start: self.start(slot),
-            lead: self.scalar(Scalar::Start { slot }),
-            len: self.scalar(Scalar::Len { slot, item_bytes }),
-            item_words,
-            has_quads,
+        let quads = if has_quads { self.bind::<Quad>(slot, 16) } else { words.expand.into() };
+        let view = self.view_through(words, slot, 4, 4 * item_words as u64, Access::Words);
+        ViewExpand { quads, has_quads, ..view }
+    }
+
+    /// As [`Self::wide_view`], for items that may also be of 1 or 2 bytes. Those have no quads.
+    pub fn view_of_bytes(&mut self, item_bytes: u64, has_quads: bool) -> ViewExpand {
+        if item_bytes.is_multiple_of(4) {
+            return self.wide_view(item_bytes as usize / 4, has_quads);
         }
+        let slot = self.next_slot();
+        let (binding, access) = match (self.layout.target.is_cuda, item_bytes) {
+            (true, 1) => (self.bind::<u8>(slot, 1).expand, Access::Bytes),
+            (true, _) => (self.bind::<u16>(slot, 2).expand, Access::Halves),
+            _ => (self.bind::<Atomic<u32>>(slot, 1).expand, Access::Fields(8 * item_bytes as u32)),
+        };
+        self.view_through(binding.into(), slot, item_bytes, item_bytes, access)
+    }
+
+    /// Of the view's bindings, only the one that `access` names has the right type.
+    fn view_through(
+        &mut self,
+        words: NativeExpand<Box<[u32]>>,
+        slot: usize,
+        unit_bytes: u64,
+        item_bytes: u64,
+        access: Access,
+    ) -> ViewExpand {
+        ViewExpand {
+            quads: words.expand.into(),
+            bytes: words.expand.into(),
+            halves: words.expand.into(),
+            cells: words.expand.into(),
+            words,
+            start: self.start(slot, unit_bytes),
+            lead: self.scalar(Scalar::Start { slot, unit_bytes }),
+            len: self.scalar(Scalar::Len { slot, item_bytes }),
+            item_words: item_bytes.div_ceil(4) as usize,
+            has_quads: false,
+            access,
+        }
+    }
+
+    /// 1 if two of the launch's slots are the same memory, else 0.
+    pub fn coincide(&mut self, slot: usize, other: usize) -> NativeExpand<u32> {
+        self.scalar(Scalar::Coincide(slot, other))
     }
 
     /// The next slot, as atomic words.
@@ -178,7 +214,7 @@ impl Parameters {
         let slot = self.next_slot();
         StateExpand {
             cells: self.bind::<Atomic<u32>>(slot, 4),
-            start: self.start(slot),
+            start: self.start(slot, 4),
             ptx: self.layout.target.waves.is_ptx(),
         }
     }
@@ -214,8 +250,12 @@ impl Parameters {
     }
 
     /// A pointer can start at any word, where a binding cannot.
-    fn start(&mut self, slot: usize) -> NativeExpand<u32> {
-        if self.layout.target.is_cuda { 0u32.into() } else { self.scalar(Scalar::Start { slot }) }
+    fn start(&mut self, slot: usize, unit_bytes: u64) -> NativeExpand<u32> {
+        if self.layout.target.is_cuda {
+            0u32.into()
+        } else {
+            self.scalar(Scalar::Start { slot, unit_bytes })
+        }
     }
 
     fn next_slot(&mut self) -> usize {

@@ -100,7 +100,8 @@ pub fn indices(len: usize) -> Vec<u32> {
 }
 
 pub fn junk<T: Pod>(len: usize) -> Vec<T> {
-    bytemuck::pod_collect_to_vec(&vec![JUNK; len * size_of::<T>() / 4])
+    let words = vec![JUNK; size_of::<T>().div_ceil(4)];
+    vec![bytemuck::pod_read_unaligned(&bytemuck::cast_slice(&words)[..size_of::<T>()]); len]
 }
 
 /// Compares bits, so that NaN equals itself, and shows only the first difference.

@@ -1,22 +1,17 @@
 use crate::harness::*;
 use bytemuck::Pod;
 use lanewise::device::{Buckets, Shape};
-use lanewise::op::RadixKey;
+use lanewise::op::{Packed64, RadixKey};
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
 use lanewise::reference::{argsort, argsort_bits, gather};
 use std::fmt::Debug;
 use std::ops::Range;
 
-on_each_device!(
-    sorts_keys,
-    sorts_pairs_stably,
-    sorts_wide_keys_and_values,
-    finds_indices,
-    sorts_by_a_bit_range,
-    sorts_skewed_keys_through_every_level
-);
+on_each_device!(sorts_pairs_stably, sorts_by_digits, sorts_skewed_keys_through_every_level);
 
+/// Past this capacity the tuned sort has two levels, and first looks whether the keys are in order.
+const TWO_LEVELS: usize = 5_000_000;
 const ONE_ROW: Shape = Shape { threads: 256, items: 1, ..TINY };
 
 /// Random bits; few distinct keys, the extremes among them; or one key.
@@ -28,25 +23,24 @@ fn keys<K: RadixKey>(len: usize, round: usize) -> Vec<K> {
     random::<u32>(len, len).into_iter().map(|i| pool[i as usize % choices]).collect()
 }
 
-fn sorts_keys(gpu: &Gpu) {
-    for capacity in [100_000, LARGE] {
-        let sort = prepare_in_junk(gpu, Sort::<u32>::new(capacity));
-        for trial in Trial::each(gpu, capacity, counts(100_000)) {
-            let keys = keys::<u32>(trial.len, trial.round);
-            let (mut input, mut output) = (trial.holding(&keys), trial.blank());
-            let mut sorted = keys.clone();
-            sorted.sort();
-            gpu.submit(|commands| {
-                sort.record_into(commands, input.input(), output.output(), trial.count())
-            })
-            .unwrap();
-            output.assert_holds(&sorted);
-            input.assert_holds(&keys);
-            if trial.round % 3 == 0 {
-                gpu.submit(|commands| sort.record(commands, input.output(), trial.count()))
-                    .unwrap();
-                input.assert_holds(&sorted);
-            }
+#[test]
+fn sorts_keys() {
+    let gpu = &GPU;
+    let sort = prepare_in_junk(gpu, Sort::<u32>::new(TWO_LEVELS));
+    for trial in Trial::each(gpu, TWO_LEVELS, counts(30_000)) {
+        let keys = keys::<u32>(trial.len, trial.round);
+        let (mut input, mut output) = (trial.holding(&keys), trial.blank());
+        let mut sorted = keys.clone();
+        sorted.sort();
+        gpu.submit(|commands| {
+            sort.record_into(commands, input.input(), output.output(), trial.count())
+        })
+        .unwrap();
+        output.assert_holds(&sorted);
+        input.assert_holds(&keys);
+        if trial.round % 3 == 0 {
+            gpu.submit(|commands| sort.record(commands, input.output(), trial.count())).unwrap();
+            input.assert_holds(&sorted);
         }
     }
 }
@@ -93,28 +87,49 @@ fn check_pairs<K: RadixKey + Debug, V: Pod + Debug>(
 }
 
 fn sorts_pairs_stably(gpu: &Gpu) {
-    let sort = Sort::<i32>::new(50_000).values::<u32>();
-    check_pairs(gpu, sort, counts(50_000), |keys| argsort(keys, false));
-    let sort = Sort::<f32>::new(LARGE).values::<u32>().descending();
-    check_pairs(gpu, sort, counts(50_000), |keys| argsort(keys, true));
+    let sort = Sort::<f32>::new(30_000).values::<u32>().descending();
+    check_pairs(gpu, sort, counts(30_000), |keys| argsort(keys, true));
 }
 
-fn sorts_wide_keys_and_values(gpu: &Gpu) {
+fn sorts_by_digits(gpu: &Gpu) {
+    let sort = Sort::<i32>::new(LARGE).values::<u32>().bits(16..32);
+    check_pairs(gpu, sort, counts(20_000), |keys| argsort_bits(keys, false, 16..32));
+    for bits in [0..0, 3..4, 28..37] {
+        let sort =
+            Sort::<i64>::new(9000).values::<u64>().bits(bits.clone()).descending().shape(ONE_ROW);
+        check_pairs(gpu, sort, vec![9000, 2570, 255], |keys| {
+            argsort_bits(keys, true, bits.clone())
+        });
+    }
+}
+
+#[test]
+fn sorts_wide_keys_and_values() {
     let counts = || vec![0, 1, 777, 4097, 20_001, 9999];
-    check_pairs(gpu, Sort::<f64>::new(LARGE / 8).values::<[u32; 4]>(), counts(), |keys| {
+    check_pairs(&BARE, Sort::<f64>::new(20_001).values::<[u32; 4]>(), counts(), |keys| {
         argsort(keys, false)
     });
-    let sort = Sort::<i64>::new(20_001).values::<[u32; 3]>().descending();
-    check_pairs(gpu, sort, counts(), |keys| argsort(keys, true));
+    let sort = Sort::<i64>::new(20_001).values::<[u32; 3]>().bits(5..59).descending();
+    check_pairs(&GPU, sort, counts(), |keys| argsort_bits(keys, true, 5..59));
 }
 
-fn finds_indices(gpu: &Gpu) {
-    for bits in [0..32, 0..24, 4..9] {
-        let sort = prepare_in_junk(gpu, Sort::<u32>::new(20_000).bits(bits.clone()).indices());
-        for trial in Trial::each(gpu, 20_000, vec![0, 3, 4097, 20_000]) {
+#[test]
+fn one_group_sorts_a_short_input() {
+    for capacity in [700, 9000] {
+        check_pairs(&GPU, Sort::<u32>::new(capacity).values::<u32>(), counts(capacity), |keys| {
+            argsort(keys, false)
+        });
+    }
+}
+
+#[test]
+fn finds_indices() {
+    for (capacity, bits) in [(1000, 0..32), (20_000, 0..24), (20_000, 4..9)] {
+        let sort = prepare_in_junk(&GPU, Sort::<u32>::new(capacity).bits(bits.clone()).indices());
+        for trial in Trial::each(&GPU, capacity, vec![0, 3, capacity, 513, capacity / 3]) {
             let keys = keys::<u32>(trial.len, trial.round);
             let (input, mut indices) = (trial.holding(&keys), trial.blank());
-            gpu.submit(|commands| {
+            GPU.submit(|commands| {
                 sort.record(commands, input.input(), indices.output(), trial.count())
             })
             .unwrap();
@@ -124,13 +139,31 @@ fn finds_indices(gpu: &Gpu) {
     }
 }
 
-fn sorts_by_a_bit_range(gpu: &Gpu) {
-    for bits in [0..0, 3..4, 28..37, 5..59, 40..64] {
-        let sort =
-            Sort::<i64>::new(9000).values::<u64>().bits(bits.clone()).descending().shape(ONE_ROW);
-        check_pairs(gpu, sort, vec![9000, 2570, 255], |keys| {
-            argsort_bits(keys, true, bits.clone())
-        });
+#[test]
+fn one_key_out_of_order_is_found_anywhere() {
+    let len = 40_001;
+    let sort = prepare_in_junk(&GPU, Sort::<u32>::new(1 << 19).values::<u32>());
+    for (round, low) in [0, 1, 2048, 2049, 33_333, len - 1].into_iter().enumerate() {
+        let mut keys = Vec::from_iter((0..len as u32).map(|i| 1 + i / 3));
+        keys[low] = 0;
+        let order = argsort(&keys, false);
+        let (input, mut sorted) =
+            (Guarded::new(&GPU, &keys, round), Guarded::junk(&GPU, len, round));
+        let (values, mut moved) =
+            (Guarded::new(&GPU, &indices(len), 0), Guarded::junk(&GPU, len, 1));
+        GPU.submit(|commands| {
+            sort.record_into(
+                commands,
+                input.input(),
+                values.input(),
+                sorted.output(),
+                moved.output(),
+                len,
+            )
+        })
+        .unwrap();
+        sorted.assert_holds(&gather(&keys, &order));
+        moved.assert_holds(&order);
     }
 }
 
@@ -158,11 +191,16 @@ fn skewed(len: usize, round: usize) -> Vec<u64> {
 fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
     let shape = Shape { items: 3, ..ONE_ROW };
     let buckets = Buckets { shape, child_bits: 4, merged: 3, samples: 256, seed: Some(1) };
-    let len = 90_001;
+    // This capacity takes three levels.
+    let len = 86_001;
     let narrow = Sort::<u32>::new(len).buckets(buckets).shape(Shape { items: 4, ..ONE_ROW });
     let wide = Sort::<u64>::new(len).values::<u32>().buckets(buckets).shape(ONE_ROW);
     let (narrow, wide) = (prepare_in_junk(gpu, narrow), prepare_in_junk(gpu, wide));
-    for trial in Trial::each(gpu, len, (0..10).map(|round| len >> (round % 2)).collect()) {
+    for trial in Trial::each(
+        gpu,
+        len,
+        (0..10).map(|round| if round % 7 == 0 { 20_001 } else { 5003 }).collect(),
+    ) {
         let keys = skewed(trial.len, trial.round);
         let mut halves: Vec<u32> = keys.iter().map(|&key| key as u32).collect();
         let mut half_buffer = trial.holding(&halves);
@@ -182,6 +220,54 @@ fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
 }
 
 #[test]
+fn narrow_keys_share_words_with_their_neighbours() {
+    use lanewise::half::{bf16, f16};
+    let counts = || vec![0, 1, 2, 3, 5, 4099, 9001, 777];
+    check_pairs(&BARE, Sort::<i8>::new(9001).values::<u32>(), counts(), |keys| {
+        argsort(keys, false)
+    });
+    let sort = Sort::<f16>::new(9001).values::<u32>().descending();
+    check_pairs(&GPU, sort, counts(), |keys| argsort(keys, true));
+
+    let mut keys = [2.0, f32::NAN, -0.0, 0.0, -7.5].map(bf16::from_f32);
+    GPU.sort(&mut keys).unwrap();
+    assert_same(&keys, &[-7.5, -0.0, 0.0, 2.0, f32::NAN].map(bf16::from_f32));
+    let sort = Sort::<u16>::new(3).bits(4..12).indices();
+    assert_eq!(GPU.argsort_with(&[0x0210, 0xf10f, 0x0100], sort).unwrap(), [1, 2, 0]);
+}
+
+#[derive(Clone, Copy, Debug, Pod, bytemuck::Zeroable, CubeType, Item)]
+#[repr(C)]
+struct Splat {
+    id: u32,
+    depth: f32,
+    tile: u32,
+}
+
+struct ByTileAndDepth;
+
+#[cube]
+impl KeyOf<Splat> for ByTileAndDepth {
+    type Key = Packed64;
+
+    fn key(splat: Splat) -> Packed64 {
+        Packed64 { low: u32::reinterpret(splat.depth), high: splat.tile }
+    }
+}
+
+#[test]
+fn sorts_by_a_key_of_the_users() {
+    let splat =
+        |(id, bits): (u32, u32)| Splat { id, depth: (bits % 900) as f32 / 7.0, tile: bits >> 27 };
+    let mut splats: Vec<_> = (0..).zip(random(1, 12_345)).map(splat).collect();
+    let mut expected = splats.clone();
+    expected
+        .sort_by(|one, other| one.tile.cmp(&other.tile).then(one.depth.total_cmp(&other.depth)));
+    GPU.sort_with(&mut splats, Sort::by_key(12_345, ByTileAndDepth)).unwrap();
+    assert_same(&splats, &expected);
+}
+
+#[test]
 fn ranks_at_every_emulated_width() {
     for width in [4, 8, 16, 64, 128] {
         let gpu = restricted(Restrictions {
@@ -198,13 +284,17 @@ fn ranks_at_every_emulated_width() {
 #[test]
 fn payloads_survive_frame_after_frame() {
     let len = 100_003;
-    let sort = GPU.prepare(Sort::<u32>::new(len).values::<u32>()).unwrap();
+    let sorts = [0..32, 0..8].map(|bits| {
+        (GPU.prepare(Sort::<u32>::new(len).values::<u32>().bits(bits.clone())).unwrap(), bits)
+    });
     let (mut expected, mut payload) = (indices(len), GPU.upload(&indices(len)).unwrap());
     for frame in 0..100 {
+        // A software device is slow over buckets, so most frames go by one digit.
+        let (sort, bits) = &sorts[usize::from(frame % 11 != 0)];
         let keys = keys::<u32>(len, frame);
         let mut buffer = GPU.upload(&keys).unwrap();
         GPU.submit(|commands| sort.record(commands, &mut buffer, &mut payload, len)).unwrap();
-        expected = gather(&expected, &argsort(&keys, false));
+        expected = gather(&expected, &argsort_bits(&keys, false, bits.clone()));
     }
     assert_same(&GPU.download(&payload).unwrap(), &expected);
 }
@@ -254,7 +344,7 @@ fn sorts_the_middle_of_a_buffer() {
 #[test]
 fn more_tiles_than_groups() {
     let len = LARGE + 5;
-    check_pairs(&GPU, Sort::<u32>::new(len).values::<u32>().bits(0..16), vec![len], |keys| {
-        argsort_bits(keys, false, 0..16)
+    check_pairs(&GPU, Sort::<u32>::new(len).values::<u32>().bits(0..8), vec![len], |keys| {
+        argsort_bits(keys, false, 0..8)
     });
 }

@@ -105,7 +105,9 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
     if keeps_counts {
         group.counters.clear(group.index(), comptime!(group.threads), config.counters);
     }
-    for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+    for turn in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+        // The keys that were counted last are placed first, while the cache may still hold them.
+        let tile = if comptime!(config.task == Task::Place) { tiles - 1 - turn } else { turn };
         let share = Share::striped(&*group, tile, count, config.items, config.run());
         let keys = load_keys(&share, buffers, config);
         if keeps_counts {

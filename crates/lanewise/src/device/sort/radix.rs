@@ -26,7 +26,7 @@ pub(super) struct KeyLayout {
 
 impl KeyLayout {
     pub fn of<K: RadixKey>() -> Self {
-        const { assert!(matches!(size_of::<K>(), 4 | 8), "a key has 4 or 8 bytes") };
+        const { assert!(matches!(size_of::<K>(), 1 | 2 | 4 | 8), "a key has 1, 2, 4 or 8 bytes") };
         let words = size_of::<K>().div_ceil(4);
         Self {
             item_words: words,
@@ -37,6 +37,15 @@ impl KeyLayout {
             is_partial: false,
             radix_words: words,
         }
+    }
+
+    pub fn item_bytes(self) -> u64 {
+        (4 * self.item_words as u32 - self.spare_bits() / 8).into()
+    }
+
+    /// A key of 1 or 2 bytes is moved up by this many bits, to have its sign where a word has.
+    fn spare_bits(self) -> u32 {
+        32u32.saturating_sub(self.bits)
     }
 
     pub fn by_bits(self, bits: &Range<u32>) -> Self {
@@ -56,7 +65,7 @@ impl KeyLayout {
     /// The constants for [`Radix::declare`].
     pub fn constants(self, bits: Range<u32>) -> [u32; 2] {
         let unused = 32 * self.radix_words as u32 - bits.len() as u32;
-        [bits.start % self.bits, u32::MAX.unbounded_shr(unused)]
+        [bits.start % self.bits + self.spare_bits(), u32::MAX.unbounded_shr(unused)]
     }
 }
 
@@ -91,6 +100,8 @@ impl Radix {
         let item = item.resized(layout.item_words);
         let key = if comptime!(layout.map.is_some()) {
             Mapping::apply(comptime!(layout.map.unwrap()), item, 0u32)
+        } else if comptime!(layout.spare_bits() > 0) {
+            Words::one(item.word(0usize) << layout.spare_bits())
         } else {
             item
         };

@@ -18,18 +18,20 @@ pub(super) struct Route {
 
 impl Route {
     pub fn declare(plan: &mut Plan, settings: &Settings) -> Result<Self> {
-        let (key_words, value_words) = (settings.key.item_words, settings.value_words);
-        let copy_of =
-            |plan: &mut Plan, words: usize| plan.reserve(u64::from(plan.capacity) * words as u64);
-        let keys = plan.argument(Argument::input("keys", key_words))?;
+        let (item_bytes, value_words) = (settings.key.item_bytes(), settings.value_words);
+        let copy_of = |plan: &mut Plan, bytes: u64| {
+            plan.reserve((u64::from(plan.capacity) * bytes).div_ceil(4))
+        };
+        let keys = plan.argument(Argument { item_bytes, ..Argument::input("keys", 0) })?;
         let (input, output, last);
         if settings.argsort {
             let indices = plan.argument(Argument::output("indices", 1, Extent::Count))?;
             input = [keys, Slot::Empty];
-            output = [copy_of(plan, key_words)?, indices];
+            output = [copy_of(plan, item_bytes)?, indices];
             last = [Slot::Empty, indices];
         } else {
-            let sorted_keys = plan.argument(Argument::replacing("sorted keys", key_words, keys))?;
+            let sorted_keys = plan
+                .argument(Argument { item_bytes, ..Argument::replacing("sorted keys", 0, keys) })?;
             let (mut values, mut sorted_values) = (Slot::Empty, Slot::Empty);
             if value_words > 0 {
                 values = plan.argument(Argument::input("values", value_words))?;
@@ -40,7 +42,7 @@ impl Route {
             output = [sorted_keys, sorted_values];
             last = output;
         }
-        let spare = [copy_of(plan, key_words)?, copy_of(plan, value_words)?];
+        let spare = [copy_of(plan, item_bytes)?, copy_of(plan, 4 * value_words as u64)?];
         Ok(Self { input, output, spare, last })
     }
 

@@ -18,7 +18,10 @@ pub(super) struct Pairs {
 
 impl Pairs {
     pub fn declare(parameters: &mut Parameters, key: KeyLayout, value_words: usize) -> PairsExpand {
-        PairsExpand { keys: parameters.view(key.item_words), values: parameters.view(value_words) }
+        PairsExpand {
+            keys: parameters.view_of_bytes(key.item_bytes(), false),
+            values: parameters.view(value_words),
+        }
     }
 }
 
@@ -174,25 +177,12 @@ pub(super) fn scatter(
     }
 }
 
-/// Writes the first `valid` slots of a staged tile from item `first` on.
+/// Writes the first `valid` items of a staged tile from item `first` on.
 #[cube]
 pub(super) fn unload(
     group: &Group,
-    to: &mut Pairs,
-    first: u32,
-    valid: u32,
-    #[comptime] items: u32,
-) {
-    let values_at = comptime!(group.threads * items * to.keys.item_words as u32);
-    unload_words(group, &mut to.keys, 0u32, first, valid, items);
-    unload_words(group, &mut to.values, values_at, first, valid, items);
-}
-
-#[cube]
-fn unload_words(
-    group: &Group,
     view: &mut View,
-    #[comptime] staged_at: u32,
+
     first: u32,
     valid: u32,
     #[comptime] items: u32,
@@ -202,7 +192,7 @@ fn unload_words(
     for row in 0..rows.len {
         let at = rows.at(row);
         let plus = rows.plus(row);
-        rows.write(view, row, group.wave.tile.get_past(at, comptime!(staged_at + plus)));
+        rows.write(view, row, group.wave.tile.get_past(at, plus));
     }
 }
 

@@ -15,7 +15,6 @@ use crate::op::{Words, is_below};
 
 /// The most entries that a network takes. Longer networks cost more for each entry.
 const MOST_WINDOW: u32 = 17;
-const MOST_SWEEPS: u32 = 8;
 /// The most steps that a thread takes to break ties.
 const MOST_MOVES: u32 = 128;
 const SPARE_COUNTERS: u32 = 32;
@@ -24,6 +23,8 @@ const SPARE_COUNTERS: u32 = 32;
 pub(super) struct Layout {
     pub shape: Shape,
     pub has_proxies: bool,
+    /// The most sweeps before a bucket is given up: a power of two.
+    pub patience: u32,
     /// Where in the group's tile each window's ties are noted.
     pub ties_at: u32,
 }
@@ -41,8 +42,7 @@ impl Layout {
 
     /// Likewise an odd number for each thread.
     pub fn bins(self) -> u32 {
-        let div = std::env::var("BINDIV").map_or(1, |x| x.parse().unwrap()); //TMP
-        self.shape.threads * ((self.shape.items / div) | 1)
+        self.shape.threads * ((self.shape.items / if self.has_proxies { 1 } else { 2 }) | 1)
     }
 
     /// The bins, one that ends them, and those for padding; then the entries and their overhang.
@@ -84,7 +84,7 @@ pub(super) fn sort(group: &mut Group, len: u32, #[comptime] layout: Layout) -> u
             is_sorted = 1;
             break;
         }
-        if sweeps == MOST_SWEEPS {
+        if sweeps == layout.patience {
             break;
         }
     }
@@ -166,6 +166,7 @@ pub(super) fn break_ties(
 ) -> u32 {
     let size = comptime!(layout.window());
     let windows = comptime!(layout.shape.items / size);
+    group.wave.tile.reserve(comptime!((layout.ties_at + windows * group.threads) as usize));
     // Bit `i` of a window's word says that its entry `i` ties with the next.
     #[unroll]
     for window in 0..windows {

@@ -27,6 +27,7 @@ pub(super) struct Config {
     pub is_root: bool,
     pub argsort: bool,
     pub span_children: u32,
+    pub patience: u32,
     /// The most runs to gather at once.
     pub rows: u32,
     pub shape: Shape,
@@ -37,13 +38,18 @@ impl Config {
     fn layout(self) -> Layout {
         let has_proxies = self.key.item_words + self.value_words > 1 || !self.key.is_reversible();
         let words = if has_proxies { self.value_words.max(self.key.item_words) as u32 } else { 0 };
-        Layout { shape: self.shape, has_proxies, ties_at: self.shape.tile() * words }
+        Layout {
+            shape: self.shape,
+            has_proxies,
+            patience: self.patience,
+            ties_at: self.shape.tile() * words,
+        }
     }
 
     fn room(self) -> Room {
         let distances_at =
             self.layout().ties_at + self.shape.threads * entries::windows(self.shape.items);
-        Room { distances_at, marks_at: distances_at + self.rows }
+        Room { distances_end: distances_at + self.rows, marks_at: distances_at + self.rows }
     }
 
     pub fn shared_words(self) -> u32 {

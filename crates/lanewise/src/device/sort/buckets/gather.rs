@@ -10,15 +10,22 @@ use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Monoid, Sum, Words};
 
-/// A word has the marks of this many positions, and above them the number of the run before those.
+/// A word has the marks of this many positions, and above them a count of the runs before those.
 const MARKS: u32 = 16;
 
 /// Where in the group's tile a gather keeps its tables.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Room {
     pub marks_at: u32,
-    /// A word for each run that is not empty, up to the last that is read.
-    pub distances_at: u32,
+    /// Backwards from here, a word for each run that is not empty, up to the last that is read.
+    pub distances_end: u32,
+}
+
+impl Room {
+    /// Runs are numbered down from this, so that a number fits above the marks.
+    fn nearest(self) -> u32 {
+        self.distances_end.min(0xffff)
+    }
 }
 
 /// The words that the marks take, among the counters and again in the tile.
@@ -30,6 +37,8 @@ pub(super) fn mark_words(threads: u32, items: u32) -> u32 {
 pub(super) struct Gather {
     /// The items of the runs from the first position on, which may be more than a tile.
     pub len: u32,
+    /// The number of distances.
+    pub runs: u32,
     /// The index of the tile's last item.
     pub last: u32,
     /// `None` where positions are indices.
@@ -72,7 +81,10 @@ impl Gather {
                 let bit = select(position == 0, MARKS, position % MARKS);
                 group.counters.add(position / MARKS, 1u32 << bit);
                 let number = numbered + sums.before.word(1usize);
-                group.wave.tile.store(number, room.distances_at, Words::one(first + skip - before));
+                group
+                    .wave
+                    .tile
+                    .set(comptime!(room.distances_end - 1) - number, first + skip - before);
             }
             covered += sums.total.word(0usize);
             numbered += sums.total.word(1usize);
@@ -92,16 +104,18 @@ impl Gather {
             marks.set_word(i, word);
             counts.set_word(i, (word >> MARKS) + (word & 0xffff).count_ones());
         }
-        group.scan_blocked(&mut counts, true, sum);
+        let marked = group.scan_blocked(&mut counts, true, sum).word(0usize);
         #[unroll]
         for i in 0..owned {
-            let word = marks.word(i) + ((counts.word(i) - 1) << MARKS);
+            let before = counts.word(i) + (marks.word(i) >> MARKS);
+            let word = (marks.word(i) & 0xffff) + ((room.nearest() - before) << MARKS);
             group.wave.tile.store(thread * owned, room.marks_at + i, Words::one(word));
         }
         // The tables are whole before they are looked up.
         sync_cube();
 
-        let mut gather = Gather { len: covered - skip, last: 0u32, room: comptime!(Some(room)) };
+        let mut gather =
+            Gather { len: covered - skip, runs: marked, last: 0u32, room: comptime!(Some(room)) };
         if gather.len > 0 {
             gather.last = gather.index(&*group, min(gather.len, tile_items) - 1, 0u32);
         }
@@ -110,7 +124,7 @@ impl Gather {
 
     /// The first `len` items of a buffer.
     pub fn direct(len: u32) -> Gather {
-        Gather { len, last: len - 1, room: comptime!(None) }
+        Gather { len, runs: 1u32, last: len - 1, room: comptime!(None) }
     }
 
     /// This thread's items. Those past the end repeat some real one.
@@ -139,7 +153,7 @@ impl Gather {
         let room = comptime!(self.room.unwrap());
         let word = tile.get_after(position / MARKS, plus / MARKS + room.marks_at);
         let marks = word & ((2u32 << (position % MARKS)) - 1);
-        let run = (word >> MARKS) + marks.count_ones();
-        tile.get_past(run, room.distances_at) + position + plus
+        let backwards = (word >> MARKS) - marks.count_ones();
+        tile.get_past(backwards, comptime!(room.distances_end - room.nearest())) + position + plus
     }
 }

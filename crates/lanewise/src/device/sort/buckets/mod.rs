@@ -8,30 +8,31 @@ mod entries;
 mod finish;
 mod gather;
 mod leftovers;
+mod levels;
 mod network;
 mod on_chip;
 mod partition;
+mod presorted;
 mod split;
 mod survey;
 mod tables;
 mod tuning;
 
 use super::Settings;
+use super::radix::KeyLayout;
 use super::route::Route;
-use crate::device::shape::{Shape, look_up};
-use crate::device::tickets::FIRST_FREE_WORD;
+use crate::device::Shape;
 use crate::group::{DIGIT_BITS, DIGITS, Ranking};
-use crate::op::word_count;
 use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step};
 use crate::{Error, Result};
+use levels::Levels;
 use std::hash::{BuildHasher, RandomState};
-use tables::{FIRST_COUNTER, Leftover, Level, Runs, Segment, Splitter, Tile};
+use tables::Level;
+use tuning::Tuning;
 
-/// The share of a group's room that a bucket of even keys should take.
-const FILL: f64 = 0.95;
-/// Children must average less than this share of it, since a sample makes them uneven.
-const MOST_CHILD_FILL: f64 = 0.485;
 const MOST_BUCKET: u32 = (1 << 15) - 1;
+/// With fewer keys than this, a launch to see whether they are in order would cost too much.
+const LEAST_KEYS_TO_CHECK: u32 = 1 << 19;
 
 /// The tuning of a sort into buckets. Results do not depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,66 +67,111 @@ impl Buckets {
             }
         }
     }
+}
 
-    /// The most children of a segment at each level.
-    fn fan_outs(self, capacity: u32) -> Vec<u32> {
-        let room = f64::from(self.shape.tile());
-        if capacity <= self.shape.tile() {
-            return Vec::new();
+/// Chooses each kernel's configuration.
+struct Designer<'a> {
+    settings: &'a Settings,
+    key: KeyLayout,
+    tuning: Tuning,
+    capabilities: &'a Capabilities,
+}
+
+impl Designer<'_> {
+    fn fitted(&self, shape: Shape, step: u32, shared_words: impl Fn(Shape) -> u32) -> Shape {
+        let collective_words = |shape: Shape| {
+            shape.collective_words(self.capabilities.waves, 2 * self.key.radix_words)
+        };
+        shape.fitted(self.capabilities, step, |shape| shared_words(shape) + collective_words(shape))
+    }
+
+    fn stable_ranking(&self, bits: u32, threads: u32) -> Ranking {
+        Ranking::new(bits, self.capabilities.target(threads))
+    }
+
+    fn buckets(&self) -> Result<Buckets> {
+        let tuned = self.tuning.buckets;
+        // A window of one entry sorts nothing, so threads go before the last items do.
+        let fitted = |threads| {
+            let shape = Shape { threads, ..tuned.shape };
+            self.fitted(shape, 2, |shape| self.finish(Buckets { shape, ..tuned }).shared_words())
+        };
+        let mut shape = fitted(tuned.shape.threads);
+        while shape.items < 3 && shape.threads >= DIGITS {
+            shape = fitted(shape.threads / DIGITS * DIGITS / 2);
         }
-        let most = f64::from((1u32 << self.child_bits) - 1);
-        let levels = (f64::from(capacity) / (room * MOST_CHILD_FILL)).log(most).ceil().max(1.0);
-        let children = (f64::from(capacity) / f64::from(self.child_len())).ceil();
-        if levels == 1.0 {
-            return vec![children.min(most) as u32];
+        self.settings.buckets.unwrap_or(Buckets { shape, ..tuned }).checked(self.capabilities)
+    }
+
+    fn survey(&self, buckets: Buckets, is_root: bool, checks_order: bool) -> survey::Config {
+        let threads =
+            (buckets.samples / 8).clamp(DIGITS, 1 << self.capabilities.group_threads.ilog2());
+        survey::Config {
+            key: self.key,
+            is_root,
+            checks_order: is_root && checks_order,
+            threads,
+            samples: buckets.samples / threads,
+            child_bits: buckets.child_bits,
+            ranking: self.stable_ranking(DIGIT_BITS, threads),
         }
-        // Upper levels split least, which keeps their runs long.
-        let upper = (0.7 * children.powf(levels.recip()))
-            .max((children / most).powf((levels - 1.0).recip()));
-        let upper = (0.97 * upper + 1.0).log2().ceil().exp2().min(most + 1.0) - 1.0;
-        let last = (2.0 * children / upper.powf(levels - 1.0)).min(most);
-        [vec![upper as u32; levels as usize - 1], vec![last as u32]].concat()
     }
 
-    fn child_len(self) -> u32 {
-        (FILL * f64::from(self.shape.tile()) / f64::from(self.merged)) as u32
+    fn partition(&self, is_root: bool, most_children: u32) -> Result<partition::Config> {
+        let (key, &Settings { value_words, argsort, .. }) = (self.key, self.settings);
+        let bits = (most_children.ilog2() + 1).max(DIGIT_BITS);
+        let config = |shape: Shape| {
+            let ranking = match value_words == 0 && key.is_reversible() {
+                true => Ranking::unordered(bits),
+                false => self.stable_ranking(bits, shape.threads),
+            };
+            partition::Config {
+                key,
+                value_words,
+                is_root,
+                makes_indices: is_root && argsort,
+                ranking,
+                shape,
+            }
+        };
+        let tuned = if is_root { self.tuning.first } else { self.tuning.later };
+        let shape = self
+            .settings
+            .shape
+            .unwrap_or(self.fitted(tuned, 1, |shape| config(shape).shared_words()));
+        Ok(config(shape.checked(self.capabilities, DIGITS, 1)?))
     }
-}
 
-/// The sizes of the tables and of the state, as they are laid out.
-#[derive(Default)]
-struct Sizes {
-    tables: u64,
-    state: u64,
-}
-
-fn take(size: &mut u64, words: u64) -> u32 {
-    std::mem::replace(size, *size + words.next_multiple_of(32)) as u32
-}
-
-impl Sizes {
-    fn table<T>(&mut self, records: u64) -> u32 {
-        take(&mut self.tables, records * word_count::<T>() as u64)
+    fn finish(&self, Buckets { shape, merged, .. }: Buckets) -> finish::Config {
+        let Settings { value_words, argsort, capacity, .. } = *self.settings;
+        let (is_root, rows) =
+            (capacity <= shape.tile() as usize, (shape.tile() / 8).max(shape.threads));
+        // With few buckets, the time is that of the slowest, and giving up early shortens it.
+        let patience = if capacity < 256 * shape.tile() as usize { 2 } else { 8 };
+        finish::Config {
+            key: self.key,
+            value_words,
+            is_root,
+            argsort,
+            span_children: merged,
+            patience,
+            rows,
+            shape,
+        }
     }
 
-    /// Finds room for a level that has its sizes, and returns the most spans that it can have.
-    fn lay_out(&mut self, level: &mut Level, capacity: u64, segments: u64, is_last: bool) -> u64 {
-        let [tile_items, most_children, child_len, span_children] =
-            [level.tile_items, level.most_children, level.child_len, level.span_children]
-                .map(u64::from);
-        let tiles = capacity / tile_items + segments;
-        let spans = (segments * most_children).min(capacity / child_len + segments) / span_children
-            + segments;
-        // The next level reads one child at a time, and the last pass many children at once.
-        (level.row_stride, level.child_stride) =
-            if is_last { (level.most_children + 1, 1) } else { (1, tiles as u32) };
-        level.starts = take(&mut self.state, (spans + 2) * span_children);
-        level.segments = self.table::<Segment>(segments);
-        level.spans = self.table::<Runs>(spans);
-        level.splitters = self.table::<Splitter>(spans * span_children);
-        level.tiles = self.table::<Tile>(if segments > 1 { tiles } else { 0 });
-        level.offsets = self.table::<u32>(tiles * (most_children + 1));
-        spans
+    /// Its tile holds a whole bucket, if the device has room.
+    fn leftovers(&self, bucket: u32) -> leftovers::Config {
+        let config = |shape: Shape| leftovers::Config {
+            key: self.key,
+            value_words: self.settings.value_words,
+            ranking: self.stable_ranking(DIGIT_BITS, shape.threads),
+            shape,
+        };
+        let threads = (bucket / 8 / DIGITS * DIGITS)
+            .clamp(DIGITS, self.capabilities.group_threads.max(DIGITS));
+        let shape = Shape::new(threads, bucket.div_ceil(threads), 0, 528);
+        config(self.fitted(shape, 1, |shape| config(shape).shared_words()))
     }
 }
 
@@ -135,156 +181,89 @@ pub(super) fn plan(
     route: &Route,
     capabilities: &Capabilities,
 ) -> Result<()> {
-    let Settings { value_words, argsort, .. } = *settings;
     let key = settings.key.by_bits(&settings.bits);
-    let words = (key.item_words + value_words) as u32;
-    let tuning =
-        look_up(if words == 1 { tuning::KEYS } else { tuning::WIDE }, capabilities, plan.capacity);
-    let fitted = |shape: Shape, step, shared_words: &dyn Fn(Shape) -> u32| {
-        shape.fitted(capabilities, step, |shape| {
-            shared_words(shape) + shape.collective_words(capabilities.waves, 2 * key.radix_words)
-        })
-    };
-
-    let finishing = |shape: Shape, buckets: Buckets| finish::Config {
-        key,
-        value_words,
-        is_root: plan.capacity <= shape.tile(),
-        argsort,
-        span_children: buckets.merged,
-        rows: (shape.tile() / 8).max(shape.threads),
-        shape,
-    };
-    let buckets = settings.buckets.unwrap_or_else(|| {
-        let shape = fitted(tuning.buckets.shape, 2, &|shape| {
-            finishing(shape, tuning.buckets).shared_words()
-        });
-        Buckets { shape, ..tuning.buckets }
-    });
-    let buckets = buckets.checked(capabilities)?;
-    let finishing = finishing(buckets.shape, buckets);
-
+    let tuning = tuning::look_up(key, settings.value_words, capabilities, plan.capacity);
+    let designer = Designer { settings, key, tuning, capabilities };
+    let buckets = designer.buckets()?;
     let fan_outs = buckets.fan_outs(plan.capacity);
-    Error::check_limit(
-        "the levels of a sort",
-        fan_outs.len() as u64,
-        ((FIRST_FREE_WORD - FIRST_COUNTER) / 3).into(),
-    )?;
-    let mut sizes = Sizes { tables: 0, state: FIRST_FREE_WORD.into() };
-    let (mut levels, mut segments) = (Vec::new(), 1);
-    for (depth, &most_children) in (0..).zip(&fan_outs) {
-        let (is_root, is_last) = (depth == 0, depth as usize + 1 == fan_outs.len());
-        let bits = (most_children.ilog2() + 1).max(DIGIT_BITS);
-        let config = |shape: Shape| partition::Config {
-            key,
-            value_words,
-            is_root,
-            makes_indices: is_root && argsort,
-            ranking: match value_words == 0 && key.is_reversible() {
-                true => Ranking::unordered(bits),
-                false => Ranking::new(bits, capabilities.target(shape.threads)),
-            },
-            shape,
-        };
-        let shape = settings.shape.unwrap_or_else(|| {
-            let mut shape = if is_root { tuning.first } else { tuning.later };
-            shape.items = (shape.items * 2 / words.max(2)).max(1);
-            fitted(shape, 1, &|shape| config(shape).shared_words())
-        });
-        let config = config(shape.checked(capabilities, DIGITS, 1)?);
-        let mut level = Level {
-            tile_items: shape.tile(),
-            most_children,
-            child_len: if is_last { buckets.child_len() } else { buckets.shape.tile() },
-            span_children: if is_last { buckets.merged } else { 1 },
-            tile_count: FIRST_COUNTER + 3 * depth,
-            longest: FIRST_COUNTER + 3 * depth + 1,
-            span_count: FIRST_COUNTER + 3 * depth + 2,
-            ..Default::default()
-        };
-        let spans = sizes.lay_out(&mut level, plan.capacity.into(), segments, is_last);
-        levels.push((level, config, std::mem::replace(&mut segments, spans)));
-    }
-    let leftovers = sizes.table::<Leftover>(segments * u64::from(buckets.merged));
-    Error::check_limit("the words of a sort's tables", sizes.tables, u32::MAX.into())?;
-    let tables = [plan.reserve(sizes.tables)?, plan.reserve(sizes.state)?];
+    let partitions =
+        fan_outs.iter().enumerate().map(|(depth, &most)| designer.partition(depth == 0, most));
+    let partitions = partitions.collect::<Result<Vec<_>>>()?;
+    let splits = Vec::from_iter(
+        fan_outs.into_iter().zip(partitions.iter().map(|config| config.shape.tile())),
+    );
+    let levels = Levels::new(plan.capacity, buckets, &splits)?;
+    let tables @ [_, state] =
+        [plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?];
 
+    let checks_order = plan.capacity >= LEAST_KEYS_TO_CHECK;
     let radix = key.constants(settings.bits.clone());
-    let mut launch = |kernel: Kernel, slots: &[&[Slot]], constants: &[&[u32]], grid: Grid| {
-        let name = kernel.name();
-        plan.launches.push(Step::new(
-            kernel,
-            slots.concat(),
-            [&radix, &constants.concat()[..]].concat(),
-            grid,
-        ));
+    let mut launch = |kernel: Kernel,
+                      slots: &[&[Slot]],
+                      constants: &[u32],
+                      items_per_group,
+                      most: u64| {
+        let (name, most_groups) = (kernel.name(), most.min(capabilities.groups.into()) as u32);
+        let grid = Grid { items_per_group, most_groups };
+        plan.launches.push(Step::new(kernel, slots.concat(), [&radix, constants].concat(), grid));
         plan.end_stage(name.into());
     };
-    let bounded = |items_per_group: u32, most: u64| Grid {
-        items_per_group,
-        most_groups: most.min(capabilities.groups.into()) as u32,
-    };
-    let stops = route.stops(levels.len() as u32 + 1, true);
+    let stops = route.stops(partitions.len() as u32 + 1, true);
     let seed = buckets.seed.unwrap_or_else(|| RandomState::new().hash_one(()) as u32);
     let mut above = Level::default();
-    for (&(level, config, segments), hop) in levels.iter().zip(stops.windows(2)) {
-        let both = [above.constants(), level.constants()].concat();
-        let threads = (buckets.samples / 8).clamp(DIGITS, 1 << capabilities.group_threads.ilog2());
-        let surveying = survey::Config {
-            key,
-            is_root: config.is_root,
-            samples: buckets.samples / threads,
-            child_bits: buckets.child_bits,
-            ranking: Ranking::new(DIGIT_BITS, capabilities.target(threads)),
-        };
-        let kernel = survey::kernel(threads, surveying, capabilities);
+    for ((&(level, segments), config), hop) in
+        levels.each.iter().zip(partitions).zip(stops.windows(2))
+    {
+        let constants = [above.constants(), level.constants(), vec![seed]].concat();
+        let surveying = designer.survey(buckets, config.is_root, checks_order);
+        let kernel = survey::kernel(surveying, capabilities);
+        launch(kernel, &[&[hop[0][0], Slot::Count], &tables], &constants, 1, segments.min(1024));
+        if surveying.checks_order {
+            let Settings { value_words, argsort, .. } = *settings;
+            let kernel =
+                presorted::kernel(presorted::Config { key, value_words, argsort }, capabilities);
+            let shape = presorted::SHAPE;
+            launch(
+                kernel,
+                &[&hop[0], &route.output, &[state]],
+                &[],
+                2 * shape.tile(),
+                shape.groups.into(),
+            );
+        }
+        // Segments end in short tiles, so later levels have more than the count would fill.
+        let items_per_group = if config.is_root { level.tile_items } else { level.tile_items / 2 };
+        let kernel = partition::kernel(config, capabilities);
         launch(
             kernel,
-            &[&[hop[0][0], Slot::Count], &tables],
-            &[&both, &[seed]],
-            bounded(1, segments.min(1024)),
-        );
-        let grid = bounded(
-            level.tile_items / if config.is_root { 1 } else { 2 },
-            config.shape.groups.into(),
-        );
-        launch(
-            partition::kernel(config, capabilities),
             &[&hop[0], &hop[1], &tables],
-            &[&both],
-            grid,
+            &constants,
+            items_per_group,
+            config.shape.groups.into(),
         );
         above = level;
     }
-    let grid = bounded(
-        buckets.child_len() * buckets.merged / 2,
-        segments.min(buckets.shape.groups.into()),
-    );
-    let slots: [&[Slot]; _] = [&stops[levels.len()], &route.output, &tables, &[Slot::Count]];
+
+    let slots: [&[Slot]; _] = [&stops[levels.each.len()], &route.output, &tables, &[Slot::Count]];
+    let constants = [above.constants(), vec![levels.leftovers]].concat();
+    let half_a_bucket = buckets.child_len() * buckets.merged / 2;
+    let kernel = finish::kernel(designer.finish(buckets), capabilities);
     launch(
-        finish::kernel(finishing, capabilities),
+        kernel,
         &slots,
-        &[&above.constants(), &[leftovers]],
-        grid,
+        &constants,
+        half_a_bucket,
+        levels.spans.min(buckets.shape.groups.into()),
     );
 
-    let config = |shape: Shape| leftovers::Config {
-        key,
-        value_words,
-        ranking: Ranking::new(DIGIT_BITS, capabilities.target(shape.threads)),
-        shape,
-    };
-    let threads = (buckets.shape.tile() / 16 / DIGITS * DIGITS)
-        .clamp(DIGITS, 512)
-        .min(capabilities.group_threads);
-    let shape = Shape::new(threads, buckets.shape.tile().div_ceil(threads), 512 / threads, 1);
-    let shape = fitted(shape, 1, &|shape| config(shape).shared_words());
-    let grid = Grid { most_groups: grid.most_groups.min(528), ..grid };
+    let config = designer.leftovers(buckets.shape.tile());
+    let (kernel, groups) = (leftovers::kernel(config, capabilities), config.shape.groups.into());
     launch(
-        leftovers::kernel(config(shape), capabilities),
+        kernel,
         &[&route.output, &route.spare, &tables],
-        &[&[leftovers]],
-        grid,
+        &[levels.leftovers],
+        half_a_bucket,
+        levels.spans.min(groups),
     );
     Ok(())
 }

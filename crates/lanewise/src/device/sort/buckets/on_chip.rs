@@ -1,7 +1,7 @@
 //! Sorting a bucket in shared memory, at a cost that does not grow with the width of its keys.
 //!
 //! Each key has a *spot*: a word that says how far through the bucket's range it lies. One counting
-//! pass by spot, into a bin for about every key, leaves each key near its place, and small networks
+//! pass by spot, into a bin for every one or two keys, leaves each key near its place, and small networks
 //! do the rest. Where bins are crowded, the spots are first evened out by the counts.
 
 use super::entries::{self, Layout};
@@ -18,8 +18,6 @@ use crate::op::{Sum, is_below};
 const MOST_SPREADS: u32 = 2;
 /// The keys in a bin that make it worth doing.
 const CROWDED: u32 = 16;
-/// The keys in a bin that the networks will not order, unless their entries are equal.
-const HOPELESS: u32 = 128;
 /// Rows of nothing but padding are skipped, this many at a time.
 const BATCH: u32 = 6;
 
@@ -171,8 +169,13 @@ fn count_bins(
         sum += counts.word(i);
         bits |= counts.word(i);
     }
-    // Votes ride above the sum. So many crowded bins that they carry are as bad as a hopeless one.
-    let votes = select(bits >= HOPELESS, 1u32 << 24, u32::cast_from(bits >= CROWDED) << 15);
+    // A bin is hopeless if the sweeps could not order it, unless its entries are equal. Votes ride
+    // above the sum, and so many crowded bins that they carry are as bad as a hopeless one.
+    let votes = select(
+        bits >= comptime!(CROWDED * layout.patience),
+        1u32 << 24,
+        u32::cast_from(bits >= CROWDED) << 15,
+    );
     let sums = group.exclusive_scan::<u32, Sum>(sum + votes);
     let mut slot = sums.value & 0x7fff;
     #[unroll]

@@ -2,7 +2,7 @@
 
 use super::gather::{Gather, Room, mark_words};
 use super::split::children_of;
-use super::tables::{Level, Segment, Tables, Tile};
+use super::tables::{Level, Segment, Tables, Tile, UNSORTED};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::divide_up;
@@ -11,7 +11,7 @@ use crate::device::sort::staging::{self, Pairs};
 use crate::device::tickets::COUNT_WORD;
 use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
-use crate::memory::Registers;
+use crate::memory::{Registers, View};
 use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,14 +26,20 @@ pub(super) struct Config {
 }
 
 impl Config {
-    /// The group's tile holds the staged items, then the splitters, then a gather's marks.
+    /// The group's tile holds the keys and the values in turn, then the distances of a gather's
+    /// first runs, then the splitters, then the gather's marks. What it does not take is left to
+    /// the cache, which limits how many short runs can be on their way at once.
+    fn safe_runs(self) -> u32 {
+        if self.is_root || self.value_words == 0 { 0 } else { self.shape.tile() / 8 }
+    }
+
     fn tree_at(self) -> u32 {
-        self.shape.tile() * (self.key.item_words + self.value_words) as u32
+        self.shape.tile() * self.key.item_words.max(self.value_words) as u32 + self.safe_runs()
     }
 
     fn room(self) -> Room {
         let tree_words = self.ranking.digits() * self.key.radix_words as u32;
-        Room { marks_at: self.tree_at() + tree_words, distances_at: 0 }
+        Room { marks_at: self.tree_at() + tree_words, distances_end: self.tree_at() }
     }
 
     pub fn shared_words(self) -> u32 {
@@ -68,13 +74,17 @@ fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
     let items = comptime!(config.shape.items);
     if config.is_root {
         let count = buffers.tables.state.get(COUNT_WORD);
+        // With no tile counted, every later kernel finds nothing to do.
+        let is_unsorted = buffers.tables.state.get(UNSORTED) != 0;
         let segment = buffers.tables.get::<Segment>(buffers.level.segments, 0u32);
-        let tiles = group.agreed(divide_up(count, config.shape.tile()));
+        let tiles = group.agreed(select(is_unsorted, divide_up(count, config.shape.tile()), 0u32));
         for number in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
             let share = Share::wave_striped(&*group, number, count, items);
             let keys = share.load(&buffers.from.keys);
+            let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
             let values = staging::load_values(&share, &buffers.from.values, config.makes_indices);
-            order_tile(group, buffers, segment, number, &share, &keys, &values, config);
+            unload(&*group, &mut buffers.to.keys, &share);
+            unload_values(group, &mut buffers.to.values, &share, &slots, &values);
         }
     } else {
         // Tiles of neighbouring segments go side by side, since their runs share cache lines.
@@ -87,22 +97,7 @@ fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
             if number < group.agreed(segment.tiles) {
                 let tile =
                     buffers.tables.get::<Tile>(buffers.level.tiles, segment.first_tile + number);
-                let runs = buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows));
-                let gather = Gather::new(
-                    group,
-                    &buffers.tables,
-                    &buffers.above,
-                    runs,
-                    tile.start,
-                    tile.end,
-                    items,
-                    config.room(),
-                );
-                let share =
-                    Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
-                let keys = gather.load(&*group, &share, &buffers.from.keys);
-                let values = gather.load(&*group, &share, &buffers.from.values);
-                order_tile(group, buffers, segment, number, &share, &keys, &values, config);
+                partition_runs(group, buffers, segment, number, tile, config);
             }
             number += (which + CUBE_COUNT_X) / segments;
             which = (which + CUBE_COUNT_X) % segments;
@@ -111,17 +106,66 @@ fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
 }
 
 #[cube]
-#[allow(clippy::too_many_arguments)]
-fn order_tile(
+fn partition_runs(
+    group: &mut Group,
+    buffers: &mut Buffers,
+    segment: Segment,
+    number: u32,
+    tile: Tile,
+    #[comptime] config: Config,
+) {
+    let items = comptime!(config.shape.items);
+    let runs = buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows));
+    let gather = Gather::new(
+        group,
+        &buffers.tables,
+        &buffers.above,
+        runs,
+        tile.start,
+        tile.end,
+        items,
+        config.room(),
+    );
+    let share = Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
+    let keys = gather.load(&*group, &share, &buffers.from.keys);
+    let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
+    if comptime!(config.value_words == 0) {
+        unload(&*group, &mut buffers.to.keys, &share);
+    } else {
+        // The keys leave while the values are on their way in, unless they have overwritten distances.
+        let is_intact = group.agreed(gather.runs) <= config.safe_runs();
+        if !is_intact {
+            unload(&*group, &mut buffers.to.keys, &share);
+            Gather::new(
+                group,
+                &buffers.tables,
+                &buffers.above,
+                runs,
+                tile.start,
+                tile.end,
+                items,
+                config.room(),
+            );
+        }
+        let values = gather.load(&*group, &share, &buffers.from.values);
+        if is_intact {
+            unload(&*group, &mut buffers.to.keys, &share);
+        }
+        unload_values(group, &mut buffers.to.values, &share, &slots, &values);
+    }
+}
+
+/// Orders the keys in the group's tile, writes the tile's offsets, and returns each key's slot.
+#[cube]
+fn stage_keys(
     group: &mut Group,
     buffers: &mut Buffers,
     segment: Segment,
     number: u32,
     share: &Share,
     keys: &Registers,
-    values: &Registers,
     #[comptime] config: Config,
-) {
+) -> Registers {
     let digits = comptime!(config.ranking.digits());
     let radixes = staging::radixes_of(keys, &buffers.radix);
     let mut slots = children_of(
@@ -150,13 +194,28 @@ fn order_tile(
     }
     group.rank_digits(&mut slots, &counts, config.ranking);
     staging::stage(group, &slots, keys, 0u32);
-    staging::stage(
-        group,
-        &slots,
-        values,
-        comptime!(config.shape.tile() * config.key.item_words as u32),
-    );
-    // The ordered tile is whole before any of it leaves.
+    slots
+}
+
+#[cube]
+fn unload(group: &Group, view: &mut View, share: &Share) {
+    // The items are all staged before they leave.
     sync_cube();
-    staging::unload(&*group, &mut buffers.to, share.first, share.valid, config.shape.items);
+    staging::unload(group, view, share.first, share.valid, comptime!(share.rows));
+}
+
+#[cube]
+fn unload_values(
+    group: &mut Group,
+    view: &mut View,
+    share: &Share,
+    slots: &Registers,
+    values: &Registers,
+) {
+    if comptime!(view.item_words > 0) {
+        // The keys have left, and the values are found, before those take their place.
+        sync_cube();
+        staging::stage(group, slots, values, 0u32);
+        unload(&*group, view, share);
+    }
 }

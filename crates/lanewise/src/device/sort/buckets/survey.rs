@@ -1,7 +1,7 @@
 //! Planning a level: a group cuts a segment into tiles, and chooses its children from a sample.
 
 use super::split::Scale;
-use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, packed};
+use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, UNSORTED, packed};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::sort::radix::{KeyLayout, Radix};
@@ -10,7 +10,7 @@ use crate::device::tickets::{COUNT_WORD, FIRST_FREE_WORD};
 use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
-use crate::op::{Monoid, Sum, Words, word_count};
+use crate::op::{Monoid, Sum, Words, is_below, word_count};
 use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,9 @@ pub(super) struct Config {
     pub key: KeyLayout,
     /// Whether the one segment is the input.
     pub is_root: bool,
+    /// Whether a later kernel looks for keys that are in order already, if the sample is.
+    pub checks_order: bool,
+    pub threads: u32,
     /// Samples for each thread.
     pub samples: u32,
     pub child_bits: u32,
@@ -53,8 +56,8 @@ struct Sample {
 }
 
 /// Slots: keys, count, tables. Constants: radix, the level above, this level, seed.
-pub(super) fn kernel(threads: u32, config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("survey", (threads, 2), capabilities, config, |p, &config| {
+pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
+    Kernel::new("survey", (config.threads, 2), capabilities, config, |p, &config| {
         let inputs = InputsExpand {
             keys: p.view(config.key.item_words),
             count: CallCount::declare(p),
@@ -73,16 +76,16 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
     let (above, level) = (&inputs.above, &inputs.level);
     if config.is_root {
         let len = group.agreed(inputs.count.get());
-        // The span count is left to the one thread that also sets it.
-        if group.index() < FIRST_FREE_WORD && group.index() != level.span_count {
-            tables.state.set(group.index(), select(group.index() == COUNT_WORD, len, 0u32));
+        // A word of these that changes later in this kernel is set by the same thread again.
+        if group.index() < FIRST_FREE_WORD {
+            let word =
+                select(group.index() == COUNT_WORD, len, u32::cast_from(group.index() == UNSORTED));
+            tables.state.set(group.index(), word);
         }
         if len > 0 {
             let place = Place { segment: 0u32, first: 0u32, len, first_tile: 0u32 };
             let sample = Sample::new(&*group, len, inputs.seed, config.samples);
             choose_children(group, inputs, tables, &place, &sample, config);
-        } else if group.is_first() {
-            tables.state.set(level.span_count, 0u32);
         }
     } else {
         let segments = group.agreed(tables.state.get(above.span_count));
@@ -234,6 +237,17 @@ fn choose_children(
         radixes.set(i, inputs.radix.of(inputs.keys.get(sample.indices.word(i))));
     }
     let (low, high) = wide::extremes(group, &radixes);
+    if config.checks_order {
+        let mut descents = 0u32;
+        #[unroll]
+        for i in 1..config.samples {
+            descents += u32::cast_from(is_below(radixes.get(i), radixes.get(i - 1)));
+        }
+        let voters = group.count_bits(descents != 0);
+        if thread == UNSORTED {
+            tables.state.set(UNSORTED, voters);
+        }
+    }
 
     // A range with a few values too few for the children gets a child for each value.
     let wanted = min(divide_up(place.len, level.child_len), min(level.most_children, share.valid));
@@ -245,7 +259,7 @@ fn choose_children(
     let mut first_span = 0u32;
     if comptime!(!config.is_root) {
         first_span = claim(group, &*tables, level.span_count, spans);
-    } else if thread == 0 {
+    } else if thread == level.span_count {
         tables.state.set(level.span_count, spans);
     }
     let first_child = first_span * level.span_children;

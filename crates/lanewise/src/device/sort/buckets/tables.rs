@@ -13,8 +13,10 @@ use bytemuck::{Pod, Zeroable};
 
 /// The word of the state that counts the [`Leftover`]s.
 pub(super) const LEFTOVERS: u32 = 1;
+/// The word of the state that is zero while the keys may be in order already.
+pub(super) const UNSORTED: u32 = 2;
 /// Where the levels' counters start.
-pub(super) const FIRST_COUNTER: u32 = 2;
+pub(super) const FIRST_COUNTER: u32 = 3;
 
 /// Sizes of one level, and where its tables start.
 #[derive(Clone, Copy, Default, CubeType)]

@@ -1,7 +1,9 @@
 //! The shapes of a sort into buckets.
 
 use super::Buckets;
-use crate::device::shape::{Class, Shape, Table};
+use crate::device::shape::{self, Class, Shape, Table};
+use crate::device::sort::radix::KeyLayout;
+use crate::plan::Capabilities;
 
 /// The passes of the first level and of the later ones, and the buckets.
 #[derive(Clone, Copy)]
@@ -11,38 +13,77 @@ pub(super) struct Tuning {
     pub buckets: Buckets,
 }
 
-const fn row(first: Shape, later: Shape, shape: Shape, child_bits: u32, merged: u32) -> Tuning {
-    Tuning {
-        first,
-        later,
-        buckets: Buckets { shape, child_bits, merged, samples: 8 << child_bits, seed: None },
-    }
+const fn row(
+    first: Shape,
+    later: Shape,
+    shape: Shape,
+    child_bits: u32,
+    merged: u32,
+    samples: u32,
+) -> Tuning {
+    Tuning { first, later, buckets: Buckets { shape, child_bits, merged, samples, seed: None } }
 }
 
-const fn shape(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
+const fn s(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
     Shape::new(threads, items, resident, groups)
 }
 
 /// For one-word keys alone. The first two classes are measured on an H100; the last is not tuned.
 #[rustfmt::skip]
-pub(super) const KEYS: &Table<Tuning> = &[
-    (Class::Warps, 1 << 22, row(shape(256, 32, 3, 4096), shape(384, 32, 2, 4096), shape(256, 17, 4, 4096), 9, 2)),
-    (Class::Warps, 1 << 19, row(shape(256, 32, 3, 396), shape(256, 32, 3, 396), shape(512, 17, 2, 264), 9, 4)),
-    (Class::Warps, 9217, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
-    (Class::Warps, 2305, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(1024, 9, 1, 528), 9, 4)),
-    (Class::Warps, 0, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
-    (Class::Roomy, 0, row(shape(256, 32, 1, 4096), shape(256, 32, 1, 4096), shape(256, 17, 1, 4096), 9, 2)),
-    (Class::Portable, 0, row(shape(256, 12, 1, 2048), shape(256, 12, 1, 2048), shape(256, 9, 1, 2048), 8, 4)),
+const KEYS: &Table<Tuning> = &[
+    (Class::Warps, 1 << 27, row(s(256, 48, 2, 8192), s(384, 32, 2, 8192), s(128, 34, 5, 8192), 9, 2, 4096)),
+    (Class::Warps, 1 << 25, row(s(256, 48, 2, 4096), s(384, 32, 2, 4096), s(128, 34, 5, 8192), 9, 2, 4096)),
+    (Class::Warps, 4_300_000, row(s(256, 32, 3, 4096), s(256, 32, 3, 4096), s(128, 34, 5, 4096), 9, 2, 2048)),
+    (Class::Warps, 2_150_000, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(1024, 17, 1, 528), 9, 4, 4096)),
+    (Class::Warps, 1_100_000, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(512, 17, 2, 528), 9, 4, 4096)),
+    (Class::Warps, 1 << 19, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(1024, 9, 1, 528), 9, 4, 2048)),
+    (Class::Warps, 9217, row(s(256, 8, 2, 528), s(256, 8, 2, 528), s(256, 9, 2, 528), 9, 4, 4096)),
+    (Class::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
+    (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
+    (Class::Roomy, 2_150_000, row(s(256, 36, 1, 8192), s(256, 36, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 1 << 19, row(s(256, 32, 1, 528), s(256, 32, 1, 528), s(512, 17, 1, 528), 9, 4, 4096)),
+    (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
+    (Class::Portable, 0, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 9, 1, 2048), 8, 4, 2048)),
 ];
 
-/// For anything wider. The passes' `items` are for two words an item; more words take fewer.
+/// For anything else. The passes' `items` are for keys and values of a word; wider ones take fewer.
 #[rustfmt::skip]
-pub(super) const WIDE: &Table<Tuning> = &[
-    (Class::Warps, 1 << 22, row(shape(256, 32, 2, 4096), shape(256, 32, 2, 4096), shape(256, 17, 3, 4096), 9, 2)),
-    (Class::Warps, 1 << 19, row(shape(256, 32, 2, 264), shape(256, 32, 2, 264), shape(512, 17, 1, 264), 9, 4)),
-    (Class::Warps, 9217, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
-    (Class::Warps, 2305, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(1024, 9, 1, 528), 9, 4)),
-    (Class::Warps, 0, row(shape(256, 8, 2, 528), shape(256, 8, 2, 528), shape(256, 9, 2, 528), 9, 4)),
-    (Class::Roomy, 0, row(shape(256, 16, 1, 4096), shape(256, 16, 1, 4096), shape(256, 17, 1, 4096), 9, 2)),
-    (Class::Portable, 0, row(shape(256, 6, 1, 2048), shape(256, 6, 1, 2048), shape(256, 5, 1, 2048), 8, 4)),
+const WIDE: &Table<Tuning> = &[
+    (Class::Warps, 1 << 26, row(s(256, 36, 2, 8192), s(256, 40, 2, 8192), s(128, 34, 4, 8192), 9, 2, 4096)),
+    (Class::Warps, 4_300_000, row(s(256, 36, 2, 4096), s(256, 36, 2, 4096), s(128, 34, 4, 4096), 9, 2, 2048)),
+    (Class::Warps, 2_150_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 34, 1, 528), 9, 4, 4096)),
+    (Class::Warps, 1_100_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 17, 2, 528), 9, 4, 4096)),
+    (Class::Warps, 1 << 19, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(1024, 9, 1, 528), 9, 4, 2048)),
+    (Class::Warps, 9217, row(s(256, 8, 2, 528), s(256, 8, 2, 528), s(256, 9, 2, 528), 9, 4, 4096)),
+    (Class::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
+    (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
+    (Class::Roomy, 1 << 19, row(s(256, 32, 1, 8192), s(256, 32, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
+    (Class::Portable, 0, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 5, 1, 2048), 8, 4, 2048)),
 ];
+
+pub(super) fn look_up(
+    key: KeyLayout,
+    value_words: usize,
+    capabilities: &Capabilities,
+    capacity: u32,
+) -> Tuning {
+    let is_plain = key.item_words + value_words == 1 && key.is_reversible();
+    let mut tuning = shape::look_up(if is_plain { KEYS } else { WIDE }, capabilities, capacity);
+    // A thread holds its keys or its values, and half a word for each one's slot.
+    let halves = 2 * key.item_words.max(value_words) as u32 + 1;
+    for shape in [&mut tuning.first, &mut tuning.later] {
+        shape.items = (shape.items * 3 / halves).max(1);
+    }
+    let words = key.item_words + value_words;
+    let bucket = &mut tuning.buckets.shape;
+    if words > 2 && bucket.items > 17 {
+        *bucket = Shape {
+            threads: 2 * bucket.threads,
+            items: bucket.items / 2,
+            resident: if words > 3 { 1 } else { 2 },
+            ..*bucket
+        };
+    }
+    tuning
+}

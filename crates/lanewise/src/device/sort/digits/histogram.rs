@@ -31,7 +31,7 @@ pub(super) fn kernel(
 ) -> Kernel {
     let config = Config { items: shape.items, key, passes, copies };
     Kernel::new("histogram", shape.bounds(), capabilities, config, |p, &config| {
-        let (keys, state) = (p.wide_view(config.key.item_words, true), p.state());
+        let (keys, state) = (p.view_of_bytes(config.key.item_bytes(), true), p.state());
         let mut digits = Sequence::<Radix>::__expand_new(p.scope());
         for _ in 0..config.passes {
             let digit = Radix::declare(p, config.key);
@@ -56,7 +56,8 @@ fn count_digits(
     if CUBE_POS_X < tiles {
         group.counters.clear(thread, comptime!(group.threads), bins * config.copies);
         for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
-            let run = comptime!(run_length(&[config.key.item_words]));
+            let run =
+                comptime!(if keys.has_quads { run_length(&[config.key.item_words]) } else { 1 });
             let share = Share::striped(&*group, tile, count, config.items, run);
             let items = share.load(keys);
             if share.is_full() {

@@ -102,10 +102,12 @@ pub(super) fn plan(
         // In place, the first pass cannot write the output; so the last ends in the spare.
         push_passes(plan, route.stops(passes, true), When::Apart);
         push_passes(plan, route.stops(passes, false), When::InPlace);
-        for (i, words) in [key.item_words, settings.value_words].into_iter().enumerate() {
-            if words > 0 {
+        for (i, bytes) in
+            [key.item_bytes(), 4 * settings.value_words as u64].into_iter().enumerate()
+        {
+            if bytes > 0 {
                 let slots = [route.spare[i], route.output[i], state];
-                plan.launches.push(copy::launch(slots, words, When::InPlace, capabilities));
+                plan.launches.push(copy::launch(slots, bytes, When::InPlace, capabilities));
             }
         }
     }
