@@ -41,7 +41,7 @@ struct Options {
     #[arg(long, value_delimiter = ',', default_value = "uniform")]
     data: Vec<Data>,
     /// Shapes to time in place of the tuned one, each as THREADSxITEMSxRESIDENTxGROUPSxPREFETCH.
-    /// For a sort, /BUCKET_SHAPE/CHILD_BITSxMERGEDxSAMPLES may follow
+    /// For a sort, /BUCKET_SHAPE/CHILD_BITSxMERGEDxSAMPLES may follow, and then /front to sample badly
     #[arg(long, value_delimiter = ',')]
     shapes: Vec<Tuning>,
     /// Also times each stage of an operation apart

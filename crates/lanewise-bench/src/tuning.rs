@@ -1,7 +1,7 @@
 //! Tunings to try in place of the library's own.
 
 use anyhow::Result;
-use lanewise::device::{Buckets, Shape};
+use lanewise::device::{Buckets, Sampling, Shape};
 
 #[derive(Clone, Default)]
 pub struct Tuning {
@@ -27,17 +27,12 @@ impl std::str::FromStr for Tuning {
 
     fn from_str(text: &str) -> Result<Self> {
         let (tiles, buckets) = match text.split('/').collect::<Vec<_>>()[..] {
-            [tiles, bucket, levels] => {
+            [tiles, bucket, levels, ref last @ ..] if matches!(last, [] | ["front"]) => {
+                let sampling = if last.is_empty() { Sampling::Random } else { Sampling::Front };
                 let [child_bits, merged, samples] = numbers(levels)?;
                 (
                     tiles,
-                    Some(Buckets {
-                        shape: shape(bucket)?,
-                        child_bits,
-                        merged,
-                        samples,
-                        seed: None,
-                    }),
+                    Some(Buckets { shape: shape(bucket)?, child_bits, merged, samples, sampling }),
                 )
             }
             _ => (text, None),

@@ -28,4 +28,4 @@ pub use reduce::Reduce;
 pub use scan::Scan;
 pub use select::{Both, ByFlags, ByPredicate, IndicesOnly, ItemsOnly, Select, Tally};
 pub use shape::Shape;
-pub use sort::{Argsort, Buckets, NoValues, Sort};
+pub use sort::{Argsort, Buckets, NoValues, Sampling, Sort};

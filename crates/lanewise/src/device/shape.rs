@@ -16,7 +16,7 @@ pub struct Shape {
     pub resident: u32,
     /// The most groups to launch. Each works through several tiles when there are more.
     pub groups: u32,
-    /// How many tiles ahead to fetch into the cache, on a device that can; 0 for none.
+    /// How many tiles ahead to fetch into the cache, where the device and the kernel can; 0 for none.
     pub prefetch: u32,
 }
 

@@ -1,6 +1,6 @@
 use crate::harness::*;
 use bytemuck::Pod;
-use lanewise::device::{Buckets, Shape};
+use lanewise::device::{Buckets, Sampling, Shape};
 use lanewise::op::{Packed64, RadixKey};
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
@@ -13,6 +13,14 @@ on_each_device!(sorts_pairs_stably, sorts_by_digits, sorts_skewed_keys_through_e
 /// Past this capacity the tuned sort has two levels, and first looks whether the keys are in order.
 const TWO_LEVELS: usize = 5_000_000;
 const ONE_ROW: Shape = Shape { threads: 256, items: 1, ..TINY };
+
+const SMALL_BUCKETS: Buckets = Buckets {
+    shape: Shape { items: 3, ..ONE_ROW },
+    child_bits: 4,
+    merged: 3,
+    samples: 256,
+    sampling: Sampling::Seeded(1),
+};
 
 /// Random bits; few distinct keys, the extremes among them; or one key.
 fn keys<K: RadixKey>(len: usize, round: usize) -> Vec<K> {
@@ -189,12 +197,10 @@ fn skewed(len: usize, round: usize) -> Vec<u64> {
 }
 
 fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
-    let shape = Shape { items: 3, ..ONE_ROW };
-    let buckets = Buckets { shape, child_bits: 4, merged: 3, samples: 256, seed: Some(1) };
     // This capacity takes three levels.
     let len = 86_001;
-    let narrow = Sort::<u32>::new(len).buckets(buckets).shape(Shape { items: 4, ..ONE_ROW });
-    let wide = Sort::<u64>::new(len).values::<u32>().buckets(buckets).shape(ONE_ROW);
+    let narrow = Sort::<u32>::new(len).buckets(SMALL_BUCKETS).shape(Shape { items: 4, ..ONE_ROW });
+    let wide = Sort::<u64>::new(len).values::<u32>().buckets(SMALL_BUCKETS).shape(ONE_ROW);
     let (narrow, wide) = (prepare_in_junk(gpu, narrow), prepare_in_junk(gpu, wide));
     for trial in Trial::each(
         gpu,
@@ -217,6 +223,18 @@ fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
         key_buffer.assert_holds(&gather(&keys, &order));
         values.assert_holds(&order);
     }
+}
+
+#[test]
+fn keys_that_defeat_the_sample_are_sorted_too() {
+    let len = 9001;
+    let buckets = Buckets { sampling: Sampling::Front, ..SMALL_BUCKETS };
+    let sort = Sort::<u64>::new(86_001).values::<u32>().buckets(buckets).shape(ONE_ROW);
+    let keys = Vec::from_iter((0..len).rev().map(|i| (i / 2) << 27));
+    let (mut sorted, mut order) = (keys.clone(), indices(len as usize));
+    GPU.sort_pairs_with(&mut sorted, &mut order, sort).unwrap();
+    assert_same(&order, &argsort(&keys, false));
+    assert_same(&sorted, &gather(&keys, &order));
 }
 
 #[test]

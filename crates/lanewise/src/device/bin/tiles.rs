@@ -16,9 +16,11 @@ use crate::memory::{Registers, State, View};
 use crate::op::Words;
 use crate::plan::{Capabilities, Kernel, Slot, Step};
 
-const MOST_COUNTERS: u32 = 1024;
+const CACHE_COUNTERS: u32 = 1024;
+/// With up to this many, and room for them, each bin has a counter of its own.
+const MOST_COUNTERS: u32 = 2048;
 
-/// The first two classes are measured on an H100; the last is not tuned.
+/// The first class is measured on an H100; the others are not tuned.
 const SHAPES: &Table = &[
     (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
     (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
@@ -72,17 +74,20 @@ pub(super) fn step(
     capabilities: &Capabilities,
 ) -> Step {
     let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
-    if let Ok(text) = std::env::var(if task == Task::Place { "BINP" } else { "BINC" }) {
-        //TMP
-        let v: Vec<u32> = text.split('x').map(|x| x.parse().unwrap()).collect(); //TMP
-        shape = Shape::new(v[0], v[1], v[2], v[3]); //TMP
-    } //TMP
+    if settings.bins >= 2 * shape.threads && Class::of(capabilities) != Class::Portable {
+        // A thread keeps three words for each of its counters.
+        shape.threads = (2 * shape.threads).min(capabilities.group_threads / 256 * 256).max(256);
+        shape.resident = shape.resident.div_ceil(2);
+    }
+    let own = (settings.bins + 1).next_power_of_two().max(shape.threads);
+    let shared_words = shape.tile() + 2 * own + shape.collective_words(capabilities.waves, 1);
+    let is_cache = own > MOST_COUNTERS || 4 * shared_words > capabilities.shared_bytes;
     let config = Config {
         task,
         items: shape.items,
         item_words: if task == Task::Place { settings.item_words } else { 0 },
-        counters: (settings.bins + 1).next_power_of_two().clamp(shape.threads, MOST_COUNTERS),
-        is_cache: settings.bins >= MOST_COUNTERS,
+        counters: if is_cache { CACHE_COUNTERS } else { own },
+        is_cache,
         has_gaps: settings.rows.is_some(),
     };
     let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
@@ -111,10 +116,7 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
         let share = Share::striped(&*group, tile, count, config.items, config.run());
         let keys = load_keys(&share, buffers, config);
         if keeps_counts {
-            #[unroll]
-            for i in 0..config.items {
-                take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config);
-            }
+            count_keys(group, &buffers.state, &share, &keys, config);
         } else if config.is_cache {
             bin_through_cache(group, &*buffers, &share, &keys, config);
         } else {
@@ -123,6 +125,28 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
     }
     if keeps_counts {
         add_counts(group, &buffers.state, config);
+    }
+}
+
+#[cube]
+fn count_keys(
+    group: &mut Group,
+    state: &State,
+    share: &Share,
+    keys: &Registers,
+    #[comptime] config: Config,
+) {
+    // In a full tile no atomic has a branch round it.
+    if share.is_full() {
+        #[unroll]
+        for i in 0..config.items {
+            take_slot(group, state, keys.word(i), true, config);
+        }
+    } else {
+        #[unroll]
+        for i in 0..config.items {
+            take_slot(group, state, keys.word(i), share.is_real(i), config);
+        }
     }
 }
 
@@ -239,7 +263,7 @@ fn place_in_order(
     }
 }
 
-/// A key that is no bin's comes as the number of bins, and so does padding.
+/// A key that is no bin's comes as the number of bins, and so does padding when items are placed.
 #[cube]
 fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -> Registers {
     let mut keys = Registers::new(config.items, 1usize);
@@ -257,7 +281,9 @@ fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -
     }
     #[unroll]
     for i in 0..config.items {
-        let key = select(share.is_real(i), min(keys.word(i), buffers.bins), buffers.bins);
+        let is_placed_padding =
+            comptime!(config.task == Task::Place).runtime() && !share.is_real(i);
+        let key = select(is_placed_padding, buffers.bins, min(keys.word(i), buffers.bins));
         keys.set_word(i, key);
         if comptime!(config.task == Task::CountAndClamp).runtime() && share.is_real(i) {
             buffers.output.set(share.index(i), Words::one(key));

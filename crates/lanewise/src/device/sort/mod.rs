@@ -7,7 +7,7 @@ mod route;
 mod staging;
 mod wide;
 
-pub use buckets::Buckets;
+pub use buckets::{Buckets, Sampling};
 
 use super::Shape;
 use crate::op::{Item, KeyOf, Mapping, RadixKey, word_count};
@@ -22,8 +22,10 @@ use std::{marker::PhantomData, ops::Range};
 ///
 /// - The sort is stable, descending too.
 /// - Floats are ordered as by `total_cmp`, and keep every bit.
+/// - Keys have 1, 2, 4 or 8 bytes. On wgpu, a buffer of narrow keys must end on a whole word.
 /// - It works in place, or from one buffer into another. No other overlap is allowed.
-/// - Scratch is one copy of the keys and values, and tables of about a tenth of the keys.
+/// - Scratch is one copy of the keys and values, and tables: under a tenth of that for a
+///   million items or more on a large GPU, and up to a third within WebGPU's default limits.
 #[derive(Clone, Debug)]
 pub struct Sort<K, V = NoValues> {
     settings: Settings,

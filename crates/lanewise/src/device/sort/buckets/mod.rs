@@ -46,8 +46,30 @@ pub struct Buckets {
     pub merged: u32,
     /// The size of each segment's sample: a power of two from 256 to 8,192.
     pub samples: u32,
-    /// Fixes where the samples are taken. By default that is random, so that no input is always slow.
-    pub seed: Option<u32>,
+    /// Where it is taken.
+    pub sampling: Sampling,
+}
+
+/// Where a segment's sample is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sampling {
+    /// All through it, at places drawn anew for each plan, so that no input is always slow.
+    Random,
+    /// Likewise, at places that follow from this seed.
+    Seeded(u32),
+    /// At its front. Descending keys then defeat the method, which is how the worst case is tested.
+    Front,
+}
+
+impl Sampling {
+    /// A seed, and a mask for the distance between samples.
+    fn constants(self) -> Vec<u32> {
+        match self {
+            Self::Random => vec![RandomState::new().hash_one(()) as u32, u32::MAX],
+            Self::Seeded(seed) => vec![seed, u32::MAX],
+            Self::Front => vec![0, 0],
+        }
+    }
 }
 
 impl Buckets {
@@ -147,7 +169,7 @@ impl Designer<'_> {
         let (is_root, rows) =
             (capacity <= shape.tile() as usize, (shape.tile() / 8).max(shape.threads));
         // With few buckets, the time is that of the slowest, and giving up early shortens it.
-        let patience = if capacity < 256 * shape.tile() as usize { 2 } else { 8 };
+        let patience = if capacity < 256 * shape.tile() as usize { 2 } else { 4 };
         finish::Config {
             key: self.key,
             value_words,
@@ -209,12 +231,12 @@ pub(super) fn plan(
         plan.end_stage(name.into());
     };
     let stops = route.stops(partitions.len() as u32 + 1, true);
-    let seed = buckets.seed.unwrap_or_else(|| RandomState::new().hash_one(()) as u32);
     let mut above = Level::default();
     for ((&(level, segments), config), hop) in
         levels.each.iter().zip(partitions).zip(stops.windows(2))
     {
-        let constants = [above.constants(), level.constants(), vec![seed]].concat();
+        let constants =
+            [above.constants(), level.constants(), buckets.sampling.constants()].concat();
         let surveying = designer.survey(buckets, config.is_root, checks_order);
         let kernel = survey::kernel(surveying, capabilities);
         launch(kernel, &[&[hop[0][0], Slot::Count], &tables], &constants, 1, segments.min(1024));

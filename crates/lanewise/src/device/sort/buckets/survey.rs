@@ -35,6 +35,7 @@ struct Inputs {
     above: Level,
     level: Level,
     seed: u32,
+    step_mask: u32,
 }
 
 /// Where a segment lies.
@@ -55,7 +56,7 @@ struct Sample {
     indices: Registers,
 }
 
-/// Slots: keys, count, tables. Constants: radix, the level above, this level, seed.
+/// Slots: keys, count, tables. Constants: radix, the level above, this level, sampling.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("survey", (config.threads, 2), capabilities, config, |p, &config| {
         let inputs = InputsExpand {
@@ -65,6 +66,7 @@ pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
             above: Level::declare(p),
             level: Level::declare(p),
             seed: p.constant(),
+            step_mask: p.constant(),
         };
         let mut tables = Tables::declare(p);
         survey::expand(p.scope(), &mut p.group(), &inputs, &mut tables, config);
@@ -84,7 +86,7 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
         }
         if len > 0 {
             let place = Place { segment: 0u32, first: 0u32, len, first_tile: 0u32 };
-            let sample = Sample::new(&*group, len, inputs.seed, config.samples);
+            let sample = Sample::new(&*group, inputs, 0u32, len, config.samples);
             choose_children(group, inputs, tables, &place, &sample, config);
         }
     } else {
@@ -101,8 +103,7 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
                 }
                 let first_tile = claim(group, &*tables, level.tile_count, tiles);
                 let place = Place { segment, first: runs.first + start, len, first_tile };
-                let mut sample =
-                    Sample::new(&*group, len, inputs.seed ^ (segment << 16), config.samples);
+                let mut sample = Sample::new(&*group, inputs, segment, len, config.samples);
                 walk_runs(group, inputs, tables, &place, runs, &mut sample);
                 choose_children(group, inputs, tables, &place, &sample, config);
             } else if group.is_first() {
@@ -125,16 +126,23 @@ fn claim(group: &mut Group, tables: &Tables, counter: u32, amount: u32) -> u32 {
 
 #[cube]
 impl Sample {
-    fn new(group: &Group, len: u32, seed: u32, #[comptime] items: u32) -> Sample {
+    fn new(
+        group: &Group,
+        inputs: &Inputs,
+        segment: u32,
+        len: u32,
+        #[comptime] items: u32,
+    ) -> Sample {
         let step = divide_up(len, comptime!(group.threads * items));
         let share = Share::wave_striped(group, 0u32, len / step, items);
+        let (seed, distance) = (inputs.seed ^ (segment << 16), max(step & inputs.step_mask, 1u32));
         let mut indices = Registers::new(items, 1usize);
         #[unroll]
         for i in 0..items {
             let number = min(share.position(i), share.valid - 1);
             let mixed = (seed + number) * 0x9e37_79b1u32;
             let mixed = (mixed ^ (mixed >> 15)) * 0x85eb_ca6bu32;
-            indices.set_word(i, number * step + (mixed ^ (mixed >> 13)) % step);
+            indices.set_word(i, number * distance + (mixed ^ (mixed >> 13)) % distance);
         }
         Sample { share, step, indices }
     }

@@ -1,6 +1,6 @@
 //! The shapes of a sort into buckets.
 
-use super::Buckets;
+use super::{Buckets, Sampling};
 use crate::device::shape::{self, Class, Shape, Table};
 use crate::device::sort::radix::KeyLayout;
 use crate::plan::Capabilities;
@@ -21,7 +21,11 @@ const fn row(
     merged: u32,
     samples: u32,
 ) -> Tuning {
-    Tuning { first, later, buckets: Buckets { shape, child_bits, merged, samples, seed: None } }
+    Tuning {
+        first,
+        later,
+        buckets: Buckets { shape, child_bits, merged, samples, sampling: Sampling::Random },
+    }
 }
 
 const fn s(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
@@ -36,11 +40,12 @@ const KEYS: &Table<Tuning> = &[
     (Class::Warps, 4_300_000, row(s(256, 32, 3, 4096), s(256, 32, 3, 4096), s(128, 34, 5, 4096), 9, 2, 2048)),
     (Class::Warps, 2_150_000, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(1024, 17, 1, 528), 9, 4, 4096)),
     (Class::Warps, 1_100_000, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(512, 17, 2, 528), 9, 4, 4096)),
-    (Class::Warps, 1 << 19, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(1024, 9, 1, 528), 9, 4, 2048)),
+    (Class::Warps, 1 << 19, row(s(256, 32, 3, 528), s(256, 32, 3, 528), s(512, 17, 2, 528), 9, 4, 2048)),
     (Class::Warps, 9217, row(s(256, 8, 2, 528), s(256, 8, 2, 528), s(256, 9, 2, 528), 9, 4, 4096)),
     (Class::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
     (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
-    (Class::Roomy, 2_150_000, row(s(256, 36, 1, 8192), s(256, 36, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 1 << 27, row(s(384, 24, 1, 8192), s(384, 24, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 2_150_000, row(s(384, 24, 1, 4096), s(384, 24, 1, 4096), s(128, 17, 1, 8192), 9, 2, 4096)),
     (Class::Roomy, 1 << 19, row(s(256, 32, 1, 528), s(256, 32, 1, 528), s(512, 17, 1, 528), 9, 4, 4096)),
     (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
     (Class::Portable, 0, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 9, 1, 2048), 8, 4, 2048)),

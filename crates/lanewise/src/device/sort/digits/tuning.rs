@@ -60,7 +60,9 @@ pub(super) fn scatter(
             (1, 1) => PAIRS,
             _ => WIDE,
         };
-        let mut shape = look_up(table, capabilities, capacity);
+        // Narrow keys gain nothing from the largest tiles.
+        let most = if settings.key.bits < 32 { 1 << 21 } else { u32::MAX };
+        let mut shape = look_up(table, capabilities, capacity.min(most));
         shape.items = (shape.items * 3 / words.max(3)).max(1);
         shape.fitted(capabilities, 1, |shape| {
             shape.tile() * words
