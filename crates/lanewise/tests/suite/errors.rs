@@ -41,7 +41,7 @@ fn slices_must_be_as_long_as_each_other() {
 #[test]
 fn a_shape_must_fit_the_device() {
     let sort = |threads, items| {
-        BARE.prepare(Sort::<u32>::new(10).shape(Shape { threads, items, ..TINY })).unwrap_err()
+        BARE.prepare(Sort::<u32>::new(100_000).shape(Shape { threads, items, ..TINY })).unwrap_err()
     };
     assert!(matches!(
         sort(256, 16),

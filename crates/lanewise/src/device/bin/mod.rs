@@ -1,21 +1,26 @@
 //! Binning: count each bin, lay the bins out, and place each item.
 
+mod gather;
 mod layout;
 mod tiles;
+mod tuning;
 
 use super::tickets::{FIRST_FREE_WORD, StateSize};
-use super::{IdMap, Sort};
+use super::{IdMap, Scan, Sort};
 use crate::backend::{Output, Span};
-use crate::op::word_count;
+use crate::op::{Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan, Slot};
 use crate::{Error, Result};
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
 use tiles::Task;
+use tuning::Design;
 
 pub(crate) const MOST_BINS: u32 = 1 << 16;
 /// The state has a counter for each bin, then one for the items that are in none.
 const COUNTERS: u32 = FIRST_FREE_WORD;
+/// The word of the state that holds the number of bins times the number of tiles.
+const OFFSET_COUNT: u32 = 1;
 
 /// Groups items by a `u32` key: a dense list for each bin, with indirect-dispatch arguments.
 ///
@@ -24,7 +29,8 @@ const COUNTERS: u32 = FIRST_FREE_WORD;
 /// - An item whose key is no bin's is left out, and counted in the summary.
 /// - The list may be shorter than the count. What does not fit is dropped, and the summary says so.
 /// - No output may overlap another buffer.
-/// - Scratch is a word for each bin; in order, also five words for each item.
+/// - Scratch is a word for each bin. In order, it is also up to a word for each item with fewer
+///   than 256 bins, and up to six with more.
 #[derive(Clone, Debug)]
 pub struct Bin<T = super::IndicesOnly> {
     pub(super) settings: Settings,
@@ -178,34 +184,34 @@ impl Settings {
         plan.launches.push(size.begin(state, capabilities));
 
         let lay_out = layout::step(self, state, outputs, capabilities);
-        if self.is_stable {
+        let design = Design::new(self, capabilities);
+        let pass = |task, [items, output, by_tile]: [Slot; 3]| {
+            tiles::step(self, design, task, [keys, items, output, by_tile, state], capabilities)
+        };
+        if design.is_stable {
+            let len = u64::from(self.bins) * u64::from(plan.capacity.div_ceil(design.shape.tile()));
+            let [counts, offsets] = [plan.reserve(len)?, plan.reserve(len)?];
+            plan.launches.extend([pass(Task::Count, [Slot::Empty, Slot::Empty, counts]), lay_out]);
+            let count = InnerCount::Word(plan.part(state, OFFSET_COUNT, 1));
+            plan.run(
+                &Scan::<u32>::new(len as usize, Sum).exclusive(),
+                &[counts, offsets],
+                count,
+                &[],
+            )?;
+            plan.launches.push(pass(Task::Place, [items, list, offsets]));
+        } else if self.is_stable {
             // Keys that are no bin's become one more bin, which the sort puts last.
             let [clamped, order] =
                 [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-            plan.launches.push(tiles::step(
-                self,
-                Task::CountAndClamp,
-                [keys, Slot::Empty, clamped, state],
-                capabilities,
-            ));
-            plan.launches.push(lay_out);
+            plan.launches
+                .extend([pass(Task::CountAndClamp, [Slot::Empty, clamped, Slot::Empty]), lay_out]);
             let sort = Sort::<u32>::new(self.capacity).bits(0..self.bins.ilog2() + 1).indices();
             plan.run(&sort, &[clamped, order], InnerCount::OfCall, &[])?;
-            plan.launches.push(tiles::gather_step(self, [order, items, list, state], capabilities));
+            plan.launches.push(gather::step(self, [order, items, list, state], capabilities));
         } else {
-            plan.launches.push(tiles::step(
-                self,
-                Task::Count,
-                [keys, Slot::Empty, Slot::Empty, state],
-                capabilities,
-            ));
-            plan.launches.push(lay_out);
-            plan.launches.push(tiles::step(
-                self,
-                Task::Place,
-                [keys, items, list, state],
-                capabilities,
-            ));
+            let place = pass(Task::Place, [items, list, Slot::Empty]);
+            plan.launches.extend([pass(Task::Count, [Slot::Empty; 3]), lay_out, place]);
         }
         Ok(plan)
     }

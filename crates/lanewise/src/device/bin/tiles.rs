@@ -2,32 +2,21 @@
 //!
 //! A group counts its keys in shared memory, and then adds to each bin's global counter once. With
 //! few bins, it orders each tile by bin before it places the items, so that their writes coalesce.
+//! To keep their order, each tile also has its own count for each bin, which a scan makes an offset.
 //! With more bins than shared counters, those act as a cache: of the keys that fall on one counter,
 //! the last to tag it gets it, and the rest go to global memory. A common key nearly always wins.
 
-use super::{COUNTERS, Settings};
+use super::gather::listed;
+use super::tuning::Design;
+use super::{COUNTERS, OFFSET_COUNT, Settings};
 use crate::cube::*;
 use crate::device::count::divide_up;
-use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tickets::COUNT_WORD;
 use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, State, View};
 use crate::op::Words;
 use crate::plan::{Capabilities, Kernel, Slot, Step};
-
-const CACHE_COUNTERS: u32 = 1024;
-/// With up to this many, and room for them, each bin has a counter of its own.
-const MOST_COUNTERS: u32 = 2048;
-
-/// The first class is measured on an H100; the others are not tuned.
-const SHAPES: &Table = &[
-    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
-    (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
-    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 4096)),
-    (Class::Roomy, 0, Shape::new(256, 4, 1, 4096)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Task {
@@ -45,6 +34,8 @@ struct Config {
     item_words: usize,
     counters: u32,
     is_cache: bool,
+    ranking: Option<Ranking>,
+    is_stable: bool,
     has_gaps: bool,
 }
 
@@ -60,42 +51,40 @@ struct Buffers {
     keys: View,
     items: View,
     output: View,
+    /// For each bin, a word for each tile.
+    by_tile: View,
     state: State,
     bins: u32,
     width: u32,
     stride: u32,
 }
 
-/// Slots: keys, items, output, state.
+/// Slots: keys, items, output, words by tile, state.
 pub(super) fn step(
     settings: &Settings,
+    design: Design,
     task: Task,
-    slots: [Slot; 4],
+    slots: [Slot; 5],
     capabilities: &Capabilities,
 ) -> Step {
-    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
-    if settings.bins >= 2 * shape.threads && Class::of(capabilities) != Class::Portable {
-        // A thread keeps three words for each of its counters.
-        shape.threads = (2 * shape.threads).min(capabilities.group_threads / 256 * 256).max(256);
-        shape.resident = shape.resident.div_ceil(2);
-    }
-    let own = (settings.bins + 1).next_power_of_two().max(shape.threads);
-    let shared_words = shape.tile() + 2 * own + shape.collective_words(capabilities.waves, 1);
-    let is_cache = own > MOST_COUNTERS || 4 * shared_words > capabilities.shared_bytes;
+    let Design { shape, counters, ranking, is_stable } = design;
     let config = Config {
         task,
         items: shape.items,
         item_words: if task == Task::Place { settings.item_words } else { 0 },
-        counters: if is_cache { CACHE_COUNTERS } else { own },
-        is_cache,
+        counters,
+        is_cache: ranking.is_none(),
+        ranking,
+        is_stable,
         has_gaps: settings.rows.is_some(),
     };
     let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
         let keys = p.wide_view(1, config.run() > 1);
-        let [items, output] =
-            [config.item_words, config.item_words.max(1)].map(|words| p.view(words));
+        let [items, output, by_tile] =
+            [config.item_words, config.item_words.max(1), 1].map(|words| p.view(words));
         let (state, [bins, width, stride]) = (p.state(), p.constants());
-        let mut buffers = BuffersExpand { keys, items, output, state, bins, width, stride };
+        let mut buffers =
+            BuffersExpand { keys, items, output, by_tile, state, bins, width, stride };
         bin_tiles::expand(p.scope(), &mut p.group(), &mut buffers, config);
     });
     let (width, stride) = settings.rows.map_or((1, 1), |rows| (rows.width, rows.stride));
@@ -106,25 +95,53 @@ pub(super) fn step(
 fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
     let count = group.agreed(buffers.state.get(COUNT_WORD));
     let tiles = divide_up(count, comptime!(group.threads * config.items));
-    let keeps_counts = comptime!(!config.is_cache && config.task != Task::Place);
-    if keeps_counts {
+    let only_counts = comptime!(!config.is_cache && config.task != Task::Place);
+    if comptime!(only_counts && !config.is_stable) {
         group.counters.clear(group.index(), comptime!(group.threads), config.counters);
     }
     for turn in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
         // The keys that were counted last are placed first, while the cache may still hold them.
         let tile = if comptime!(config.task == Task::Place) { tiles - 1 - turn } else { turn };
-        let share = Share::striped(&*group, tile, count, config.items, config.run());
-        let keys = load_keys(&share, buffers, config);
-        if keeps_counts {
-            count_keys(group, &buffers.state, &share, &keys, config);
-        } else if config.is_cache {
-            bin_through_cache(group, &*buffers, &share, &keys, config);
+        let share = if comptime!(config.is_stable && config.task == Task::Place) {
+            Share::wave_striped(&*group, tile, count, config.items)
         } else {
-            place_in_order(group, &*buffers, &share, &keys, config);
+            Share::striped(&*group, tile, count, config.items, config.run())
+        };
+        let keys = load_keys(&share, buffers, config);
+        if config.is_cache {
+            bin_through_cache(group, &*buffers, &share, &keys, config);
+        } else if comptime!(!only_counts) {
+            place_in_order(group, &*buffers, &share, &keys, tile, tiles, config);
+        } else if config.is_stable {
+            count_tile(group, buffers, &share, &keys, tile, tiles, config);
+        } else {
+            count_keys(group, &buffers.state, &share, &keys, config);
         }
     }
-    if keeps_counts {
+    if comptime!(only_counts && !config.is_stable) {
         add_counts(group, &buffers.state, config);
+    }
+}
+
+/// Each thread clears the counters that it has read, so no barrier parts one tile from the next.
+#[cube]
+fn count_tile(
+    group: &mut Group,
+    buffers: &mut Buffers,
+    share: &Share,
+    keys: &Registers,
+    tile: u32,
+    tiles: u32,
+    #[comptime] config: Config,
+) {
+    group.counters.clear(group.index(), comptime!(group.threads), config.counters);
+    count_keys(group, &buffers.state, share, keys, config);
+    add_counts(group, &buffers.state, config);
+    for bin in range_stepped(group.index(), buffers.bins, group.size()) {
+        buffers.by_tile.set(bin * tiles + tile, Words::one(group.counters.get(bin)));
+    }
+    if tile == 0 && group.is_first() {
+        buffers.state.set(OFFSET_COUNT, buffers.bins * tiles);
     }
 }
 
@@ -220,9 +237,11 @@ fn place_in_order(
     buffers: &Buffers,
     share: &Share,
     keys: &Registers,
+    tile: u32,
+    tiles: u32,
     #[comptime] config: Config,
 ) {
-    let ranking = comptime!(Ranking::unordered(config.counters.ilog2()));
+    let ranking = comptime!(config.ranking.unwrap());
     let mut slots = Registers::new(config.items, 1usize);
     slots.copy_from(keys, 0usize);
     let counts = group.count_digits(&slots, ranking);
@@ -234,7 +253,11 @@ fn place_in_order(
     for i in 0..owned {
         let (bin, found) = (group.index() * owned + i, counts.counts.word(i));
         if found > 0 && bin < buffers.bins {
-            firsts.set_word(i, buffers.state.add(COUNTERS + bin, found));
+            if config.is_stable {
+                firsts.set(i, buffers.by_tile.get(bin * tiles + tile));
+            } else {
+                firsts.set_word(i, buffers.state.add(COUNTERS + bin, found));
+            }
         }
     }
     group.rank_digits(&mut slots, &counts, ranking);
@@ -253,8 +276,9 @@ fn place_in_order(
     sync_cube();
     #[unroll]
     for i in 0..config.items {
-        let noted = group.wave.tile.get_past(group.index(), comptime!(i * group.threads));
-        let slot = group.wave.tile.get_past(noted >> 16, distances_at) + share.position(i);
+        let plus = comptime!(i * group.threads);
+        let noted = group.wave.tile.get_past(group.index(), plus);
+        let slot = group.wave.tile.get_past(noted >> 16, distances_at) + group.index() + plus;
         if noted >> 16 < buffers.bins {
             buffers
                 .output
@@ -340,42 +364,4 @@ fn add(
         }
     }
     before
-}
-
-/// What the list holds for an index: the item, or with no items the index itself.
-#[cube]
-fn listed(items: &View, index: u32) -> Words {
-    if comptime!(items.item_words > 0) { items.get(index) } else { Words::one(index) }
-}
-
-/// Fills the list from the indices in order. Slots: order, items, list, state.
-pub(super) fn gather_step(
-    settings: &Settings,
-    slots: [Slot; 4],
-    capabilities: &Capabilities,
-) -> Step {
-    let shape = Shape::new(256, 4, 1, 4096);
-    let kernel = Kernel::new(
-        "gather_bins",
-        shape.bounds(),
-        capabilities,
-        settings.item_words,
-        |p, &words| {
-            let [order, items, list] = [1, words, words.max(1)].map(|words| p.view(words));
-            let (state, bins) = (p.state(), p.constant());
-            gather::expand(p.scope(), &p.group(), &order, &items, &list, &state, bins);
-        },
-    );
-    Step::new(kernel, slots.into(), vec![settings.bins], shape.grid(capabilities))
-}
-
-#[cube]
-fn gather(group: &Group, order: &View, items: &View, list: &View, state: &State, bins: u32) {
-    let len = state.get(COUNT_WORD) - state.get(COUNTERS + bins);
-    for row in range_stepped(CUBE_POS_X, divide_up(len, group.size()), CUBE_COUNT_X) {
-        let slot = row * group.size() + group.index();
-        if slot < len {
-            list.set_checked(slot, listed(items, order.get(slot).word(0usize)));
-        }
-    }
 }

@@ -10,6 +10,7 @@ mod wide;
 pub use buckets::{Buckets, Sampling};
 
 use super::Shape;
+use crate::group::DIGITS;
 use crate::op::{Item, KeyOf, Mapping, RadixKey, word_count};
 use crate::plan::{Capabilities, Operation, Plan};
 use crate::{Error, Result};
@@ -68,6 +69,7 @@ impl Settings {
             return Err(Error::BitRange { start, end, bits: self.key.bits });
         }
         self.key.map.map_or(Ok(()), |map| plan.require(map.arithmetic))?;
+        self.shape.map(|shape| shape.checked(capabilities, DIGITS, 1)).transpose()?;
         let route = Route::declare(&mut plan, self)?;
         let method =
             if self.bits.len() <= digits::MOST_BITS { digits::plan } else { buckets::plan };

@@ -94,16 +94,11 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
         let spans = group.agreed(buffers.tables.state.get(buffers.level.span_count));
         for index in range_stepped(CUBE_POS_X, spans, CUBE_COUNT_X) {
             let span = buffers.tables.get::<Runs>(buffers.level.spans, index);
+            let first_child = buffers.level.starts + index * config.span_children;
             let mut starts = Registers::new(comptime!(config.span_children + 1), 1usize);
             #[unroll]
             for i in 0..starts.len() {
-                starts.set_word(
-                    i,
-                    buffers
-                        .tables
-                        .state
-                        .get(buffers.level.starts + index * config.span_children + i),
-                );
+                starts.set_word(i, buffers.tables.state.get(first_child + i));
             }
             let mut done = 0u32;
             let mut start = starts.word(0u32);
@@ -237,9 +232,10 @@ fn sort_bucket(
             );
         }
         if comptime!(config.value_words > 0) {
-            // The keys have left before the values take their place, and those are there before they leave.
+            // The keys have left before the values take their place.
             sync_cube();
             staging::stage_in_order(group, &values);
+            // The values are all there before they leave.
             sync_cube();
             entries::store(
                 &*group,

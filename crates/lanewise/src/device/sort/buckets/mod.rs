@@ -13,6 +13,7 @@ mod network;
 mod on_chip;
 mod partition;
 mod presorted;
+mod sample;
 mod split;
 mod survey;
 mod tables;

@@ -1,13 +1,13 @@
 //! Planning a level: a group cuts a segment into tiles, and chooses its children from a sample.
 
+use super::sample::{self, Sample};
 use super::split::Scale;
 use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, UNSORTED, packed};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::{staging, wide};
+use crate::device::sort::wide;
 use crate::device::tickets::{COUNT_WORD, FIRST_FREE_WORD};
-use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
 use crate::op::{Monoid, Sum, Words, is_below, word_count};
@@ -47,15 +47,6 @@ struct Place {
     first_tile: u32,
 }
 
-/// One key at random from each stretch of `step` in a segment.
-#[derive(CubeType)]
-struct Sample {
-    share: Share,
-    step: u32,
-    /// This thread's positions in the segment, and then their indices. Padding repeats the last.
-    indices: Registers,
-}
-
 /// Slots: keys, count, tables. Constants: radix, the level above, this level, sampling.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("survey", (config.threads, 2), capabilities, config, |p, &config| {
@@ -86,7 +77,7 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
         }
         if len > 0 {
             let place = Place { segment: 0u32, first: 0u32, len, first_tile: 0u32 };
-            let sample = Sample::new(&*group, inputs, 0u32, len, config.samples);
+            let sample = Sample::new(&*group, len, inputs.seed, inputs.step_mask, config.samples);
             choose_children(group, inputs, tables, &place, &sample, config);
         }
     } else {
@@ -103,7 +94,8 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
                 }
                 let first_tile = claim(group, &*tables, level.tile_count, tiles);
                 let place = Place { segment, first: runs.first + start, len, first_tile };
-                let mut sample = Sample::new(&*group, inputs, segment, len, config.samples);
+                let seed = inputs.seed ^ (segment << 16);
+                let mut sample = Sample::new(&*group, len, seed, inputs.step_mask, config.samples);
                 walk_runs(group, inputs, tables, &place, runs, &mut sample);
                 choose_children(group, inputs, tables, &place, &sample, config);
             } else if group.is_first() {
@@ -122,30 +114,6 @@ fn claim(group: &mut Group, tables: &Tables, counter: u32, amount: u32) -> u32 {
         first = tables.state.add(counter, amount);
     }
     group.uniform(first)
-}
-
-#[cube]
-impl Sample {
-    fn new(
-        group: &Group,
-        inputs: &Inputs,
-        segment: u32,
-        len: u32,
-        #[comptime] items: u32,
-    ) -> Sample {
-        let step = divide_up(len, comptime!(group.threads * items));
-        let share = Share::wave_striped(group, 0u32, len / step, items);
-        let (seed, distance) = (inputs.seed ^ (segment << 16), max(step & inputs.step_mask, 1u32));
-        let mut indices = Registers::new(items, 1usize);
-        #[unroll]
-        for i in 0..items {
-            let number = min(share.position(i), share.valid - 1);
-            let mixed = (seed + number) * 0x9e37_79b1u32;
-            let mixed = (mixed ^ (mixed >> 15)) * 0x85eb_ca6bu32;
-            indices.set_word(i, number * distance + (mixed ^ (mixed >> 13)) % distance);
-        }
-        Sample { share, step, indices }
-    }
 }
 
 /// Writes a segment's tiles, and finds its sample among its runs. The group's tile holds where some
@@ -282,7 +250,8 @@ fn choose_children(
     }
 
     let scale = Scale::onto_children(low, high, children);
-    let is_even = spreads_evenly(group, &scale, &radixes, share, children, config);
+    let is_even =
+        sample::spreads_evenly(group, &scale, &radixes, share, children, config.child_bits);
     if thread == 0 {
         let (factor, shift) = (select(is_even, scale.factor, 0u32), scale.shift);
         let record = Segment {
@@ -299,68 +268,16 @@ fn choose_children(
     }
     if !is_even {
         let table = level.splitters + first_child * comptime!(word_count::<Splitter>() as u32);
-        // Ties go by position, so the children are of a size however often a key repeats.
-        let mut numbers = Registers::new(config.samples, 1usize);
-        #[unroll]
-        for i in 0..config.samples {
-            numbers.set_word(i, share.position(i));
-        }
-        let mut sorted = radixes.zip(&numbers);
-        let width =
-            group.agreed(wide::width(wide::with_differences(Words::zeros(low.len()), low, high)));
-        let bits = wide::invert(wide::clear_below(Words::ones(low.len()), width));
-        staging::sort_tile(
+        sample::write_splitters(
             group,
-            share,
-            &mut sorted,
-            &Radix::plain(low.len()),
-            bits,
+            tables,
+            table,
+            sample,
+            &radixes,
+            &scale,
+            children,
+            level.tile_items,
             config.ranking,
         );
-        #[unroll]
-        for i in 0..config.samples {
-            let rank = share.position(i);
-            let child = divide_up(rank * children, share.valid);
-            if child < children && child * share.valid / children == rank {
-                let position = sorted.get(i).last_word() * sample.step;
-                let tile = (position / (level.tile_items / 2) + 1) / 2;
-                let radix = packed(sorted.get(i).resized(low.len()));
-                tables.set::<Splitter>(table, child, Splitter { radix, tile });
-            }
-        }
     }
-}
-
-/// Whether the sample's counts by child are as even as chance would leave those of even keys.
-#[cube]
-fn spreads_evenly(
-    group: &mut Group,
-    scale: &Scale,
-    radixes: &Registers,
-    share: &Share,
-    children: u32,
-    #[comptime] config: Config,
-) -> bool {
-    let thread = group.index();
-    group.counters.clear(thread, comptime!(group.threads), comptime!(1u32 << config.child_bits));
-    #[unroll]
-    for i in 0..config.samples {
-        if share.is_real(i) {
-            group.counters.add(scale.child(radixes.get(i)), 1u32);
-        }
-    }
-    // The counts are complete before they are judged.
-    sync_cube();
-
-    // Two tests at about six standard deviations: of each count, and of the sum of their squared errors.
-    let mean = share.valid as f32 / children as f32;
-    let most_error = children as f32 + 6.0 * (2.0 * children as f32).sqrt();
-    let mut error = 0.0f32;
-    for child in range_stepped(thread, children, group.size()) {
-        let excess = group.counters.get(child) as f32 - mean;
-        let is_crowded = excess > 5.0 * mean.sqrt() + 3.0;
-        error += select(is_crowded, 2.0 * most_error, excess * excess / mean);
-    }
-    let error = group.sum(error);
-    group.agreed(u32::cast_from(error <= most_error)) != 0
 }

@@ -1,0 +1,57 @@
+//! The shape of a binning's passes, and how they use their counters.
+
+use super::Settings;
+use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::group::Ranking;
+use crate::plan::Capabilities;
+
+const CACHE_COUNTERS: u32 = 1024;
+/// With up to this many, and room for them, each bin has a counter of its own.
+const MOST_COUNTERS: u32 = 2048;
+
+/// The first class is measured on an H100; the others are not tuned.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 4096)),
+    (Class::Warps, 0, Shape::new(256, 4, 4, 4096)),
+    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 4096)),
+    (Class::Roomy, 0, Shape::new(256, 4, 1, 4096)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
+/// A stable ranking has counters for each wave, so it takes fewer bins.
+const MOST_STABLE_COUNTERS: u32 = 512;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Design {
+    pub shape: Shape,
+    pub counters: u32,
+    /// How a tile is ordered by bin. Without it, the counters are a cache.
+    pub ranking: Option<Ranking>,
+    /// Whether that ranking is stable, and each tile's bins have their own offsets.
+    pub is_stable: bool,
+}
+
+impl Design {
+    pub fn new(settings: &Settings, capabilities: &Capabilities) -> Self {
+        let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+        if settings.bins >= 2 * shape.threads && Class::of(capabilities) != Class::Portable {
+            // A thread keeps three words for each of its counters.
+            shape.threads =
+                (2 * shape.threads).min(capabilities.group_threads / 256 * 256).max(256);
+            shape.resident = shape.resident.div_ceil(2);
+        }
+        let counters = (settings.bins + 1).next_power_of_two().max(shape.threads);
+        let fits = |ranking: Ranking, most| {
+            let words = shape.tile()
+                + counters
+                + ranking.counter_words()
+                + shape.collective_words(capabilities.waves, 1);
+            (counters <= most && 4 * words <= capabilities.shared_bytes).then_some(ranking)
+        };
+        let stable = Ranking::new(counters.ilog2(), capabilities.target(shape.threads));
+        let stable = fits(stable, MOST_STABLE_COUNTERS).filter(|_| settings.is_stable);
+        let ranking = stable.or(fits(Ranking::unordered(counters.ilog2()), MOST_COUNTERS));
+        let counters = ranking.map_or(CACHE_COUNTERS, Ranking::digits);
+        Self { shape, counters, ranking, is_stable: stable.is_some() }
+    }
+}
