@@ -64,6 +64,15 @@ impl Counters {
         }
     }
 
+    /// Sets a counter that other threads may be setting too. One of their words stays.
+    pub fn offer(&mut self, at: u32, word: u32) {
+        if comptime!(self.ptx) {
+            ptx::shared_relaxed_store(self.address(at), word);
+        } else {
+            self.set(at, word);
+        }
+    }
+
     fn address(&self, at: u32) -> u32 {
         ptx::shared_address(&self.cells[0]) + at * 4
     }

@@ -78,6 +78,11 @@ pub(crate) fn shared_store(address: u32, word: u32) {
 }
 
 #[cube]
+pub(crate) fn shared_relaxed_store(address: u32, word: u32) {
+    gpu_asm!("st.relaxed.cta.shared.u32 [{}], {};", in(_) current(address), in(_) current(word));
+}
+
+#[cube]
 pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
     let mut word = 0u32;
     gpu_asm!("{{ .reg .u64 a; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.u32 {0}, [a]; }}", out(_) word, mem_in(_) cell, options(explicit_mem));

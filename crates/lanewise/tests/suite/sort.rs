@@ -8,7 +8,7 @@ use lanewise::reference::{argsort, argsort_bits, gather};
 use std::fmt::Debug;
 use std::ops::Range;
 
-on_each_device!(sorts_pairs_stably, sorts_by_digits, sorts_skewed_keys_through_every_level);
+on_each_device!(sorts_pairs_stably, sorts_by_digits);
 
 /// Past this capacity the tuned sort has two levels, and first looks whether the keys are in order.
 const TWO_LEVELS: usize = 5_000_000;
@@ -132,7 +132,7 @@ fn one_group_sorts_a_short_input() {
 
 #[test]
 fn finds_indices() {
-    for (capacity, bits) in [(1000, 0..32), (20_000, 0..24), (20_000, 4..9)] {
+    for (capacity, bits) in [(700, 0..32), (20_000, 0..24), (20_000, 4..9)] {
         let sort = prepare_in_junk(&GPU, Sort::<u32>::new(capacity).bits(bits.clone()).indices());
         for trial in Trial::each(&GPU, capacity, vec![0, 3, capacity, 513, capacity / 3]) {
             let keys = keys::<u32>(trial.len, trial.round);
@@ -196,31 +196,42 @@ fn skewed(len: usize, round: usize) -> Vec<u64> {
     (0..len as u64).map(key).collect()
 }
 
-fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
-    // This capacity takes three levels.
-    let len = 86_001;
-    let narrow = Sort::<u32>::new(len).buckets(SMALL_BUCKETS).shape(Shape { items: 4, ..ONE_ROW });
-    let wide = Sort::<u64>::new(len).values::<u32>().buckets(SMALL_BUCKETS).shape(ONE_ROW);
-    let (narrow, wide) = (prepare_in_junk(gpu, narrow), prepare_in_junk(gpu, wide));
-    for trial in Trial::each(
-        gpu,
-        len,
-        (0..10).map(|round| if round % 7 == 0 { 20_001 } else { 5003 }).collect(),
-    ) {
-        let keys = skewed(trial.len, trial.round);
-        let mut halves: Vec<u32> = keys.iter().map(|&key| key as u32).collect();
-        let mut half_buffer = trial.holding(&halves);
-        let (mut key_buffer, mut values) =
-            (trial.holding(&keys), trial.holding(&indices(trial.len)));
-        gpu.submit(|commands| {
-            narrow.record(&mut *commands, half_buffer.output(), trial.count())?;
-            wide.record(commands, key_buffer.output(), values.output(), trial.count())
-        })
-        .unwrap();
-        halves.sort();
-        half_buffer.assert_holds(&halves);
+/// With [`SMALL_BUCKETS`], this capacity takes three levels.
+const THREE_LEVELS: usize = 86_001;
+
+fn skewed_trials(gpu: &Gpu) -> impl Iterator<Item = (Vec<u64>, Trial<'_>)> {
+    let counts = (0..10).map(|round| if round % 7 == 0 { 20_001 } else { 5003 }).collect();
+    Trial::each(gpu, THREE_LEVELS, counts).map(|trial| (skewed(trial.len, trial.round), trial))
+}
+
+#[test]
+fn sorts_skewed_keys_through_every_level() {
+    for gpu in [&*GPU, &*BARE] {
+        let sort = Sort::<u32>::new(THREE_LEVELS).buckets(SMALL_BUCKETS);
+        let sort = prepare_in_junk(gpu, sort.shape(Shape { items: 4, ..ONE_ROW }));
+        for (keys, trial) in skewed_trials(gpu) {
+            let mut keys = Vec::from_iter(keys.into_iter().map(|key| key as u32));
+            let mut buffer = trial.holding(&keys);
+            gpu.submit(|commands| sort.record(commands, buffer.output(), trial.count())).unwrap();
+            keys.sort();
+            buffer.assert_holds(&keys);
+        }
+    }
+}
+
+#[test]
+fn sorts_skewed_pairs_through_every_level() {
+    let sort = Sort::<u64>::new(THREE_LEVELS).values::<u32>().buckets(SMALL_BUCKETS).shape(ONE_ROW);
+    let sort = prepare_in_junk(&HOSTILE, sort);
+    for (keys, trial) in skewed_trials(&HOSTILE) {
+        let (mut buffer, mut values) = (trial.holding(&keys), trial.holding(&indices(trial.len)));
+        HOSTILE
+            .submit(|commands| {
+                sort.record(commands, buffer.output(), values.output(), trial.count())
+            })
+            .unwrap();
         let order = argsort(&keys, false);
-        key_buffer.assert_holds(&gather(&keys, &order));
+        buffer.assert_holds(&gather(&keys, &order));
         values.assert_holds(&order);
     }
 }
@@ -229,10 +240,10 @@ fn sorts_skewed_keys_through_every_level(gpu: &Gpu) {
 fn keys_that_defeat_the_sample_are_sorted_too() {
     let len = 9001;
     let buckets = Buckets { sampling: Sampling::Front, ..SMALL_BUCKETS };
-    let sort = Sort::<u64>::new(86_001).values::<u32>().buckets(buckets).shape(ONE_ROW);
+    let sort = Sort::<u64>::new(THREE_LEVELS).values::<u32>().buckets(buckets).shape(ONE_ROW);
     let keys = Vec::from_iter((0..len).rev().map(|i| (i / 2) << 27));
     let (mut sorted, mut order) = (keys.clone(), indices(len as usize));
-    GPU.sort_pairs_with(&mut sorted, &mut order, sort).unwrap();
+    HOSTILE.sort_pairs_with(&mut sorted, &mut order, sort).unwrap();
     assert_same(&order, &argsort(&keys, false));
     assert_same(&sorted, &gather(&keys, &order));
 }

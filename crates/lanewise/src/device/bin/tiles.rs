@@ -198,7 +198,7 @@ fn bin_through_cache(
     group.counters.clear(group.index(), comptime!(group.threads), comptime!(2 * config.counters));
     #[unroll]
     for i in 0..config.items {
-        group.counters.set(config.counters + keys.word(i) % config.counters, keys.word(i));
+        group.counters.offer(config.counters + keys.word(i) % config.counters, keys.word(i));
     }
     // The tags are settled before they are read.
     sync_cube();

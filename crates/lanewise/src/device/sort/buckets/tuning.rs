@@ -35,6 +35,7 @@ const fn s(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
 /// For one-word keys alone. The first two classes are measured on an H100; the last is not tuned.
 #[rustfmt::skip]
 const KEYS: &Table<Tuning> = &[
+    (Class::Warps, 550_000_000, row(s(256, 48, 2, 8192), s(384, 32, 2, 8192), s(256, 34, 2, 8192), 9, 2, 8192)),
     (Class::Warps, 1 << 27, row(s(256, 48, 2, 8192), s(384, 32, 2, 8192), s(128, 34, 5, 8192), 9, 2, 4096)),
     (Class::Warps, 1 << 25, row(s(256, 48, 2, 4096), s(384, 32, 2, 4096), s(128, 34, 5, 8192), 9, 2, 4096)),
     (Class::Warps, 4_300_000, row(s(256, 32, 3, 4096), s(256, 32, 3, 4096), s(128, 34, 5, 4096), 9, 2, 2048)),
@@ -48,7 +49,8 @@ const KEYS: &Table<Tuning> = &[
     (Class::Roomy, 2_150_000, row(s(384, 24, 1, 4096), s(384, 24, 1, 4096), s(128, 17, 1, 8192), 9, 2, 4096)),
     (Class::Roomy, 1 << 19, row(s(256, 32, 1, 528), s(256, 32, 1, 528), s(512, 17, 1, 528), 9, 4, 4096)),
     (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
-    (Class::Portable, 0, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 9, 1, 2048), 8, 4, 2048)),
+    (Class::Portable, 769, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 9, 1, 2048), 8, 4, 2048)),
+    (Class::Portable, 0, row(s(256, 8, 1, 1), s(256, 8, 1, 1), s(256, 3, 1, 1), 8, 4, 2048)),
 ];
 
 /// For anything else. The passes' `items` are for keys and values of a word; wider ones take fewer.
@@ -64,7 +66,8 @@ const WIDE: &Table<Tuning> = &[
     (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
     (Class::Roomy, 1 << 19, row(s(256, 32, 1, 8192), s(256, 32, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
     (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
-    (Class::Portable, 0, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 5, 1, 2048), 8, 4, 2048)),
+    (Class::Portable, 769, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 5, 1, 2048), 8, 4, 2048)),
+    (Class::Portable, 0, row(s(256, 8, 1, 1), s(256, 8, 1, 1), s(256, 3, 1, 1), 8, 4, 2048)),
 ];
 
 pub(super) fn look_up(
