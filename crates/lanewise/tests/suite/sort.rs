@@ -189,7 +189,7 @@ fn skewed(len: usize, round: usize) -> Vec<u64> {
         5 if word() % 3 == 0 => word(),
         5 => u64::MAX,
         6 => (word() >> (word() % 64)) | (word() >> (word() % 32 + 32)),
-        7 => (word() % 40 << 56 | word() % 40 << 26 | word() % 200) ^ (word() % 200 << 32),
+        7 => (word() & 0x3f00_00ff_fc00_00ff) >> 1,
         8 => 7,
         _ => word() % 60 * 0x1_0000_0001,
     };

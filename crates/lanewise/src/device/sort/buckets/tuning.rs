@@ -32,7 +32,8 @@ const fn s(threads: u32, items: u32, resident: u32, groups: u32) -> Shape {
     Shape::new(threads, items, resident, groups)
 }
 
-/// For one-word keys alone. The first two classes are measured on an H100; the last is not tuned.
+/// For one-word keys alone. A capacity that is no power of two is where the row below it would need
+/// another level. The first two classes are measured on an H100; the last is not tuned.
 #[rustfmt::skip]
 const KEYS: &Table<Tuning> = &[
     (Class::Warps, 550_000_000, row(s(256, 48, 2, 8192), s(384, 32, 2, 8192), s(256, 34, 2, 8192), 9, 2, 8192)),
@@ -46,7 +47,8 @@ const KEYS: &Table<Tuning> = &[
     (Class::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
     (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
     (Class::Roomy, 1 << 27, row(s(384, 24, 1, 8192), s(384, 24, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
-    (Class::Roomy, 2_150_000, row(s(384, 24, 1, 4096), s(384, 24, 1, 4096), s(128, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 1 << 23, row(s(384, 24, 1, 4096), s(384, 24, 1, 4096), s(128, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 2_150_000, row(s(256, 16, 1, 4096), s(256, 16, 1, 4096), s(128, 17, 1, 8192), 8, 2, 2048)),
     (Class::Roomy, 1 << 19, row(s(256, 32, 1, 528), s(256, 32, 1, 528), s(512, 17, 1, 528), 9, 4, 4096)),
     (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
     (Class::Portable, 769, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 9, 1, 2048), 8, 4, 2048)),
@@ -56,7 +58,8 @@ const KEYS: &Table<Tuning> = &[
 /// For anything else. The passes' `items` are for keys and values of a word; wider ones take fewer.
 #[rustfmt::skip]
 const WIDE: &Table<Tuning> = &[
-    (Class::Warps, 1 << 26, row(s(256, 36, 2, 8192), s(256, 40, 2, 8192), s(128, 34, 4, 8192), 9, 2, 4096)),
+    (Class::Warps, 1 << 27, row(s(256, 38, 2, 16384), s(256, 38, 2, 16384), s(128, 34, 4, 8192), 9, 2, 4096)),
+    (Class::Warps, 1 << 26, row(s(256, 38, 2, 4096), s(256, 38, 2, 4096), s(128, 34, 4, 8192), 9, 2, 4096)),
     (Class::Warps, 4_300_000, row(s(256, 36, 2, 4096), s(256, 36, 2, 4096), s(128, 34, 4, 4096), 9, 2, 2048)),
     (Class::Warps, 2_150_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 34, 1, 528), 9, 4, 4096)),
     (Class::Warps, 1_100_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 17, 2, 528), 9, 4, 4096)),
@@ -64,6 +67,8 @@ const WIDE: &Table<Tuning> = &[
     (Class::Warps, 9217, row(s(256, 8, 2, 528), s(256, 8, 2, 528), s(256, 9, 2, 528), 9, 4, 4096)),
     (Class::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
     (Class::Warps, 0, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(256, 9, 2, 1), 9, 4, 4096)),
+    (Class::Roomy, 1 << 23, row(s(256, 32, 1, 8192), s(256, 32, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
+    (Class::Roomy, 1_070_000, row(s(384, 16, 1, 4096), s(384, 16, 1, 4096), s(256, 9, 1, 8192), 8, 2, 2048)),
     (Class::Roomy, 1 << 19, row(s(256, 32, 1, 8192), s(256, 32, 1, 8192), s(256, 17, 1, 8192), 9, 2, 4096)),
     (Class::Roomy, 0, row(s(256, 8, 1, 528), s(256, 8, 1, 528), s(256, 9, 1, 528), 9, 4, 4096)),
     (Class::Portable, 769, row(s(256, 8, 1, 2048), s(256, 8, 1, 2048), s(256, 5, 1, 2048), 8, 4, 2048)),
@@ -81,7 +86,7 @@ pub(super) fn look_up(
     // A thread holds its keys or its values, and half a word for each one's slot.
     let halves = 2 * key.item_words.max(value_words) as u32 + 1;
     for shape in [&mut tuning.first, &mut tuning.later] {
-        shape.items = (shape.items * 3 / halves).max(1);
+        shape.items = (shape.items * 3).div_ceil(halves);
     }
     let words = key.item_words + value_words;
     let bucket = &mut tuning.buckets.shape;
