@@ -96,7 +96,7 @@ fn left_out(keys: &[u32], bins: u32) -> usize {
 fn lists_indices(gpu: &Gpu) {
     let capacity = 40_000;
     for (bins, is_stable) in
-        [1, 289, 1 << 16].into_iter().flat_map(|bins| [(bins, true), (bins, false)])
+        [1, 289, 1024, 1 << 16].into_iter().flat_map(|bins| [(bins, true), (bins, false)])
     {
         let bin = Bin::new(capacity, bins);
         let bin = prepare_in_junk(gpu, if is_stable { bin } else { bin.unordered() });

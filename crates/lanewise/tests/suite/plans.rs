@@ -79,3 +79,12 @@ fn settings_are_checked() {
     }
     assert!(matches!(IndirectArgs::dispatch(1, 0).plan(webgpu), Err(Error::Invalid(_))));
 }
+
+#[test]
+fn no_sort_counts_on_fewer_threads_than_it_has_digits() {
+    let mut capabilities = Capabilities::WEBGPU;
+    capabilities.group_threads = 128;
+    let plan = Sort::<u32>::new(300).plan(&capabilities).unwrap();
+    assert!(format!("{:?}", plan.kernels().last().unwrap()).contains("threads: 256"));
+    assert!(matches!(Sort::<u32>::new(9000).plan(&capabilities), Err(Error::Limit { .. })));
+}

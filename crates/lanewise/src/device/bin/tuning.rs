@@ -39,6 +39,11 @@ impl Design {
             shape.threads =
                 (2 * shape.threads).min(capabilities.group_threads / 256 * 256).max(256);
             shape.resident = shape.resident.div_ceil(2);
+            if settings.bins < MOST_COUNTERS {
+                shape = shape.fitted(capabilities, 4, |shape| {
+                    shape.tile() + 2 * MOST_COUNTERS + shape.threads
+                });
+            }
         }
         let counters = (settings.bins + 1).next_power_of_two().max(shape.threads);
         let fits = |ranking: Ranking, most| {

@@ -194,7 +194,9 @@ impl Designer<'_> {
         let threads = (bucket / 8 / DIGITS * DIGITS)
             .clamp(DIGITS, self.capabilities.group_threads.max(DIGITS));
         let shape = Shape::new(threads, bucket.div_ceil(threads), 0, 528);
-        config(self.fitted(shape, 1, |shape| config(shape).shared_words()))
+        let shape = self.fitted(shape, 1, |shape| config(shape).shared_words());
+        // It needs a thread for each digit. A device with no room for that refuses the kernel.
+        config(Shape { threads: shape.threads.max(DIGITS), ..shape })
     }
 }
 
