@@ -53,7 +53,7 @@ pub fn measure(
     let of_ids = |ids| MaterialMap { width: WIDTH, height: HEIGHT, ids };
     let mut maps = vec![
         ("random-ids", of_ids((0..PIXELS).map(|_| rng.u32(..materials)).collect())),
-        ("scene", MaterialMap::scene(WIDTH, HEIGHT)),
+        ("scene", MaterialMap::busy_scene(WIDTH, HEIGHT)),
         ("one-id", of_ids(vec![77; PIXELS])),
     ];
     match name {

@@ -266,8 +266,8 @@ fn interlaced_png() -> Vec<u8> {
 #[test]
 fn the_demos_map_is_like_a_real_one() {
     use lanewise::{device::IdMap, reference};
-    let map = lanewise_cli::materials::MaterialMap::scene(3840, 2160);
-    let tiles = reference::tiles(&map.ids, IdMap::new(3840, 2160), (16, 16));
+    let map = lanewise_cli::materials::MaterialMap::scene();
+    let tiles = reference::tiles(&map.ids, IdMap::new(map.width, map.height), (16, 16));
     let plain = tiles.iter().filter(|tile| tile.iter().all(|&id| id == tile[0])).count();
     let commonest = reference::bin(&map.ids, 128).iter().map(Vec::len).max().unwrap();
     let percents = [100 * plain / tiles.len(), 100 * commonest / map.ids.len()];

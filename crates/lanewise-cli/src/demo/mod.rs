@@ -15,7 +15,6 @@ use std::{io::Write, path::Path};
 
 const SCAN_ITEMS: usize = 3_000_017;
 const SORT_ITEMS: usize = 1 << 22;
-const MAP_SIZE: (u32, u32) = (1277, 586);
 
 struct Outcome {
     detail: String,
@@ -52,7 +51,7 @@ pub fn run(gpu: &Gpu, picture: Option<&Path>) -> Result<()> {
     }
     ensure!(wrong == 0, "{wrong} of {} showcases differ from the CPU", SHOWCASES.len());
     if let Some(path) = picture {
-        let map = MaterialMap::scene(MAP_SIZE.0, MAP_SIZE.1);
+        let map = MaterialMap::scene();
         let frame = render(gpu, &map, Mode::Fixed)?;
         Outputs::default().picture(path, map.width, map.height, &frame.picture)?.commit()?;
     }
@@ -85,7 +84,7 @@ fn sort(gpu: &Gpu) -> Result<Outcome> {
 }
 
 fn materials(gpu: &Gpu, mode: Mode) -> Result<Outcome> {
-    let map = MaterialMap::scene(MAP_SIZE.0, MAP_SIZE.1);
+    let map = MaterialMap::scene();
     let frame = render(gpu, &map, mode)?;
     let (records, reached) = frame.totals();
     let detail = format!(

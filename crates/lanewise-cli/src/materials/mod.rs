@@ -76,14 +76,25 @@ impl Mode {
 }
 
 impl MaterialMap {
-    /// Overlapping discs of 128 materials, of many sizes, as a rendered scene has.
-    pub fn scene(width: u32, height: u32) -> Self {
+    /// The demo's map. As in a rendered frame, half of its tiles have one ID, and the background
+    /// has a fifth of its pixels.
+    pub fn scene() -> Self {
+        Self::discs(1277, 586, 140, 2.5, 48)
+    }
+
+    /// A map whose small discs leave only about a quarter of the tiles with one ID.
+    pub fn busy_scene(width: u32, height: u32) -> Self {
+        Self::discs(width, height, 3 * width * height / 2000, 13.0, height / 5)
+    }
+
+    /// Ever smaller discs of 128 materials, with their centres below a horizon.
+    fn discs(width: u32, height: u32, discs: u32, smallness: f64, horizon: u32) -> Self {
         let mut rng = fastrand::Rng::with_seed(3);
         let mut ids = vec![0; (width * height) as usize];
-        let discs = 3 * width * height / 2000;
         for disc in 1..=discs {
-            let radius = (f64::from(width * height) / f64::from(disc + 40) / 13.0).sqrt() as u32;
-            let (x, y, id) = (rng.u32(..width), rng.u32(height / 5..height), rng.u32(1..128));
+            let radius =
+                (f64::from(width * height) / f64::from(disc + 40) / smallness).sqrt() as u32;
+            let (x, y, id) = (rng.u32(..width), rng.u32(horizon..height), rng.u32(1..128));
             for row in y.saturating_sub(radius)..height.min(y + radius) {
                 let reach = (radius * radius - row.abs_diff(y).pow(2)).isqrt();
                 let (left, right) = (x.saturating_sub(reach), width.min(x + reach));

@@ -101,7 +101,9 @@ fn sorts_pairs_stably(gpu: &Gpu) {
 
 fn sorts_by_digits(gpu: &Gpu) {
     let sort = Sort::<i32>::new(LARGE).values::<u32>().bits(16..32);
-    check_pairs(gpu, sort, counts(20_000), |keys| argsort_bits(keys, false, 16..32));
+    check_pairs(gpu, sort, vec![0, 1, 255, 3072, 3073, 4097, 8191, 20_000, 9216, 12_345], |keys| {
+        argsort_bits(keys, false, 16..32)
+    });
     for bits in [0..0, 3..4, 28..37] {
         let sort =
             Sort::<i64>::new(9000).values::<u64>().bits(bits.clone()).descending().shape(ONE_ROW);
