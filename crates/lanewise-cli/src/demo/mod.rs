@@ -14,7 +14,7 @@ use lanewise_cli::materials::{MaterialMap, Mode};
 use std::{io::Write, path::Path};
 
 const SCAN_ITEMS: usize = 3_000_017;
-const SORT_ITEMS: usize = 1 << 22;
+const SORT_ITEMS: usize = 250_007;
 
 struct Outcome {
     detail: String,
