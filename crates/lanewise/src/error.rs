@@ -44,6 +44,19 @@ pub enum Error {
         others: usize,
     },
 
+    /// An offset or an index in a slice cannot be right.
+    #[error("the {name} at position {position} is {value}, {problem}")]
+    Position {
+        /// What the slice holds.
+        name: &'static str,
+        /// Where the first bad one is.
+        position: usize,
+        /// Its value.
+        value: u32,
+        /// Why that cannot be.
+        problem: String,
+    },
+
     /// Two buffers share memory, and the call writes one of them.
     #[error("the {0} buffer overlaps the {1} buffer")]
     Overlap(&'static str, &'static str),

@@ -53,12 +53,13 @@ pub mod reference;
 pub mod wave;
 
 pub use backend::{Commands, Count, Input, Output};
-pub use context::{Argument, Arguments, Context, Prepared, Scratch};
+pub use context::{Argument, Arguments, Context, Prepared, Scratch, Segments};
 pub use device::{
-    Argsort, Bin, Classify, Compact, IndirectArgs, Launch, Reduce, Scan, Select, Sort, Tally,
+    Argsort, Bin, Classify, Compact, Gather, Histogram, IndirectArgs, Launch, Reduce, Repeat, Scan,
+    Select, Sort, Tally, TopK, Unique,
 };
 pub use error::{Error, Result};
-pub use gpu::{Buffer, DeviceInfo, Gpu, devices};
+pub use gpu::{Buffer, DeviceInfo, Gpu, Split, devices};
 
 pub use bytemuck;
 pub use cubecl_core as cubecl;
@@ -81,8 +82,8 @@ pub mod prelude {
     };
     pub use crate::wave::Wave;
     pub use crate::{
-        Bin, Classify, Compact, Context, Count, Gpu, IndirectArgs, Launch, Reduce, Scan, Select,
-        Sort, Tally,
+        Bin, Classify, Compact, Context, Count, Gather, Gpu, Histogram, IndirectArgs, Launch,
+        Reduce, Repeat, Scan, Segments, Select, Sort, Split, Tally, TopK, Unique,
     };
 }
 

@@ -2,6 +2,7 @@
 
 use crate::device::IdMap;
 use crate::op::{KeyKind, RadixKey};
+use bytemuck::{Pod, bytes_of};
 use std::ops::Range;
 
 /// The items combined from first to last, or `identity` if there are none.
@@ -46,6 +47,30 @@ pub fn gather<T: Copy>(items: &[T], positions: &[u32]) -> Vec<T> {
     positions.iter().map(|&position| items[position as usize]).collect()
 }
 
+/// The range of each segment.
+pub fn segments(offsets: &[u32]) -> impl Iterator<Item = Range<usize>> {
+    offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
+}
+
+/// The offsets of the runs of neighbours with equal bits.
+pub fn runs<K: Pod>(keys: &[K]) -> Vec<u32> {
+    let lens =
+        keys.chunk_by(|one, other| bytes_of(one) == bytes_of(other)).map(|run| run.len() as u32);
+    inclusive_scan(&Vec::from_iter(std::iter::once(0).chain(lens)), |before, len| before + len)
+}
+
+/// How many keys lie from each edge up to the next, which is left out.
+pub fn histogram<K: PartialOrd>(keys: &[K], edges: &[K]) -> Vec<u32> {
+    let mut counts = vec![0; edges.len() + 1];
+    keys.iter().for_each(|key| counts[edges.partition_point(|edge| edge <= key)] += 1);
+    counts[1..edges.len().max(1)].into()
+}
+
+/// The indices of the `k` largest or smallest keys, best first.
+pub fn top_k<K: RadixKey>(keys: &[K], k: usize, largest: bool) -> Vec<u32> {
+    argsort(keys, largest).into_iter().take(k).collect()
+}
+
 /// Each bin's positions, in order. Keys that are no bin's are left out.
 pub fn bin(keys: &[u32], bins: u32) -> Vec<Vec<u32>> {
     let mut lists = vec![Vec::new(); bins as usize];
@@ -83,7 +108,7 @@ pub fn argsort_bits<K: RadixKey>(keys: &[K], descending: bool, bits: Range<u32>)
 /// The unsigned number, as wide as the key, that orders as the key does.
 pub fn radix_order<K: RadixKey>(key: K) -> u64 {
     let mut bytes = [0; 8];
-    bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
+    bytes[..size_of::<K>()].copy_from_slice(bytes_of(&key));
     let (bits, sign) = (u64::from_le_bytes(bytes), 1 << (8 * size_of::<K>() - 1));
     match K::KIND {
         KeyKind::Unsigned => bits,

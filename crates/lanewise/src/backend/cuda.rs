@@ -76,6 +76,13 @@ impl CudaBackend {
         Ok(memory)
     }
 
+    pub(super) fn upload(&self, bytes: &[u8]) -> Result<CudaSlice<u8>> {
+        let stream = self.context.default_stream();
+        let memory = stream.clone_htod(bytes).map_err(Error::device)?;
+        stream.synchronize().map_err(Error::device)?;
+        Ok(memory)
+    }
+
     pub(super) fn record(
         &self,
         stream: &CudaStream,

@@ -86,6 +86,17 @@ impl Backend {
         }
     }
 
+    /// Memory that holds these words, of which there is at least one.
+    pub fn upload(&self, words: &[u32]) -> Result<Memory> {
+        let bytes = bytemuck::cast_slice(words);
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(backend) => backend.upload(bytes).map(Memory::Wgpu),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(backend) => backend.upload(bytes).map(Memory::Cuda),
+        }
+    }
+
     /// `programs` has one entry for each of the plan's launches.
     pub fn record(
         &self,

@@ -63,7 +63,7 @@ impl<'a, T> Output<'a, T> {
 
 /// How many items a call works on: a `usize` from the host, or a word on the GPU.
 pub struct Count<'a> {
-    word: Option<Span<'a>>,
+    pub(crate) word: Option<Span<'a>>,
     /// `None` stands for the capacity.
     bound: Option<usize>,
 }
@@ -90,6 +90,14 @@ impl<'a> Count<'a> {
     /// Clamps the count to `bound` too.
     pub fn at_most(self, bound: usize) -> Self {
         Self { bound: Some(self.bound.map_or(bound, |before| before.min(bound))), ..self }
+    }
+
+    /// The host's count, or the bound on the GPU's.
+    pub(crate) fn most(&self, capacity: u64) -> u64 {
+        match self.bound {
+            Some(count) if self.word.is_none() => count as u64,
+            bound => bound.map_or(capacity, |bound| capacity.min(bound as u64)),
+        }
     }
 }
 
@@ -148,7 +156,7 @@ impl Memory {
 
 /// One `record`, before a backend has looked at its buffers.
 pub(crate) struct Request<'a> {
-    /// `None` is an output that replaces its input.
+    /// `None` is an output that replaces its input, or a later input that the call does without.
     pub arguments: Vec<Option<Span<'a>>>,
     pub scratch: Vec<Span<'a>>,
     pub count: Count<'a>,
@@ -170,14 +178,12 @@ impl<'a> Request<'a> {
         for (span, argument) in self.arguments.iter_mut().zip(&plan.arguments) {
             arguments.push(match span {
                 Some(span) => range(span, argument.name)?,
-                None => arguments[argument.in_place_of.expect("only outputs replace inputs")],
+                None => argument
+                    .in_place_of
+                    .map_or(Range { start: 0, bytes: 0, ..arguments[0] }, |input| arguments[input]),
             });
         }
-        let capacity = u64::from(plan.capacity);
-        let count = match self.count.bound {
-            Some(count) if self.count.word.is_none() => count as u64,
-            bound => bound.map_or(capacity, |bound| capacity.min(bound as u64)),
-        };
+        let count = self.count.most(plan.capacity.into());
         Ok(Call {
             arguments,
             scratch: self

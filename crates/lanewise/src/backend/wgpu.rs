@@ -139,6 +139,18 @@ impl WgpuBackend {
         create_buffer(&self.device, bytes)
     }
 
+    pub(super) fn upload(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
+        catching(&self.device, || self.filled("lanewise table", contents)).map_err(Error::device)
+    }
+
+    fn filled(&self, label: &str, contents: &[u8]) -> wgpu::Buffer {
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: Some(label),
+            contents,
+            usage: BufferUsages::STORAGE,
+        })
+    }
+
     pub(super) fn record(
         &self,
         encoder: &mut wgpu::CommandEncoder,
@@ -197,12 +209,7 @@ impl WgpuBackend {
             (start as u64, (contents.len() - start) as u64)
         };
         let blocks = dispatches.iter().map(place).collect();
-        let buffer = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: Some("lanewise parameters"),
-            contents: &contents,
-            usage: BufferUsages::STORAGE,
-        });
-        (buffer, blocks)
+        (self.filled("lanewise parameters", &contents), blocks)
     }
 
     fn bind(

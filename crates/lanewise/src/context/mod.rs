@@ -1,11 +1,13 @@
 //! Preparing operations for a device that the caller owns.
 
 mod arguments;
+mod counts;
 mod graphs;
 mod record;
 mod scratch;
 
 pub use arguments::{Argument, Arguments};
+pub use counts::Segments;
 pub use scratch::Scratch;
 
 use crate::Result;
@@ -42,6 +44,7 @@ pub struct Prepared<Op> {
     plan: Plan,
     programs: Vec<Arc<Program>>,
     scratch: Scratch,
+    table: Option<Arc<Memory>>,
     operation: PhantomData<fn(Op)>,
 }
 
@@ -129,6 +132,8 @@ impl Context {
 
     fn prepared<Op>(&self, plan: Plan, scratch: Scratch) -> Result<Prepared<Op>> {
         self.compile_new(&plan)?;
+        let table = plan.table.as_ref().map(|words| self.shared.backend.upload(words));
+        let table = table.transpose()?.map(Arc::new);
         let programs = lock(&self.shared.programs);
         let programs = plan.kernels().map(|kernel| programs[&kernel.key].clone()).collect();
         Ok(Prepared {
@@ -136,6 +141,7 @@ impl Context {
             plan,
             programs,
             scratch,
+            table,
             operation: PhantomData,
         })
     }
@@ -181,7 +187,8 @@ impl<Op> Prepared<Op> {
             (plan.launches, plan.stages) = (plan.launches[launches.clone()].to_vec(), Vec::new());
             let (shared, scratch) = (self.shared.clone(), self.scratch.clone());
             let programs = self.programs[launches].to_vec();
-            (name.clone(), Self { shared, plan, programs, scratch, operation: PhantomData })
+            let table = self.table.clone();
+            (name.clone(), Self { shared, plan, programs, scratch, table, operation: PhantomData })
         };
         if self.plan.stages.is_empty() { &whole[..] } else { &self.plan.stages }
             .iter()
@@ -189,14 +196,15 @@ impl<Op> Prepared<Op> {
             .collect()
     }
 
-    /// `arguments` are in the plan's order; `None` is an output that replaces its input.
-    fn run(
-        &self,
+    /// `arguments` are in the plan's order; [`Request`] says what `None` means.
+    fn run<'a>(
+        &'a self,
         commands: Commands,
-        arguments: Vec<Option<Span>>,
+        mut arguments: Vec<Option<Span<'a>>>,
         count: Count,
         params: &[u32],
     ) -> Result<()> {
+        arguments.extend(self.table.iter().map(|table| Some(table.read(0, table.bytes()))));
         let mut buffers = self.scratch.buffers();
         let scratch = buffers.iter_mut().map(|memory| memory.write(0, memory.bytes())).collect();
         let request = Request { arguments, scratch, count, params };

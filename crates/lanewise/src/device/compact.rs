@@ -48,7 +48,7 @@ impl Compact {
 impl Operation for Compact {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("compact", self.capacity, capabilities)?;
-        let input = |name, extent| Argument { extent, ..Argument::input(name, 1) };
+        let input = |name, extent| Argument::input(name, 1).with_extent(extent);
         let sequence_count = self.sequences as u64;
         let words = plan.argument(input("words", Extent::Whole))?;
         let starts = plan.argument(input("starts", Extent::CountAndOne))?;

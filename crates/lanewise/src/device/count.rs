@@ -1,8 +1,9 @@
 //! The number of items, as a kernel learns it.
 
+use crate::Result;
 use crate::cube::*;
 use crate::memory::View;
-use crate::plan::Parameters;
+use crate::plan::{Argument, Extent, Parameters, Plan, Slot};
 
 /// The count of a call. Its launch binds [`Slot::Count`](crate::plan::Slot::Count).
 #[derive(CubeType)]
@@ -14,6 +15,17 @@ pub(crate) struct CallCount {
 impl CallCount {
     pub fn declare(parameters: &mut Parameters) -> CallCountExpand {
         CallCountExpand { word: parameters.view(1), bound: parameters.count_bound() }
+    }
+
+    /// The second count of a call that has two. Its word is an argument.
+    pub fn declare_second(parameters: &mut Parameters) -> CallCountExpand {
+        CallCountExpand { word: parameters.view(1), bound: parameters.params(1).as_slice()[0] }
+    }
+
+    /// Declares the word of a second count as the next argument. The
+    /// call's parameters are the bound, and the number of such words.
+    pub fn second(plan: &mut Plan) -> Result<Slot> {
+        plan.argument(Argument::input("count", 1).with_extent(Extent::Given { param: 1, most: 1 }))
     }
 }
 

@@ -246,7 +246,8 @@ impl Share {
     fn is_direct(&self, view: &View) -> bool {
         let mut direct = self.is_full();
         if comptime!(view.has_quads) {
-            direct = direct && view.lead % 4 == 0;
+            direct =
+                direct && (view.lead + self.first * comptime!(view.item_words as u32)) % 4 == 0;
         }
         direct
     }

@@ -12,6 +12,7 @@ mod wgpu;
 
 pub use buffer::Buffer;
 pub use devices::{DeviceInfo, devices};
+pub use slices::Split;
 
 use crate::backend::{Commands, Memory};
 use crate::context::lock;

@@ -181,6 +181,30 @@ impl State {
         self.cells[(self.start + at) as usize].fetch_max(word);
     }
 
+    pub fn set_bits(&self, at: u32, bits: u32) {
+        self.cells[(self.start + at) as usize].fetch_or(bits);
+    }
+
+    /// The `len` words from `at` on.
+    pub fn get_words(&self, at: u32, #[comptime] len: usize) -> Words {
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..len {
+            words.push(self.get(at + i as u32));
+        }
+        Words::from_sequence(words)
+    }
+
+    /// Adds an item to the list at `first`, whose length is the word at `counter`.
+    pub fn push(&self, counter: u32, first: u32, item: Words) {
+        let len = item.len();
+        let at = first + self.add(counter, 1u32) * comptime!(len as u32);
+        #[unroll]
+        for i in 0..len {
+            self.cells[(self.start + at + i as u32) as usize].store(item.word(i));
+        }
+    }
+
     /// Adds to a word and returns what it held before.
     pub fn add(&self, at: u32, amount: u32) -> u32 {
         self.cells[(self.start + at) as usize].fetch_add(amount)

@@ -19,6 +19,10 @@ pub enum KeyKind {
 pub trait RadixKey: Pod {
     /// How the bits are ordered.
     const KIND: KeyKind;
+
+    /// The bits below a float's exponent.
+    #[doc(hidden)]
+    const FRACTION_BITS: u32 = 0;
 }
 
 /// Derives the key that [`Sort::by_key`](crate::Sort::by_key) orders an item by.
@@ -32,9 +36,10 @@ pub trait KeyOf<T: Item>: 'static {
 }
 
 macro_rules! keys {
-    ($($kind:ident: $($key:ty),*;)*) => {$($(
+    ($($kind:ident: $($key:ty $(= $fraction_bits:literal)?),*;)*) => {$($(
         impl RadixKey for $key {
             const KIND: KeyKind = KeyKind::$kind;
+            $(const FRACTION_BITS: u32 = $fraction_bits;)?
         }
     )*)*};
 }
@@ -42,5 +47,5 @@ macro_rules! keys {
 keys! {
     Unsigned: u8, u16, u32, u64;
     Signed: i8, i16, i32, i64;
-    Float: half::f16, half::bf16, f32, f64;
+    Float: half::f16 = 10, half::bf16 = 7, f32 = 23, f64 = 52;
 }

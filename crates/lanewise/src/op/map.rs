@@ -4,7 +4,7 @@ use super::{Arithmetic, Indexed, Item, KeyOf, Words, WordsExpand, word_count};
 use crate::cube::*;
 use std::any::TypeId;
 
-/// Turns each input item into the operand of a reduction or scan, with no pass of its own.
+/// Turns each input item into the operand of a reduction, scan or selection, with no pass of its own.
 #[cube]
 pub trait Map<In: Item, Out: Item>: 'static {
     /// The operand for the item at `index`.

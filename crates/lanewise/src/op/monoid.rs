@@ -25,6 +25,8 @@ pub(crate) struct Monoid {
     /// The size of an operand. For a vector, that is several times `component_words`.
     pub words: usize,
     component_words: usize,
+    /// Whether an operand's last word counts the segments that start within it.
+    pub is_segmented: bool,
     pub instruction: Option<Instruction>,
     pub arithmetic: Arithmetic,
     identity: [u32; MAX_ITEM_WORDS],
@@ -41,6 +43,7 @@ impl Monoid {
             id: TypeId::of::<(T, O)>(),
             words,
             component_words: words,
+            is_segmented: false,
             instruction: O::INSTRUCTION,
             arithmetic: T::ARITHMETIC,
             identity,
@@ -54,9 +57,19 @@ impl Monoid {
         Self { words, ..self }
     }
 
+    /// The operator, started afresh at each segment. Its operands have been admitted already.
+    pub fn segmented(self) -> Self {
+        Self { words: self.words + 1, is_segmented: true, instruction: None, ..self }
+    }
+
+    /// The operator within a segment.
+    pub fn unsegmented(self) -> Self {
+        Self { words: self.words - usize::from(self.is_segmented), is_segmented: false, ..self }
+    }
+
     /// Joins what `apply` makes of each component's range of words.
     fn by_component(&self, mut apply: impl FnMut(Range<usize>) -> WordsExpand) -> WordsExpand {
-        let starts = (0..self.words).step_by(self.component_words);
+        let starts = (0..self.unsegmented().words).step_by(self.component_words);
         WordsExpand::collect(
             starts.flat_map(|start| apply(start..start + self.component_words).as_slice().to_vec()),
         )
@@ -69,7 +82,7 @@ impl Monoid {
 
 impl std::fmt::Debug for Monoid {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.id.fmt(formatter)
+        (self.id, self.is_segmented).fmt(formatter)
     }
 }
 
@@ -81,11 +94,17 @@ fn combine_as<T: Item, O: Operator<T>>(left: Words, right: Words) -> Words {
 #[cube]
 impl Monoid {
     pub fn identity(#[comptime] op: Monoid) -> Words {
-        intrinsic!(|_| op.by_component(|_| op.component_identity()))
+        intrinsic!(|scope| op
+            .by_component(|_| op.component_identity())
+            .__expand_resized_method(scope, op.words))
     }
 
     /// An input item as an operand: the identity if the operator skips it.
     pub fn admit(#[comptime] op: Monoid, item: Words) -> Words {
+        if op.is_segmented { item } else { Monoid::admit_components(op, item) }
+    }
+
+    fn admit_components(#[comptime] op: Monoid, item: Words) -> Words {
         intrinsic!(|scope| op.by_component(|range| {
             let component = item.part(range);
             (op.skips)(scope, component).map_or(component, |skipped| {
@@ -95,6 +114,16 @@ impl Monoid {
     }
 
     pub fn combine(#[comptime] op: Monoid, left: Words, right: Words) -> Words {
+        let combined = Monoid::combine_components(op, left, right);
+        if op.is_segmented {
+            let heads = Words::one(left.last_word() + right.last_word());
+            Words::select(right.last_word() == 0, combined, right).followed_by(heads)
+        } else {
+            combined
+        }
+    }
+
+    fn combine_components(#[comptime] op: Monoid, left: Words, right: Words) -> Words {
         intrinsic!(|scope| op.by_component(|range| (op.combine)(
             scope,
             left.part(range.clone()),

@@ -2,7 +2,7 @@
 
 use super::{Indexed, Item, KeyKind, RadixKey, Value, Words, WordsExpand};
 use crate::cube::*;
-use std::marker::PhantomData;
+use std::{any::TypeId, marker::PhantomData};
 
 /// A strict weak order, as `<` is on integers.
 ///
@@ -92,23 +92,45 @@ fn flip_key(key: Words, is_negative: bool, #[comptime] kind: KeyKind) -> Words {
 /// An [`Order`] on the leading words of [`Words`].
 #[derive(Clone, Copy)]
 pub(crate) struct Comparator {
+    id: TypeId,
     less: fn(&Scope, WordsExpand, WordsExpand) -> NativeExpand<bool>,
     /// Whether the last word is a position that breaks ties.
     pub is_stable: bool,
+    /// Whether the last word is a segment, which counts before all else, above such a position.
+    is_tagged: bool,
+    is_reversed: bool,
 }
+
+/// The bits of a tag below its segment.
+pub(crate) const POSITION_BITS: u32 = 16;
 
 impl Comparator {
     pub fn of<T: Value, O: Order<T>>() -> Self {
-        Self { less: less_as::expand::<T, O>, is_stable: false }
+        let (id, less) = (TypeId::of::<(T, O)>(), less_as::expand::<T, O>);
+        Self { id, less, is_stable: false, is_tagged: false, is_reversed: false }
     }
 
     /// All the words as one unsigned number, lowest word first.
     pub fn unsigned() -> Self {
-        Self { less: is_below::expand, is_stable: false }
+        Self { id: TypeId::of::<Words>(), less: is_below::expand, ..Self::of::<u32, Ascending>() }
     }
 
     pub fn stable(self) -> Self {
         Self { is_stable: true, ..self }
+    }
+
+    pub fn tagged(self) -> Self {
+        Self { is_tagged: true, ..self }
+    }
+
+    pub fn reversed_if(self, is_reversed: bool) -> Self {
+        Self { is_reversed, ..self }
+    }
+}
+
+impl std::fmt::Debug for Comparator {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (self.id, self.is_stable, self.is_tagged, self.is_reversed).fmt(formatter)
     }
 }
 
@@ -121,15 +143,24 @@ fn less_as<T: Value, O: Order<T>>(left: Words, right: Words) -> bool {
 impl Comparator {
     pub fn less(#[comptime] order: Comparator, left: Words, right: Words) -> bool {
         let less = Comparator::keys_less(order, left, right);
-        if order.is_stable {
+        if comptime!(order.is_stable || order.is_tagged) {
             let is_earlier = left.last_word() < right.last_word();
-            select(is_earlier, !Comparator::keys_less(order, right, left), less)
+            let stable = select(is_earlier, !Comparator::keys_less(order, right, left), less);
+            if order.is_tagged {
+                let differing = (left.last_word() ^ right.last_word()) >> POSITION_BITS;
+                select(differing == 0, stable, is_earlier)
+            } else {
+                stable
+            }
         } else {
             less
         }
     }
 
     fn keys_less(#[comptime] order: Comparator, left: Words, right: Words) -> bool {
-        intrinsic!(|scope| (order.less)(scope, left, right))
+        intrinsic!(|scope| match order.is_reversed {
+            false => (order.less)(scope, left, right),
+            true => (order.less)(scope, right, left),
+        })
     }
 }

@@ -78,6 +78,12 @@ impl<M: Copy + PartialEq> Call<'_, M> {
                 Extent::Count => self.count,
                 Extent::CountAndOne => self.count + 1,
                 Extent::AtMostCount => self.count.min(range.bytes / argument.item_bytes.max(1)),
+                Extent::CountUpTo(most) => self.count.min(most),
+                Extent::Times(items) => self.count * items,
+                Extent::Given { param, most } => {
+                    Error::check_limit("the number of items", self.params[param].into(), most)?;
+                    self.params[param].into()
+                }
                 Extent::Exactly(items) => items,
                 Extent::Whole => range.bytes / argument.item_bytes,
             };

@@ -19,6 +19,7 @@ pub use scratch::ScratchSize;
 use crate::op::Arithmetic;
 use crate::{Error, Result};
 use scratch::Region;
+use std::sync::Arc;
 
 /// A description of work, which a [`Context`](crate::Context) prepares.
 pub trait Operation {
@@ -37,6 +38,8 @@ pub struct Plan {
     pub(crate) launches: Vec<Step>,
     /// Names for the stretches of `launches` that can be recorded apart, each with its end.
     pub(crate) stages: Vec<(String, usize)>,
+    /// Words that are uploaded when the plan is prepared. They are its last argument.
+    pub(crate) table: Option<Arc<[u32]>>,
     scratch: ScratchSize,
 }
 
@@ -60,6 +63,12 @@ pub(crate) enum Extent {
     CountAndOne,
     /// As many as it holds, up to the count. The kernel reports the ones that do not fit.
     AtMostCount,
+    /// The count, up to this many.
+    CountUpTo(u64),
+    /// This many for each of the count.
+    Times(u64),
+    /// As many as a word of the call's parameters says, which is `most` or fewer.
+    Given { param: usize, most: u64 },
     /// This many, whatever the count is.
     Exactly(u64),
     /// All that it holds. The kernel checks each access.
@@ -106,8 +115,16 @@ impl Step {
 impl Grid {
     pub const SINGLE: Self = Self { items_per_group: 1, most_groups: 1 };
 
+    /// The same groups for every count.
+    pub fn fixed(groups: u32, capabilities: &Capabilities) -> Self {
+        Self { items_per_group: 0, most_groups: groups.clamp(1, capabilities.groups) }
+    }
+
     pub fn groups(self, count: u32) -> u32 {
-        count.div_ceil(self.items_per_group).clamp(1, self.most_groups)
+        match self.items_per_group {
+            0 => self.most_groups,
+            items => count.div_ceil(items).clamp(1, self.most_groups),
+        }
     }
 }
 
@@ -134,6 +151,15 @@ impl Argument {
         Self { extent, written: true, ..Self::input(name, item_words) }
     }
 
+    pub fn with_extent(self, extent: Extent) -> Self {
+        Self { extent, ..self }
+    }
+
+    /// For items that may be narrower than a word.
+    pub fn of_bytes(self, item_bytes: u64) -> Self {
+        Self { item_bytes, ..self }
+    }
+
     pub fn replacing(name: &'static str, item_words: usize, input: Slot) -> Self {
         let Slot::Argument(input) = input else { unreachable!("an output replaces an argument") };
         Self { in_place_of: Some(input), ..Self::output(name, item_words, Extent::Count) }
@@ -155,6 +181,7 @@ impl Plan {
             regions: Vec::new(),
             launches: Vec::new(),
             stages: Vec::new(),
+            table: None,
             scratch: ScratchSize::default(),
         })
     }
@@ -182,19 +209,33 @@ impl Plan {
 
     /// Declares the next argument of `record`.
     pub(crate) fn argument(&mut self, argument: Argument) -> Result<Slot> {
-        if matches!(argument.extent, Extent::Count | Extent::AtMostCount) {
-            let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
-            Error::check_limit("the number of items", self.capacity.into(), most)?;
-        }
-        if let Extent::Exactly(items) = argument.extent {
-            Error::check_limit(
-                "the number of items",
-                items,
-                (self.capabilities.binding_bytes / argument.item_bytes).min(u32::MAX.into()),
-            )?;
-        }
+        let capacity = u64::from(self.capacity);
+        let items = match argument.extent {
+            Extent::Count | Extent::AtMostCount => capacity,
+            Extent::CountUpTo(most) => capacity.min(most),
+            Extent::Times(items) => capacity.saturating_mul(items),
+            Extent::Exactly(items) | Extent::Given { most: items, .. } => items,
+            Extent::CountAndOne | Extent::Whole => 0,
+        };
+        let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
+        Error::check_limit("the number of items", items, most.min(u32::MAX.into()))?;
         self.arguments.push(argument);
         Ok(Slot::Argument(self.arguments.len() - 1))
+    }
+
+    /// The most items of an argument whose extent each call gives.
+    pub(crate) fn most_of(&self, argument: usize) -> u64 {
+        let Extent::Given { most, .. } = self.arguments[argument].extent else {
+            unreachable!("the count decides")
+        };
+        most
+    }
+
+    /// Declares the last argument, which the plan gives itself.
+    pub(crate) fn constant_table(&mut self, words: Arc<[u32]>) -> Result<Slot> {
+        let extent = Extent::Exactly(words.len() as u64);
+        self.table = Some(words);
+        self.argument(Argument::input("table", 1).with_extent(extent))
     }
 
     pub(crate) fn reserve(&mut self, words: u64) -> Result<Slot> {

@@ -36,6 +36,30 @@ impl Plan {
         count: InnerCount,
         params: &[u32],
     ) -> Result<Vec<Step>> {
+        let steps = self.adopt(operation, arguments, count, params)?.into_iter();
+        let apart = steps.filter(|step| step.when != When::InPlace);
+        Ok(apart.map(|step| Step { when: When::Always, ..step }).collect())
+    }
+
+    /// As [`Self::run`], for an operation that works in place whenever the call does.
+    pub(crate) fn run_in_place(
+        &mut self,
+        operation: &impl Operation,
+        arguments: &[Slot],
+        count: InnerCount,
+    ) -> Result<()> {
+        let steps = self.adopt(operation, arguments, count, &[])?;
+        self.launches.extend(steps);
+        Ok(())
+    }
+
+    fn adopt(
+        &mut self,
+        operation: &impl Operation,
+        arguments: &[Slot],
+        count: InnerCount,
+        params: &[u32],
+    ) -> Result<Vec<Step>> {
         let inner = operation.plan(&self.capabilities)?;
         let buffers = inner
             .scratch()
@@ -63,17 +87,15 @@ impl Plan {
             Slot::Count => count_slot,
             Slot::Empty => Slot::Empty,
         };
-        let steps = inner.launches.into_iter().filter(|step| step.when != When::InPlace);
         let adopt = |step: Step| Step {
             slots: step.slots.into_iter().map(outer).collect(),
-            when: When::Always,
             nested: Nested {
                 count: step.nested.count.or(bound),
                 params: step.nested.params.or(Some(params.into())),
             },
             ..step
         };
-        Ok(steps.map(adopt).collect())
+        Ok(inner.launches.into_iter().map(adopt).collect())
     }
 
     /// As [`Self::nest`], and appends the launches.

@@ -192,10 +192,12 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn each(gpu: &'a Gpu, capacity: usize, counts: Vec<usize>) -> impl Iterator<Item = Self> {
-        counts.into_iter().enumerate().map(move |(round, len)| {
-            println!("round {round}: {len} items");
-            Self { gpu, capacity, source: AnyCount::new(gpu, len, round), len, round }
-        })
+        counts.into_iter().enumerate().map(move |(round, len)| Self::new(gpu, capacity, len, round))
+    }
+
+    pub fn new(gpu: &'a Gpu, capacity: usize, len: usize, round: usize) -> Self {
+        println!("round {round}: {len} items");
+        Self { gpu, capacity, source: AnyCount::new(gpu, len, round), len, round }
     }
 
     pub fn count(&self) -> Count<'_> {
@@ -211,6 +213,32 @@ impl<'a> Trial<'a> {
     pub fn blank<T: Pod + Debug>(&self) -> Guarded<'a, T> {
         Guarded::junk(self.gpu, self.source.room(self.capacity), self.round * 2)
     }
+}
+
+/// The tally of `needed` items that had `room` for them.
+pub fn tally_of(needed: usize, room: usize) -> lanewise::Tally {
+    let (count, overflowed) = (needed.min(room) as u32, (needed > room).into());
+    lanewise::Tally { count, needed: needed as u32, overflowed }
+}
+
+/// Offsets of segments that cover `len` items. Their lengths are all 1, short with empty ones
+/// among them, a power law, the whole, or a half and then ones.
+pub fn offsets(len: usize, round: usize) -> Vec<u32> {
+    let mut rng = fastrand::Rng::with_seed(round as u64);
+    let mut offsets = vec![0];
+    while let Some(&last) = offsets.last().filter(|&&last| last < len) {
+        let next = match round % 6 {
+            0 => rng.usize(..70).saturating_sub(20),
+            1 => rng.usize(..1 << 14) >> rng.u32(..15),
+            2 => 1,
+            3 => len,
+            4 if last == 0 => len / 2 + 1,
+            4 => 1,
+            _ => [255, 256, 257, 512, 513, 1024, 1025, 4096][rng.usize(..8)],
+        };
+        offsets.push(len.min(last + next));
+    }
+    offsets.into_iter().map(|offset| offset as u32).collect()
 }
 
 /// Prepares an operation in scratch that is full of set bits.

@@ -118,3 +118,22 @@ impl Predicate<Affine> for Mixed {
         (item.shift ^ (index * params.scale)) < params.shift
     }
 }
+
+/// Looks at the top byte of `shift` alone, so that many items tie.
+pub struct ByShift;
+
+#[cube]
+impl Order<Affine> for ByShift {
+    fn less(left: Affine, right: Affine) -> bool {
+        left.shift >> 24 < right.shift >> 24
+    }
+}
+
+pub struct PlusIndex;
+
+#[cube]
+impl Map<Affine, u32> for PlusIndex {
+    fn apply(item: Affine, index: u32) -> u32 {
+        item.shift + index
+    }
+}

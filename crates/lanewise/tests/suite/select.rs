@@ -3,10 +3,16 @@ use crate::operators::*;
 use lanewise::prelude::*;
 use lanewise::reference::{gather, positions};
 
-on_each_device!(keeps_flagged_items, keeps_items_and_indices, asks_a_predicate, reports_overflow);
+on_each_device!(
+    keeps_flagged_items,
+    keeps_items_and_indices,
+    asks_a_predicate,
+    reports_overflow,
+    partitions
+);
 
 fn all_fit(kept: &[u32]) -> Tally {
-    Tally { count: kept.len() as u32, needed: kept.len() as u32, overflowed: 0 }
+    tally_of(kept.len(), kept.len())
 }
 
 /// None, all, half or a few of them are set, by any bits.
@@ -124,4 +130,66 @@ fn moves_wide_items_without_their_arithmetic() {
     let kept = positions(&flags, |flag, _| flag);
     assert_same(&BARE.select(&items, &flags).unwrap(), &gather(&items, &kept));
     assert_same(&BARE.select(&huge, &flags).unwrap(), &gather(&huge, &kept));
+}
+
+/// In some rounds one output or the other is too short.
+fn partitions(gpu: &Gpu) {
+    let capacity = 30_000;
+    let select =
+        prepare_in_junk(gpu, Select::<[u32; 2]>::flagged(capacity).partition().shape(TINY));
+    for trial in Trial::each(gpu, capacity, counts(capacity)) {
+        let (items, flags) = (random(trial.len, trial.len), flags(trial.len, trial.round));
+        let parts = [true, false]
+            .map(|kept| gather(&items, &positions(&flags, |flag, _| (flag != 0) == kept)));
+        let rooms = [3, 4].map(|rounds| trial.len / if trial.round % rounds == 0 { 3 } else { 1 });
+        let [mut kept, mut rest] = rooms.map(|room| Guarded::junk(gpu, room, trial.round));
+        let (input, flags, mut tallies) =
+            (trial.holding(&items), trial.holding(&flags), Guarded::junk(gpu, 2, trial.round));
+        gpu.submit(|commands| {
+            select.record(
+                commands,
+                input.input(),
+                flags.input(),
+                kept.output(),
+                rest.output(),
+                tallies.output(),
+                trial.count(),
+            )
+        })
+        .unwrap();
+        let expected = [0, 1].map(|i| tally_of(parts[i].len(), rooms[i]));
+        tallies.assert_holds(&expected);
+        kept.assert_holds(&parts[0][..expected[0].count as usize]);
+        rest.assert_holds(&parts[1][..expected[1].count as usize]);
+    }
+}
+
+#[test]
+fn partitions_wide_items() {
+    let (items, flags) =
+        (random::<[u32; 3]>(1, 5000), Vec::from_iter((0..5000).map(|i| i % 3 == 0)));
+    let [kept, rest] =
+        [true, false].map(|kept| gather(&items, &positions(&flags, |flag, _| flag == kept)));
+    assert_eq!(GPU.partition(&items, &flags).unwrap(), (kept, rest));
+}
+
+#[test]
+fn tests_and_writes_what_a_map_makes() {
+    let items = random::<Affine>(1, 9000);
+    let mapped =
+        Vec::from_iter(items.iter().zip(0..).map(|(item, index)| item.shift.wrapping_add(index)));
+    let kept = positions(&mapped, |item, _| item % 2 == 1);
+    let select = Select::matching(items.len(), IsOdd).after(PlusIndex).shape(TINY);
+    assert_same(&GPU.select_with(&items, select, ()).unwrap(), &gather(&mapped, &kept));
+
+    let (select, input) =
+        (GPU.prepare(select.with_indices()).unwrap(), GPU.upload(&items).unwrap());
+    let ([mut output, mut indices], mut tally) =
+        ([1, 2].map(|round| Guarded::junk(&GPU, 9000, round)), GPU.buffer(1).unwrap());
+    GPU.submit(|commands| {
+        select.record(commands, &input, output.output(), indices.output(), &mut tally, (), 9000)
+    })
+    .unwrap();
+    output.assert_holds(&gather(&mapped, &kept));
+    indices.assert_holds(&kept);
 }

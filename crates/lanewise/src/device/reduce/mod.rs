@@ -1,9 +1,10 @@
 //! Reduction: each group folds a stretch of tiles, and one group folds their results.
 
 mod kernel;
+mod segmented;
 mod tuning;
 
-use super::Shape;
+use super::{ByKey, Segmented, Shape};
 use crate::Result;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
@@ -12,6 +13,7 @@ use crate::plan::{
     Argument, Capabilities, Extent, Grid, Nested, Operation, Plan, Slot, Step, When,
 };
 use crate::wave::MAX_WIDTH;
+use bytemuck::Pod;
 use std::marker::PhantomData;
 
 /// Combines all items into one `Out`.
@@ -23,12 +25,12 @@ use std::marker::PhantomData;
 /// - Scratch is one `Out` for each tile of at least 512 items.
 #[derive(Clone, Copy, Debug)]
 pub struct Reduce<In, Out = In> {
-    capacity: usize,
-    map: Mapping,
-    op: Monoid,
+    pub(super) capacity: usize,
+    pub(super) map: Mapping,
+    pub(super) op: Monoid,
     /// Leaves an `Out` as it is, for the second launch.
     unchanged: Mapping,
-    shape: Option<Shape>,
+    pub(super) shape: Option<Shape>,
     types: PhantomData<fn(In) -> Out>,
 }
 
@@ -67,6 +69,17 @@ impl<In: Item, Out: Item> Reduce<In, Out> {
     /// Overrides the tuning.
     pub fn shape(self, shape: Shape) -> Self {
         Self { shape: Some(shape), ..self }
+    }
+
+    /// Gives a result for each of up to `segments` segments, and the identity for an empty one.
+    /// Scratch is an `Out` and a word for each group, of which there are a few thousand at most.
+    pub fn segmented(self, segments: usize) -> Segmented<Self> {
+        Segmented::new(self, segments)
+    }
+
+    /// Gives a result for each run of equal keys.
+    pub fn by_key<K: Pod>(self) -> ByKey<K, Self> {
+        ByKey::new(self)
     }
 }
 

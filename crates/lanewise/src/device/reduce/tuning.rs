@@ -1,5 +1,6 @@
 //! The shapes of a reduction.
 
+use super::segmented::tree_words;
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tile::fitted_to_runs;
 use crate::op::{Mapping, Monoid};
@@ -17,4 +18,24 @@ const SHAPES: &Table = &[
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op: Monoid) -> Shape {
     let shape = look_up(SHAPES, capabilities, capacity).for_items_of(map.input_words.max(op.words));
     fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op.words)
+}
+
+/// For segments of one-word items. None of these is measured.
+const SEGMENTED: &Table = &[
+    (Class::Warps, 0, Shape::new(256, 32, 4, 528)),
+    (Class::Roomy, 0, Shape::new(256, 32, 1, 528)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+];
+
+pub(super) fn segmented(capabilities: &Capabilities, map: Mapping, op: Monoid) -> Shape {
+    let shape = look_up(SEGMENTED, capabilities, 0).for_items_of(map.input_words.max(op.words));
+    let words =
+        |shape: Shape| tree_words(shape, op.words) + shape.collective_words(capabilities.waves, 1);
+    let in_quads = shape.fitted(capabilities, 4, words);
+    in_quads.fitted(capabilities, 1, words)
+}
+
+pub(super) fn carry_threads(capabilities: &Capabilities, op: Monoid) -> u32 {
+    let words = |shape: Shape| shape.collective_words(capabilities.waves, op.words + 1);
+    Shape::new(640, 1, 1, 1).fitted(capabilities, 1, words).threads
 }

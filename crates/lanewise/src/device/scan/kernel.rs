@@ -1,91 +1,99 @@
 //! The scan of one tile after another.
 
+use super::{Heads, Settings};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
+use crate::device::marks::Marks;
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::{Share, run_length};
+use crate::device::tile_scan::TileScan;
 use crate::group::Group;
-use crate::memory::{Registers, View};
+use crate::memory::View;
 use crate::op::{Mapping, Monoid, Words};
 use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]
 struct Config {
     items: u32,
+    run: u32,
     prefetch: u32,
     map: Mapping,
     chain: ChainConfig,
     exclusive: bool,
+    heads: Heads,
 }
 
-/// Slots: input, output, state. Constants: the chain's.
+/// A buffer that this kind of scan does not have repeats another, and is never touched.
+#[derive(CubeType)]
+struct Buffers {
+    input: View,
+    output: View,
+    /// The keys, or the mask of the segments' heads.
+    heads: View,
+    /// The index of the first segment's first item.
+    first: View,
+}
+
+/// Slots: input, output, those that are used of heads and first, state. Constants: the chain's.
 pub(super) fn scan(
     shape: Shape,
-    map: Mapping,
+    settings: &Settings,
     chain: ChainConfig,
-    exclusive: bool,
     capabilities: &Capabilities,
 ) -> Kernel {
-    let config = Config { items: shape.items, prefetch: shape.prefetch, map, chain, exclusive };
+    let Settings { map, exclusive, heads, .. } = *settings;
+    let (items, run) = (shape.items, run_length(&settings.item_words()));
+    let config = Config { items, run, prefetch: shape.prefetch, map, chain, exclusive, heads };
     Kernel::new("scan", shape.bounds(), capabilities, config, |p, &config| {
         let input = p.wide_view(config.map.input_words, true);
-        let mut output = p.wide_view(config.chain.op.words, true);
-        let links = Links::declare(p);
-        scan_tiles::expand(p.scope(), &mut p.group(), &input, &mut output, &links, config);
+        let output = p.wide_view(config.chain.op.unsegmented().words, true);
+        let (heads, first) = match config.heads {
+            Heads::None => (input.clone_unchecked(), input.clone_unchecked()),
+            Heads::OfRuns { key_words } => (p.wide_view(key_words, true), input.clone_unchecked()),
+            Heads::OfSegments => (p.view(1), p.view(1)),
+        };
+        let (mut buffers, links) =
+            (BuffersExpand { input, output, heads, first }, Links::declare(p));
+        scan_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &links, config);
     })
 }
 
 #[cube]
-fn scan_tiles(
-    group: &mut Group,
-    input: &View,
-    output: &mut View,
-    links: &Links,
-    #[comptime] config: Config,
-) {
-    let op = config.chain.op;
-    let run = comptime!(run_length(&[config.map.input_words, op.words]));
-    let rows = config.items / run;
+fn scan_tiles(group: &mut Group, buffers: &mut Buffers, links: &Links, #[comptime] config: Config) {
+    let op = comptime!(config.chain.op.unsegmented());
+    let first = if comptime!(config.heads == Heads::OfSegments) {
+        buffers.first.get(0u32).word(0usize)
+    } else {
+        0u32.runtime()
+    };
     let mut chain = Chain::new(group, links, config.chain);
     while chain.tile != NO_TILE {
-        // Scan each run in registers, then the runs' totals across the group.
-        let share = Share::striped(&*group, chain.tile, chain.count, config.items, run);
-        let mut items = share.load_operands(input, config.map, op);
-        share.prefetch(&*group, input, chain.count, config.prefetch);
-        let mut runs = Registers::new(rows, op.words);
-        #[unroll]
-        for row in 0..rows {
-            #[unroll]
-            for i in row * run + 1..(row + 1) * run {
-                let inclusive = Monoid::combine(op, items.get(i - 1), items.get(i));
-                items.set(i, inclusive);
-            }
-            runs.set(row, items.get((row + 1) * run - 1));
-        }
-        let total = group.scan_striped(&mut runs, op);
+        let share = Share::striped(&*group, chain.tile, chain.count, config.items, config.run)
+            .within(first);
+        let operands = share.load_operands(&buffers.input, config.map, op);
+        share.prefetch(&*group, &buffers.input, first + chain.count, config.prefetch);
+        let heads = if comptime!(config.heads == Heads::None) {
+            Marks::none(&share)
+        } else if comptime!(config.heads == Heads::OfSegments) {
+            Marks::masked(&share, &buffers.heads)
+        } else {
+            Marks::run_heads(&share, &share.load(&buffers.heads), &buffers.heads)
+        };
+        let scan = TileScan::new(group, operands, &heads, config.run, config.chain.op);
 
-        // Put the earlier tiles and runs in front of each item.
-        let prefix = chain.look_back(group, links, total);
+        let prefix = chain.look_back(group, links, scan.total);
         if prefix.ready {
-            let mut results = Registers::new(config.items, op.words);
-            #[unroll]
-            for row in 0..rows {
-                let follows_run = row > 0 || group.index() > 0;
-                let follows_any = follows_run || chain.tile > 0;
-                let joined = Monoid::prepend(op, chain.tile > 0, prefix.value, runs.get(row));
-                let before = Words::select(follows_run, joined, prefix.value);
+            let mut results =
+                scan.results(&*group, &heads, chain.tile > 0, prefix.value, config.exclusive);
+            if comptime!(config.exclusive && config.heads != Heads::None) {
                 #[unroll]
-                for i in row * run..(row + 1) * run {
-                    if comptime!(config.exclusive && i % run == 0) {
-                        results.set(i, before);
-                    } else {
-                        let own = items.get(comptime!(i - u32::from(config.exclusive)));
-                        results.set(i, Monoid::prepend(op, follows_any, before, own));
-                    }
+                for i in 0..config.items {
+                    let result = Words::select(heads.get(i), Monoid::identity(op), results.get(i));
+                    results.set(i, result);
                 }
             }
-            share.store(output, &results);
+            share.store(&mut buffers.output, &results);
         }
         chain.advance(group);
     }

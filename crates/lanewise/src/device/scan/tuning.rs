@@ -1,8 +1,8 @@
 //! The shapes of a scan.
 
+use super::Settings;
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tile::fitted_to_runs;
-use crate::op::{Mapping, Monoid};
 use crate::plan::Capabilities;
 
 /// For one-word items. The first two classes are measured on an H100; the last is not tuned.
@@ -14,7 +14,9 @@ const SHAPES: &Table = &[
     (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
-pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op: Monoid) -> Shape {
-    let shape = look_up(SHAPES, capabilities, capacity).for_items_of(map.input_words.max(op.words));
-    fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op.words)
+pub(super) fn shape(capabilities: &Capabilities, settings: &Settings) -> Shape {
+    let words @ [input_words, output_words, key_words] = settings.item_words();
+    let held = input_words.max(output_words) + key_words;
+    let shape = look_up(SHAPES, capabilities, settings.capacity as u32).for_items_of(held);
+    fitted_to_runs(shape, capabilities, &words, settings.chain_op().words)
 }

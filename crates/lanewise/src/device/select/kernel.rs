@@ -1,14 +1,17 @@
-//! The compaction of one tile after another.
+//! The compaction of one tile after another: one kernel for every kind of selection.
 
-use super::{Settings, Test};
+use super::settings::{Form, Test, Totals};
+use super::unloading::{Stretch, gather, pack, unload};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
+use crate::device::marks::Marks;
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::Share;
+use crate::device::tile_scan::TileScan;
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::{Filter, Words};
+use crate::op::{Mapping, Words};
 use crate::plan::{Capabilities, Kernel};
 
 /// Four items make whole quads at any size, and so do their flags.
@@ -18,10 +21,9 @@ pub(super) const RUN: u32 = 4;
 struct Config {
     items: u32,
     prefetch: u32,
-    test: Test,
-    writes_items: bool,
-    writes_indices: bool,
-    packs_items: bool,
+    form: Form,
+    /// Whether there is a binding to spare for the quads of the flags or the values.
+    has_spare_binding: bool,
     chain: ChainConfig,
 }
 
@@ -29,44 +31,39 @@ struct Config {
 #[derive(CubeType)]
 struct Buffers {
     input: View,
-    flags: View,
+    /// The flags, or the values.
+    beside: View,
     items: View,
     indices: View,
+    /// The items that are not kept, or the runs' totals.
+    extra: View,
     tally: View,
 }
 
-/// Slots: those that are used of input, flags, items and indices; then tally and state.
-/// Constants: the chain's.
+/// Slots: the form's arguments, then state. Constants: the chain's.
 pub(super) fn select_kernel(
     shape: Shape,
-    settings: &Settings,
+    form: Form,
     chain: ChainConfig,
     capabilities: &Capabilities,
 ) -> Kernel {
-    let Settings { test, writes_items, writes_indices, .. } = *settings;
-    let packs_items = settings.packs_items();
-    let config = Config {
-        items: shape.items,
-        prefetch: shape.prefetch,
-        test,
-        writes_items,
-        writes_indices,
-        packs_items,
-        chain,
-    };
+    let has_spare_binding =
+        form.arguments().iter().flatten().count() as u32 + 3 <= capabilities.bindings;
+    let config =
+        Config { items: shape.items, prefetch: shape.prefetch, form, has_spare_binding, chain };
     Kernel::new("select", shape.bounds(), capabilities, config, |p, &config| {
-        let Test { item_words, by_flags, filter } = config.test;
-        let loads_items = config.packs_items || !by_flags;
-        let input =
-            (config.writes_items || !by_flags).then(|| p.wide_view(item_words, loads_items));
-        let flags = by_flags.then(|| p.wide_view(1, true));
-        let items = config.writes_items.then(|| p.view(item_words));
-        let indices = config.writes_indices.then(|| p.view(1));
-        let tally = p.view(3);
-        let [input, flags, items, indices] = [input, flags, items, indices]
-            .map(|view| view.unwrap_or_else(|| tally.clone_unchecked()));
-        let mut buffers = BuffersExpand { input, flags, items, indices, tally };
-        let (links, params) = (Links::declare(p), p.params(filter.param_words));
+        let form = config.form;
+        let mut quads = [form.loads_items(), config.has_spare_binding].into_iter();
+        let views = form.arguments().map(|argument| {
+            let has_quads = quads.next().unwrap_or(false);
+            argument.map(|argument| p.wide_view(argument.item_bytes as usize / 4, has_quads))
+        });
+        let tally = views[5].as_ref().expect("every form has a tally").clone_unchecked();
+        let [input, beside, items, indices, extra, tally] =
+            views.map(|view| view.unwrap_or_else(|| tally.clone_unchecked()));
+        let mut buffers = BuffersExpand { input, beside, items, indices, extra, tally };
+        let links = Links::declare(p);
+        let params = p.params(form.filter().map_or(0, |filter| filter.param_words));
         select_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &links, params, config);
     })
 }
@@ -79,98 +76,129 @@ fn select_tiles(
     params: Words,
     #[comptime] config: Config,
 ) {
-    let rows = config.items / RUN;
+    let form = config.form;
     let mut chain = Chain::new(group, links, config.chain);
     let mut room = u32::MAX.runtime();
-    if config.writes_items {
+    if form.writes_items {
         room = buffers.items.len;
     }
-    if config.writes_indices {
+    if form.writes_indices {
         room = min(room, buffers.indices.len);
     }
+    if comptime!(form.totals.is_some()) {
+        room = min(room, buffers.extra.len);
+    }
     if chain.count == 0 && CUBE_POS_X == 0 {
-        write_tally(&*group, &mut buffers.tally, 0u32, room);
+        write_tallies(&*group, buffers, 0u32, 0u32, room, form);
     }
 
     while chain.tile != NO_TILE {
         let share = Share::striped(&*group, chain.tile, chain.count, config.items, RUN);
-        let items = if comptime!(config.packs_items || !config.test.by_flags) {
-            share.prefetch(&*group, &buffers.input, chain.count, config.prefetch);
-            share.load(&buffers.input)
+        let items = load_items(&*group, &share, &buffers.input, chain.count, config);
+        let kept = if comptime!(form.filter().is_none()) {
+            Marks::run_heads(&share, &items, &buffers.input)
+        } else if comptime!(matches!(form.test, Test::Flags)) {
+            share.prefetch(&*group, &buffers.beside, chain.count, config.prefetch);
+            let flags = share.load(&buffers.beside);
+            Marks::passing(&share, &flags, params, comptime!(form.filter().unwrap()))
         } else {
-            Registers::new(0u32, 1usize)
+            Marks::passing(&share, &items, params, comptime!(form.filter().unwrap()))
         };
 
-        let kept = if config.test.by_flags {
-            share.prefetch(&*group, &buffers.flags, chain.count, config.prefetch);
-            test_items(&share, &share.load(&buffers.flags), params, config.test.filter)
+        // Find where each run's kept items go in the tile. The count is the last word of a total.
+        let scan = if comptime!(form.totals.is_some()) {
+            let operands = load_operands(&share, &buffers.beside, comptime!(form.totals.unwrap()));
+            TileScan::new(group, operands, &kept, RUN, config.chain.op)
         } else {
-            test_items(&share, &items, params, config.test.filter)
+            TileScan::counting(group, &kept, config.items / RUN)
         };
-
-        // Find where each run's kept items go in the tile.
-        let mut slots = Registers::new(rows, 1usize);
-        #[unroll]
-        for row in 0..rows {
-            slots.set_word(row, run_bits(&kept, row).count_ones());
-        }
-        let total = group.scan_striped(&mut slots, config.chain.op).word(0usize);
+        let total = scan.total.last_word();
 
         // Pack the tile in shared memory, so that it leaves in whole cache lines.
-        if config.packs_items {
-            pack(group, &kept, &slots, &items);
+        if comptime!(form.packs_items()) {
+            pack(group, &share, &kept, &scan, &items, form.writes_rest);
         } else {
-            pack(group, &kept, &slots, &indices_of(&share));
+            pack(group, &share, &kept, &scan, &indices_of(&share), form.writes_rest);
         }
-        let prefix = chain.look_back(group, links, Words::one(total));
+        let prefix = chain.look_back(group, links, scan.total);
         if prefix.ready {
-            let before = prefix.value.word(0usize);
-            let fitting = min(total, room - min(room, before));
-            if config.packs_items {
-                unload(&*group, &mut buffers.items, before, fitting, config.items);
-            } else if config.writes_items {
-                gather(&*group, &buffers.input, &mut buffers.items, before, fitting);
+            let before = prefix.value.last_word();
+            let stretch = Stretch::fitting(0u32, total, before, room);
+            if form.writes_items {
+                write_items(&*group, &buffers.input, &mut buffers.items, &stretch, config);
             }
-            if config.writes_indices {
-                unload(&*group, &mut buffers.indices, before, fitting, config.items);
+            if form.writes_indices {
+                unload(&*group, &mut buffers.indices, &stretch, config.items);
             }
-            if chain.tile == chain.tiles - 1 {
-                write_tally(&*group, &mut buffers.tally, before + total, room);
+            if form.writes_rest {
+                let rest = Stretch::fitting(
+                    total,
+                    share.valid - total,
+                    share.first - before,
+                    buffers.extra.len,
+                );
+                write_items(&*group, &buffers.input, &mut buffers.extra, &rest, config);
+            }
+            let is_last = chain.tile == chain.tiles - 1;
+            if comptime!(form.totals.is_some()) {
+                write_totals(
+                    group,
+                    &mut buffers.extra,
+                    &share,
+                    &kept,
+                    &scan,
+                    prefix.value,
+                    is_last,
+                    room,
+                );
+            }
+            if is_last {
+                write_tallies(&*group, buffers, before + total, chain.count, room, form);
             }
         }
         chain.advance(group);
     }
 }
 
-/// A bit for each of this thread's items that is real and passes.
 #[cube]
-fn test_items(
+fn load_items(
+    group: &Group,
     share: &Share,
-    tested: &Registers,
-    params: Words,
-    #[comptime] filter: Filter,
+    input: &View,
+    count: u32,
+    #[comptime] config: Config,
 ) -> Registers {
-    let len = tested.len();
-    let mut kept = Registers::new(comptime!(len.div_ceil(32)), 1usize);
-    #[unroll]
-    for i in 0..len {
-        let passes = Filter::keep(filter, tested.get(i), share.index(i), params);
-        let bits = kept.word(i / 32) | select(passes, 1u32 << (i % 32), 0u32);
-        kept.set_word(i / 32, bits);
-    }
-    if !share.is_full() {
-        #[unroll]
-        for i in 0..len {
-            let bits = kept.word(i / 32) & select(share.is_real(i), u32::MAX, !(1u32 << (i % 32)));
-            kept.set_word(i / 32, bits);
+    if comptime!(!config.form.loads_items()) {
+        Registers::new(0u32, 1usize)
+    } else {
+        share.prefetch(group, input, count, config.prefetch);
+        let items = share.load(input);
+        if comptime!(config.form.map.is_some()) {
+            let map = comptime!(config.form.map.unwrap());
+            let mut mapped = Registers::new(config.items, config.form.item_words);
+            #[unroll]
+            for i in 0..config.items {
+                mapped.set(i, Mapping::apply(map, items.get(i), share.index(i)));
+            }
+            mapped
+        } else {
+            items
         }
     }
-    kept
 }
 
 #[cube]
-fn run_bits(kept: &Registers, #[comptime] row: u32) -> u32 {
-    (kept.word(row * RUN / 32) >> (row * RUN % 32)) & ((1u32 << RUN) - 1)
+fn load_operands(share: &Share, values: &View, #[comptime] totals: Totals) -> Registers {
+    if comptime!(totals.map.is_some()) {
+        share.load_operands(values, comptime!(totals.map.unwrap()), totals.op)
+    } else {
+        let mut ones = Registers::new(comptime!(share.rows * RUN), 1usize);
+        #[unroll]
+        for i in 0..ones.len() {
+            ones.set_word(i, 1u32);
+        }
+        ones
+    }
 }
 
 #[cube]
@@ -183,73 +211,73 @@ fn indices_of(share: &Share) -> Registers {
     indices
 }
 
-/// Writes the kept items to the front of the group's tile, and waits for all of them.
 #[cube]
-fn pack(group: &mut Group, kept: &Registers, slots: &Registers, items: &Registers) {
-    let len = items.len();
-    let item_words = items.item_words();
-    let words = comptime!(item_words as u32);
-    group.wave.tile.reserve(comptime!((group.threads * len * words) as usize));
-    #[unroll]
-    for row in 0..comptime!(len / RUN) {
-        let bits = run_bits(kept, row);
-        let mut at = slots.word(row) * words;
-        #[unroll]
-        for i in 0..RUN {
-            if (bits & (1u32 << i)) != 0 {
-                group.wave.tile.store(at, 0u32, items.get(row * RUN + i));
-                at += words;
-            }
-        }
+fn write_items(
+    group: &Group,
+    input: &View,
+    output: &mut View,
+    stretch: &Stretch,
+    #[comptime] config: Config,
+) {
+    if comptime!(config.form.packs_items()) {
+        unload(group, output, stretch, config.items);
+    } else {
+        gather(group, input, output, stretch, config.form.map);
     }
+}
+
+/// Each head writes the total of the run before it, and the very last item that of its own.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+fn write_totals(
+    group: &mut Group,
+    totals: &mut View,
+    share: &Share,
+    heads: &Marks,
+    scan: &TileScan,
+    prefix: Words,
+    is_last: bool,
+    room: u32,
+) {
+    let items = comptime!(share.rows * RUN);
+    let (before, count, follows) = (prefix.last_word(), scan.total.last_word(), share.first > 0);
+    // The keys have left before the totals take their place.
     sync_cube();
-}
+    let results = scan.results(&*group, heads, follows, prefix, true);
+    pack(group, share, heads, scan, &results, false);
+    let skip = u32::cast_from(!follows);
+    unload(&*group, totals, &Stretch::fitting(skip, count - skip, before + skip - 1, room), items);
 
-/// Copies the first `len` packed items to the output, from index `first` on.
-#[cube]
-fn unload(group: &Group, output: &mut View, first: u32, len: u32, #[comptime] items: u32) {
-    let thread = group.index();
-    let threads = comptime!(group.threads);
-    let offset = output.offset(first) + thread as usize;
-    let words = len * comptime!(output.item_words as u32);
-    let reach = words - min(words, thread);
-    #[unroll]
-    for batch in 0..comptime!(items * output.item_words as u32 / RUN) {
-        // A batch is read whole before any of it is written, so that its reads overlap.
-        if comptime!(batch * RUN * group.threads) < reach {
-            let mut read = Sequence::<u32>::new();
-            #[unroll]
-            for row in batch * RUN..(batch + 1) * RUN {
-                read.push(group.wave.tile.get_past(thread, row * threads));
-            }
-            #[unroll]
-            for i in 0..RUN {
-                let plus = comptime!((batch * RUN + i) * group.threads);
-                if plus < reach {
-                    output.words[offset + plus as usize] = read[i as usize];
-                }
+    if is_last && before + count <= room {
+        let results = scan.results(&*group, heads, follows, prefix, false);
+        #[unroll]
+        for i in 0..items {
+            if share.position(i) + 1 == share.valid {
+                totals.set(before + count - 1, results.get(i));
             }
         }
     }
 }
 
-/// As [`unload`], but the tile holds indices, and the items come from the input.
 #[cube]
-fn gather(group: &Group, input: &View, output: &mut View, first: u32, len: u32) {
-    let offset = output.offset(first);
-    let words = comptime!(output.item_words as u32);
-    for at in range_stepped(group.index(), len * words, comptime!(group.threads).runtime()) {
-        let item = input.offset(group.wave.tile.get(at / words));
-        output.words[offset + at as usize] = input.words[item + (at % words) as usize];
+fn write_tallies(
+    group: &Group,
+    buffers: &mut Buffers,
+    kept: u32,
+    count: u32,
+    room: u32,
+    #[comptime] form: Form,
+) {
+    if group.index() == 0 {
+        buffers.tally.set(0u32, tally(kept, room));
+        if form.writes_rest {
+            buffers.tally.set(1u32, tally(count - kept, buffers.extra.len));
+        }
     }
 }
 
+/// The words of a [`Tally`](super::Tally).
 #[cube]
-fn write_tally(group: &Group, tally: &mut View, needed: u32, room: u32) {
-    if group.index() == 0 {
-        tally.set(
-            0u32,
-            Words::from_sequence(seq![min(needed, room), needed, u32::cast_from(needed > room)]),
-        );
-    }
+pub(in crate::device) fn tally(needed: u32, room: u32) -> Words {
+    Words::from_sequence(seq![min(needed, room), needed, u32::cast_from(needed > room)])
 }

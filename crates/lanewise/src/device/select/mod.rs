@@ -1,28 +1,33 @@
 //! Order-keeping selection, in one pass over the data.
 
 mod kernel;
+mod runs;
+mod settings;
 mod tuning;
+mod unloading;
+
+pub(super) use kernel::tally;
+pub use runs::{ByKey, Unique, WithLengths};
 
 use super::Shape;
-use super::chain::ChainConfig;
 use crate::Result;
-use crate::op::{Filter, Item, Monoid, NonZero, Predicate, Sum, word_count};
-use crate::plan::{Argument, Capabilities, Extent, Nested, Operation, Plan, Slot, Step, When};
-use crate::wave::MAX_WIDTH;
+use crate::op::{Filter, Item, Map, Mapping, Predicate};
+use crate::plan::{Capabilities, Operation, Plan};
 use bytemuck::{Pod, Zeroable};
+use settings::{Form, Settings, Test};
 use std::marker::PhantomData;
 
 /// Keeps the items that pass a test, in their order, and writes a [`Tally`] of them.
 ///
 /// - It writes the items; [`indices`](Self::indices) and [`with_indices`](Self::with_indices)
-///   ask for their positions instead, or as well.
+///   ask for their positions instead, or as well, and [`partition`](Self::partition) for the rest.
 /// - An output may be shorter than the count. What does not fit is dropped, and the tally says so.
 /// - Nothing past the kept items is written. No output may overlap another buffer.
 /// - Scratch is four words for each tile of at least 512 items.
 #[derive(Clone, Copy, Debug)]
-pub struct Select<T, By = ByFlags, Keep = ItemsOnly> {
+pub struct Select<T, By = ByFlags, Keep = ItemsOnly, In = T> {
     settings: Settings,
-    types: PhantomData<fn(T, By, Keep)>,
+    types: PhantomData<fn(T, By, Keep, In)>,
 }
 
 /// Marks a [`Select`] that keeps the items whose `u32` flag is not zero.
@@ -45,6 +50,10 @@ pub struct IndicesOnly;
 #[derive(Clone, Copy, Debug)]
 pub struct Both;
 
+/// Marks a [`Select`] that writes the items, and apart from them all the others.
+#[derive(Clone, Copy, Debug)]
+pub struct AndRest;
+
 /// What a selection kept. Its first word can be the count of the next operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -57,114 +66,58 @@ pub struct Tally {
     pub overflowed: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Settings {
-    capacity: usize,
-    test: Test,
-    writes_items: bool,
-    writes_indices: bool,
-    shape: Option<Shape>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Test {
-    item_words: usize,
-    filter: Filter,
-    /// Whether the filter reads flags, not items.
-    by_flags: bool,
-}
-
 impl<T: Pod> Select<T> {
     /// A selection from up to `capacity` items by flags. An item is any plain data of 4 to 64 bytes.
     pub fn flagged(capacity: usize) -> Self {
-        Self::by(capacity, Filter::of::<u32, NonZero>(), true)
+        Self { settings: Settings::new::<T>(capacity, Test::Flags), types: PhantomData }
     }
 }
 
 impl<T: Item, Params> Select<T, ByPredicate<Params>> {
     /// A selection from up to `capacity` items by a predicate.
     pub fn matching<P: Predicate<T, Params = Params>>(capacity: usize, _predicate: P) -> Self {
-        Self::by(capacity, Filter::of::<T, P>(), false)
+        let test = Test::Predicate(Filter::of::<T, P>());
+        Self { settings: Settings::new::<T>(capacity, test), types: PhantomData }
     }
 }
 
-impl<T, By> Select<T, By> {
-    fn by(capacity: usize, filter: Filter, by_flags: bool) -> Self {
-        let test = Test { item_words: word_count::<T>(), filter, by_flags };
-        Self::with(Settings {
-            capacity,
-            test,
-            writes_items: true,
-            writes_indices: false,
-            shape: None,
-        })
+impl<T: Item, By> Select<T, By> {
+    /// Tests and writes what `map` makes of each input item.
+    pub fn after<In: Item, M: Map<In, T>>(self, _map: M) -> Select<T, By, ItemsOnly, In> {
+        self.reformed(Form { map: Some(Mapping::of::<In, T, M>()), ..self.settings.form })
     }
+}
 
+impl<T, By, In> Select<T, By, ItemsOnly, In> {
     /// Writes the positions of the kept items, and not the items.
-    pub fn indices(self) -> Select<T, By, IndicesOnly> {
-        Select::with(Settings { writes_items: false, writes_indices: true, ..self.settings })
+    pub fn indices(self) -> Select<T, By, IndicesOnly, In> {
+        self.reformed(Form { writes_items: false, writes_indices: true, ..self.settings.form })
     }
 
     /// Writes the positions of the kept items, as well as the items.
-    pub fn with_indices(self) -> Select<T, By, Both> {
-        Select::with(Settings { writes_indices: true, ..self.settings })
+    pub fn with_indices(self) -> Select<T, By, Both, In> {
+        self.reformed(Form { writes_indices: true, ..self.settings.form })
+    }
+
+    /// Also writes the items that fail the test, in their order, with a second tally for them.
+    pub fn partition(self) -> Select<T, By, AndRest, In> {
+        self.reformed(Form { writes_rest: true, ..self.settings.form })
     }
 }
 
-impl<T, By, Keep> Select<T, By, Keep> {
-    fn with(settings: Settings) -> Self {
-        Self { settings, types: PhantomData }
+impl<T, By, Keep, In> Select<T, By, Keep, In> {
+    fn reformed<NewKeep, NewIn>(&self, form: Form) -> Select<T, By, NewKeep, NewIn> {
+        Select { settings: Settings { form, ..self.settings }, types: PhantomData }
     }
 
     /// Overrides the tuning.
     pub fn shape(self, shape: Shape) -> Self {
-        Self::with(Settings { shape: Some(shape), ..self.settings })
+        Self { settings: Settings { shape: Some(shape), ..self.settings }, ..self }
     }
 }
 
-impl<T, By, Keep> Operation for Select<T, By, Keep> {
+impl<T, By, Keep, In> Operation for Select<T, By, Keep, In> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         self.settings.plan(capabilities)
-    }
-}
-
-impl Settings {
-    /// Whether kept items pass through shared memory. Otherwise their indices do.
-    fn packs_items(&self) -> bool {
-        !self.writes_indices && self.test.item_words <= 2
-    }
-
-    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        let Self { test, writes_items, writes_indices, .. } = *self;
-        let mut plan = Plan::new("select", self.capacity, capabilities)?;
-        plan.require(test.filter.arithmetic)?;
-        let mut slots = Vec::<Slot>::new();
-        for (is_used, argument) in [
-            (writes_items || !test.by_flags, Argument::input("input", test.item_words)),
-            (test.by_flags, Argument::input("flags", 1)),
-            (writes_items, Argument::output("output", test.item_words, Extent::AtMostCount)),
-            (writes_indices, Argument::output("indices", 1, Extent::AtMostCount)),
-            (true, Argument::output("tally", word_count::<Tally>(), Extent::Exactly(1))),
-        ] {
-            if is_used {
-                slots.push(plan.argument(argument)?);
-            }
-        }
-
-        let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, self));
-        let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
-        let chain = ChainConfig::new(Monoid::of::<u32, Sum>(), shape, capabilities);
-        let state = plan.reserve(chain.state_size().words(plan.capacity))?;
-        slots.push(state);
-        plan.launches.push(chain.state_size().begin(state, capabilities));
-        plan.launches.push(Step {
-            kernel: kernel::select_kernel(shape, self, chain, capabilities),
-            slots,
-            constants: ChainConfig::constants(false, capabilities),
-            grid: shape.grid(capabilities),
-            when: When::Always,
-            nested: Nested::NONE,
-        });
-        Ok(plan)
     }
 }

@@ -1,7 +1,7 @@
 //! The shapes of a selection.
 
-use super::Settings;
 use super::kernel::RUN;
+use super::settings::Form;
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::plan::Capabilities;
 
@@ -14,11 +14,13 @@ const SHAPES: &Table = &[
     (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
-pub(super) fn shape(capabilities: &Capabilities, capacity: u32, settings: &Settings) -> Shape {
-    let item_words = settings.test.item_words;
-    let packed_words = if settings.packs_items() { item_words as u32 } else { 1 };
-    let shape = look_up(SHAPES, capabilities, capacity).for_items_of(item_words);
+pub(super) fn shape(capabilities: &Capabilities, capacity: u32, form: Form) -> Shape {
+    let total_words = form.totals.map_or(0, |totals| totals.op.words);
+    let packed_words = total_words.max(if form.packs_items() { form.item_words } else { 1 });
+    let held = form.item_words.max(form.input_words()) + total_words;
+    let shape = look_up(SHAPES, capabilities, capacity).for_items_of(held);
     shape.fitted(capabilities, RUN, |shape| {
-        shape.tile() * packed_words + shape.collective_words(capabilities.waves, 1)
+        shape.tile() * packed_words as u32
+            + shape.collective_words(capabilities.waves, total_words + 1)
     })
 }

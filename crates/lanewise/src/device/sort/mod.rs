@@ -1,18 +1,22 @@
-//! Stable sorts by a number that each key stands for, and the choice between their two methods.
+//! Stable sorts, and the choice between their methods. Merges and searches keep to a sort's order.
 
+mod bounds;
 mod buckets;
 mod digits;
-mod radix;
+mod merges;
+pub(super) mod radix;
 mod route;
 mod staging;
-mod wide;
+pub(super) mod wide;
 
+pub use bounds::Bounds;
 pub use buckets::{Buckets, Sampling};
+pub use merges::Merge;
 
-use super::Shape;
+use super::{Segmented, Shape};
 use crate::group::DIGITS;
-use crate::op::{Item, KeyOf, Mapping, RadixKey, word_count};
-use crate::plan::{Capabilities, Operation, Plan};
+use crate::op::{Arithmetic, Comparator, Item, KeyOf, Mapping, Order, RadixKey, word_count};
+use crate::plan::{Capabilities, Extent, Operation, Plan};
 use crate::{Error, Result};
 use bytemuck::Pod;
 use radix::KeyLayout;
@@ -48,6 +52,8 @@ pub struct Argsort<K>(Sort<K, u32>);
 struct Settings {
     capacity: usize,
     key: KeyLayout,
+    /// What a user's key or order needs.
+    arithmetic: Arithmetic,
     value_words: usize,
     /// Whether the values are the keys' indices, and the keys have no output.
     argsort: bool,
@@ -59,18 +65,45 @@ struct Settings {
 impl Settings {
     fn new(capacity: usize, key: KeyLayout) -> Self {
         let bits = 0..key.bits;
-        Self { capacity, key, value_words: 0, argsort: false, bits, shape: None, buckets: None }
+        let (arithmetic, value_words) = (Arithmetic::BASIC, 0);
+        Self {
+            capacity,
+            key,
+            arithmetic,
+            value_words,
+            argsort: false,
+            bits,
+            shape: None,
+            buckets: None,
+        }
+    }
+
+    fn check(&self, plan: &Plan) -> Result<()> {
+        let Range { start, end } = self.bits;
+        if self.key.order.is_some() && self.bits != (0..self.key.bits) {
+            return Err(Error::Invalid("a sort by a comparator takes no bit range".into()));
+        }
+        if start > end || end > self.key.bits {
+            return Err(Error::BitRange { start, end, bits: self.key.bits });
+        }
+        plan.require(self.arithmetic)
+    }
+
+    /// The layout of keys that are compared, and the constants of their radix.
+    fn compared(&self) -> (KeyLayout, [u32; 2]) {
+        let key = self.key.compared_by(&self.bits);
+        (key, key.constants(self.bits.clone()))
     }
 
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("sort", self.capacity, capabilities)?;
-        let Range { start, end } = self.bits;
-        if start > end || end > self.key.bits {
-            return Err(Error::BitRange { start, end, bits: self.key.bits });
+        self.check(&plan)?;
+        let route = Route::declare(&mut plan, self, Extent::Count)?;
+        if self.key.order.is_some() {
+            merges::plan(&mut plan, self, &route, None)?;
+            return Ok(plan);
         }
-        self.key.map.map_or(Ok(()), |map| plan.require(map.arithmetic))?;
         self.shape.map(|shape| shape.checked(capabilities, DIGITS, 1)).transpose()?;
-        let route = Route::declare(&mut plan, self)?;
         let method =
             if self.bits.len() <= digits::MOST_BITS { digits::plan } else { buckets::plan };
         method(&mut plan, self, &route, capabilities)?;
@@ -102,11 +135,36 @@ impl<T: Item> Sort<T> {
     /// ```
     pub fn by_key<K: KeyOf<T>>(capacity: usize, _key: K) -> Self {
         const { assert!(matches!(size_of::<T>(), 4..=16), "an item has 4, 8, 12 or 16 bytes") };
-        let (map, item_words) = (Some(Mapping::of_key::<T, K>()), word_count::<T>());
-        Self::with(Settings::new(
-            capacity,
-            KeyLayout { map, item_words, ..KeyLayout::of::<K::Key>() },
-        ))
+        let (map, item_words) = (Mapping::of_key::<T, K>(), word_count::<T>());
+        let key = KeyLayout { map: Some(map), item_words, ..KeyLayout::of::<K::Key>() };
+        Self::with(Settings { arithmetic: map.arithmetic, ..Settings::new(capacity, key) })
+    }
+
+    /// A sort of up to `capacity` items by a comparator. It takes `n log n` time, so
+    /// [`by_key`](Self::by_key) is faster wherever a number can stand for an item.
+    ///
+    /// ```
+    /// use lanewise::prelude::*;
+    ///
+    /// struct EvenFirst;
+    ///
+    /// #[cube]
+    /// impl Order<u32> for EvenFirst {
+    ///     fn less(left: u32, right: u32) -> bool {
+    ///         left % 2 < right % 2
+    ///     }
+    /// }
+    ///
+    /// let mut items = [3, 8, 1, 2];
+    /// Gpu::open()?.sort_with(&mut items, Sort::by(4, EvenFirst))?;
+    /// assert_eq!(items, [8, 2, 3, 1]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn by<O: Order<T>>(capacity: usize, _order: O) -> Self {
+        const { assert!(size_of::<T>() > 0, "an item has a size") };
+        let (order, item_words) = (Some(Comparator::of::<T, O>()), word_count::<T>());
+        let key = KeyLayout { order, item_words, ..KeyLayout::of::<u32>() };
+        Self::with(Settings { arithmetic: T::ARITHMETIC, ..Settings::new(capacity, key) })
     }
 }
 
@@ -127,6 +185,16 @@ impl<K> Sort<K> {
     /// Writes the indices that would sort the keys, in place of the keys.
     pub fn indices(self) -> Argsort<K> {
         Argsort(Sort::with(Settings { value_words: 1, argsort: true, ..self.settings }))
+    }
+
+    /// Finds, for each of up to `queries` keys, how many sorted keys come before it.
+    pub fn lower_bounds(self, queries: usize) -> Bounds<K> {
+        Bounds::new(self.settings, queries, false)
+    }
+
+    /// Finds, for each of up to `queries` keys, how many sorted keys do not come after it.
+    pub fn upper_bounds(self, queries: usize) -> Bounds<K> {
+        Bounds::new(self.settings, queries, true)
     }
 }
 
@@ -150,14 +218,45 @@ impl<K, V> Sort<K, V> {
         Self::with(Settings { bits, ..self.settings })
     }
 
+    /// Sorts each of up to `segments` segments by itself. Scratch is one copy of the keys and
+    /// values, and under a byte for each key.
+    pub fn segmented(self, segments: usize) -> Segmented<Self> {
+        Segmented::new(self, segments)
+    }
+
+    /// Merges two buffers that are in this sort's order already. The capacity is for both together.
+    pub fn merge(self) -> Merge<K, V> {
+        Merge::new(self.settings)
+    }
+
     /// Overrides the tuning of the sort into buckets, which serves keys of more than 16 bits.
     pub fn buckets(self, buckets: Buckets) -> Self {
         Self::with(Settings { buckets: Some(buckets), ..self.settings })
     }
 
-    /// Overrides the tuning of the passes over all keys.
+    /// Overrides the tuning of the passes over all keys. For segments, comparators and merges, its
+    /// threads and its items, of which there are up to 16, are powers of two.
     pub fn shape(self, shape: Shape) -> Self {
         Self::with(Settings { shape: Some(shape), ..self.settings })
+    }
+}
+
+impl<K> Argsort<K> {
+    /// Orders each of up to `segments` segments by itself.
+    pub fn segmented(self, segments: usize) -> Segmented<Self> {
+        Segmented::new(self, segments)
+    }
+}
+
+impl<K, V> Operation for Segmented<Sort<K, V>> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        merges::plan_segments(self, &self.operation.settings, capabilities)
+    }
+}
+
+impl<K> Operation for Segmented<Argsort<K>> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        merges::plan_segments(self, &self.operation.0.settings, capabilities)
     }
 }
 

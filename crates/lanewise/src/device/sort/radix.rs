@@ -5,17 +5,21 @@
 use super::wide;
 use crate::cube::*;
 use crate::group::DIGITS;
-use crate::op::{KeyKind, Mapping, RadixKey, Words, from_radix_order, radix_order};
+use crate::op::{
+    Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order,
+};
 use crate::plan::Parameters;
 use std::ops::Range;
 
 /// What a kernel must know of its keys when it is translated.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct KeyLayout {
+pub(in crate::device) struct KeyLayout {
     /// The size of what the buffers of keys hold.
     pub item_words: usize,
     /// From such an item to the key proper.
     pub map: Option<Mapping>,
+    /// A user's order of such items, which then have no radix.
+    pub order: Option<Comparator>,
     pub kind: KeyKind,
     pub bits: u32,
     pub descending: bool,
@@ -31,6 +35,7 @@ impl KeyLayout {
         Self {
             item_words: words,
             map: None,
+            order: None,
             kind: K::KIND,
             bits: 8 * size_of::<K>() as u32,
             descending: false,
@@ -48,9 +53,20 @@ impl KeyLayout {
         32u32.saturating_sub(self.bits)
     }
 
+    /// A key's [`radix_order`](crate::reference::radix_order), with its bits where kernels have them.
+    pub fn aligned(self, radix: u64) -> u64 {
+        radix << self.spare_bits()
+    }
+
     pub fn by_bits(self, bits: &Range<u32>) -> Self {
         let is_partial = bits.len() < self.bits as usize;
         Self { is_partial, radix_words: bits.len().div_ceil(32), ..self }
+    }
+
+    /// As [`Self::by_bits`], for comparisons: a radix has a word at least, and starts at bit 0.
+    pub fn compared_by(self, bits: &Range<u32>) -> Self {
+        let is_partial = bits.len() < self.bits as usize || self.spare_bits() > 0;
+        Self { is_partial, radix_words: bits.len().div_ceil(32).max(1), ..self }
     }
 
     pub fn by_digit(self) -> Self {
@@ -70,7 +86,7 @@ impl KeyLayout {
 }
 
 #[derive(CubeType)]
-pub(super) struct Radix {
+pub(in crate::device) struct Radix {
     shift: u32,
     /// The bits of the top word. For a digit, this is also the greatest.
     pub mask: u32,
@@ -91,6 +107,11 @@ impl Radix {
     pub fn plain(#[comptime] words: usize) -> Radix {
         let key =
             comptime!(if words == 1 { KeyLayout::of::<u32>() } else { KeyLayout::of::<u64>() });
+        Radix::whole(key)
+    }
+
+    /// For keys that are ordered by all their bits.
+    pub fn whole(#[comptime] key: KeyLayout) -> Radix {
         Radix { shift: 0u32, mask: u32::MAX, key }
     }
 
@@ -112,6 +133,16 @@ impl Radix {
             shifted.resized(comptime!(layout.radix_words - 1)).followed_by(top)
         } else {
             whole
+        }
+    }
+
+    pub fn less(&self, left: Words, right: Words) -> bool {
+        let layout = comptime!(self.key);
+        if comptime!(layout.order.is_some()) {
+            let order = comptime!(layout.order.unwrap().reversed_if(layout.descending));
+            Comparator::less(order, left, right)
+        } else {
+            is_below(self.of(left), self.of(right))
         }
     }
 

@@ -17,26 +17,29 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub fn declare(plan: &mut Plan, settings: &Settings) -> Result<Self> {
+    /// `extent` is that of each of the caller's buffers.
+    pub fn declare(plan: &mut Plan, settings: &Settings, extent: Extent) -> Result<Self> {
         let (item_bytes, value_words) = (settings.key.item_bytes(), settings.value_words);
         let copy_of = |plan: &mut Plan, bytes: u64| {
-            plan.reserve((u64::from(plan.capacity) * bytes).div_ceil(4))
+            plan.reserve((settings.capacity as u64 * bytes).div_ceil(4))
         };
-        let keys = plan.argument(Argument { item_bytes, ..Argument::input("keys", 0) })?;
+        let declare =
+            |plan: &mut Plan, argument: Argument| plan.argument(argument.with_extent(extent));
+        let keys = declare(plan, Argument::input("keys", 0).of_bytes(item_bytes))?;
         let (input, output, last);
         if settings.argsort {
-            let indices = plan.argument(Argument::output("indices", 1, Extent::Count))?;
+            let indices = declare(plan, Argument::output("indices", 1, extent))?;
             input = [keys, Slot::Empty];
             output = [copy_of(plan, item_bytes)?, indices];
             last = [Slot::Empty, indices];
         } else {
-            let sorted_keys = plan
-                .argument(Argument { item_bytes, ..Argument::replacing("sorted keys", 0, keys) })?;
+            let sorted_keys =
+                declare(plan, Argument::replacing("sorted keys", 0, keys).of_bytes(item_bytes))?;
             let (mut values, mut sorted_values) = (Slot::Empty, Slot::Empty);
             if value_words > 0 {
-                values = plan.argument(Argument::input("values", value_words))?;
+                values = declare(plan, Argument::input("values", value_words))?;
                 sorted_values =
-                    plan.argument(Argument::replacing("sorted values", value_words, values))?;
+                    declare(plan, Argument::replacing("sorted values", value_words, values))?;
             }
             input = [keys, values];
             output = [sorted_keys, sorted_values];

@@ -17,19 +17,19 @@ fn halves(number: Words) -> (u32, u32) {
 }
 
 #[cube]
-pub(super) fn invert(number: Words) -> Words {
+pub(in crate::device) fn invert(number: Words) -> Words {
     let (low, high) = halves(number);
     pair(!low, !high, number.len())
 }
 
 #[cube]
-pub(super) fn is_zero(number: Words) -> bool {
+pub(in crate::device) fn is_zero(number: Words) -> bool {
     Words::equal(number, Words::zeros(number.len()))
 }
 
 /// `bits`, and those in which two numbers differ.
 #[cube]
-pub(super) fn with_differences(bits: Words, left: Words, right: Words) -> Words {
+pub(in crate::device) fn with_differences(bits: Words, left: Words, right: Words) -> Words {
     let mut words = Sequence::new();
     #[unroll]
     for i in 0..bits.len() {
@@ -39,7 +39,7 @@ pub(super) fn with_differences(bits: Words, left: Words, right: Words) -> Words 
 }
 
 #[cube]
-pub(super) fn subtract(left: Words, right: Words) -> Words {
+pub(in crate::device) fn subtract(left: Words, right: Words) -> Words {
     let (low, high) = halves(left);
     let (less_low, less_high) = halves(right);
     pair(low - less_low, high - less_high - u32::cast_from(low < less_low), left.len())
@@ -47,14 +47,14 @@ pub(super) fn subtract(left: Words, right: Words) -> Words {
 
 /// Wraps to zero.
 #[cube]
-pub(super) fn plus_one_if(condition: bool, number: Words) -> Words {
+pub(in crate::device) fn plus_one_if(condition: bool, number: Words) -> Words {
     let minus_one = select(condition, u32::MAX, 0u32);
     subtract(number, pair(minus_one, minus_one, number.len()))
 }
 
 /// `shift` is less than the number's width.
 #[cube]
-pub(super) fn shift_right(number: Words, shift: u32) -> Words {
+pub(in crate::device) fn shift_right(number: Words, shift: u32) -> Words {
     let len = number.len();
     let (low, high) = halves(number);
     if comptime!(len == 1) {
@@ -67,7 +67,7 @@ pub(super) fn shift_right(number: Words, shift: u32) -> Words {
 }
 
 #[cube]
-pub(super) fn clear_below(number: Words, bit: u32) -> Words {
+pub(in crate::device) fn clear_below(number: Words, bit: u32) -> Words {
     let (low, high) = halves(number);
     let kept = u32::MAX << (bit % 32);
     let high_kept = select(bit < 32, u32::MAX, select(bit < 64, kept, 0u32));
@@ -76,25 +76,25 @@ pub(super) fn clear_below(number: Words, bit: u32) -> Words {
 
 /// The number is not zero.
 #[cube]
-pub(super) fn trailing_zeros(number: Words) -> u32 {
+pub(in crate::device) fn trailing_zeros(number: Words) -> u32 {
     let (low, high) = halves(number);
     select(low == 0, 32 + high.trailing_zeros(), low.trailing_zeros())
 }
 
 /// The bits that it takes to write the number.
 #[cube]
-pub(super) fn width(number: Words) -> u32 {
+pub(in crate::device) fn width(number: Words) -> u32 {
     let (low, high) = halves(number);
     select(high == 0, 32 - low.leading_zeros(), 64 - high.leading_zeros())
 }
 
 #[cube]
-pub(super) fn least(left: Words, right: Words) -> Words {
+pub(in crate::device) fn least(left: Words, right: Words) -> Words {
     Words::select(is_below(right, left), right, left)
 }
 
 #[cube]
-pub(super) fn greatest(left: Words, right: Words) -> Words {
+pub(in crate::device) fn greatest(left: Words, right: Words) -> Words {
     Words::select(is_below(left, right), right, left)
 }
 
@@ -112,7 +112,7 @@ impl Operator<Packed64> for Least {
 
 /// The least and the greatest of a group's numbers. This is a barrier.
 #[cube]
-pub(super) fn extremes(group: &mut Group, numbers: &Registers) -> (Words, Words) {
+pub(in crate::device) fn extremes(group: &mut Group, numbers: &Registers) -> (Words, Words) {
     let len = numbers.item_words();
     let mut low = numbers.get(0u32);
     let mut high = numbers.get(0u32);
@@ -132,7 +132,7 @@ pub(super) fn extremes(group: &mut Group, numbers: &Registers) -> (Words, Words)
 
 /// As [`extremes`], but where the numbers' high words differ widely, the low ones are not looked at.
 #[cube]
-pub(super) fn bounds(group: &mut Group, numbers: &Registers) -> (Words, Words) {
+pub(in crate::device) fn bounds(group: &mut Group, numbers: &Registers) -> (Words, Words) {
     let len = numbers.item_words();
     let mut tops = Registers::new(numbers.len(), 1usize);
     tops.copy_from(numbers, comptime!(len - 1));

@@ -7,6 +7,7 @@
 use super::network;
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::sort::merges::heads;
 use crate::device::sort::radix::Radix;
 use crate::device::sort::staging::WordRows;
 use crate::group::Group;
@@ -20,13 +21,15 @@ const MOST_MOVES: u32 = 128;
 const SPARE_COUNTERS: u32 = 32;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(in crate::device::sort) struct Layout {
     pub shape: Shape,
     pub has_proxies: bool,
     /// The most sweeps before a bucket is given up: a power of two.
     pub patience: u32,
     /// Where in the group's tile each window's ties are noted.
     pub ties_at: u32,
+    /// Where in the tile the [`heads`] are, if the keys are several segments. Those have proxies.
+    pub heads_at: Option<u32>,
 }
 
 /// The windows of each thread, which must divide its items.
@@ -181,6 +184,10 @@ pub(super) fn break_ties(
                 entry = next;
             }
             ties &= (1u32 << min(len - 1 - first, size)) - 1;
+            if comptime!(layout.heads_at.is_some()) {
+                // Tied entries are in the order of their positions, and so of their segments.
+                ties &= !heads::bits(&*group, first + 1, comptime!(layout.heads_at.unwrap()));
+            }
         }
         group.wave.tile.store(
             group.index(),

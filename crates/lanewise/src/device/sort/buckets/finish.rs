@@ -43,6 +43,7 @@ impl Config {
             has_proxies,
             patience: self.patience,
             ties_at: self.shape.tile() * words,
+            heads_at: None,
         }
     }
 

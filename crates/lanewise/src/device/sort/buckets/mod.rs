@@ -4,13 +4,13 @@
 //! the pass orders each tile where it lies, so no group waits for another and nothing is counted
 //! beforehand. Whoever reads next gathers its keys from the tiles.
 
-mod entries;
+pub(super) mod entries;
 mod finish;
 mod gather;
 mod leftovers;
 mod levels;
 mod network;
-mod on_chip;
+pub(super) mod on_chip;
 mod partition;
 mod presorted;
 mod sample;

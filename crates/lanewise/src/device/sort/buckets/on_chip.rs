@@ -7,6 +7,7 @@
 use super::entries::{self, Layout};
 use super::split::Scale;
 use crate::cube::*;
+use crate::device::sort::merges::heads;
 use crate::device::sort::radix::Radix;
 use crate::device::sort::{staging, wide};
 use crate::device::tile::Share;
@@ -24,7 +25,7 @@ const BATCH: u32 = 6;
 /// Leaves the keys' entries in order among the counters, and returns 1; or gives up, and returns 0.
 /// The answer is uniform. The keys behind any proxies are left in the tile, by position.
 #[cube]
-pub(super) fn sort(
+pub(in crate::device::sort) fn sort(
     group: &mut Group,
     share: &Share,
     keys: &Registers,
@@ -34,7 +35,8 @@ pub(super) fn sort(
     let radixes = staging::radixes_of(keys, radix);
     let (low, high) = wide::bounds(group, &radixes);
     let mut is_sorted = 0u32;
-    if group.agreed(u32::cast_from(is_below(low, high))) != 0 {
+    let is_segmented = comptime!(u32::from(layout.heads_at.is_some()));
+    if group.agreed(u32::cast_from(is_below(low, high)) | is_segmented) != 0 {
         if layout.has_proxies {
             staging::stage_in_order(group, keys);
         }
@@ -46,6 +48,9 @@ pub(super) fn sort(
         );
         let gap = select(scale.shift == 0, scale.factor, 0u32);
         let mut spots = spots_of(share, &radixes, &scale, gap, layout);
+        if comptime!(layout.heads_at.is_some()) {
+            confine(&*group, share, &mut spots, layout);
+        }
         let mut spreads = 0u32;
         #[allow(unused_assignments, reason = "CubeCL's variables start with a value")]
         let mut crowding = 0u32;
@@ -66,7 +71,7 @@ pub(super) fn sort(
         } else if crowding < 2 {
             place(group, share, &spots, &proxies(share, &spots, layout), layout);
             is_sorted = entries::sort(group, share.valid, layout);
-            let may_tie = u32::cast_from(spreads > 0 || gap < layout.positions());
+            let may_tie = u32::cast_from(spreads > 0 || gap < layout.positions()) | is_segmented;
             if group.agreed(is_sorted & may_tie) != 0 {
                 is_sorted = entries::break_ties(group, radix, share.valid, layout);
             }
@@ -97,6 +102,21 @@ fn spots_of(
         spots.set_word(i, scale.apply(radixes.get(i)) + position * stride);
     }
     spots
+}
+
+/// Shrinks each spot into its segment's part of the whole range, which is as large as its share of
+/// the keys. One sort of the spots then sorts every segment, at a cost that no length changes.
+#[cube]
+fn confine(group: &Group, share: &Share, spots: &mut Registers, #[comptime] layout: Layout) {
+    let range = comptime!(layout.bins() << layout.fraction_bits()).runtime();
+    let part_of_one = u32::MAX / share.valid;
+    #[unroll]
+    for i in 0..spots.len() {
+        let (start, end) =
+            heads::segment(group, share.position(i), comptime!(layout.heads_at.unwrap()));
+        let within = u32::mul_hi(spots.word(i), (end - start) * part_of_one);
+        spots.set_word(i, u32::mul_hi(range, start * part_of_one) + within);
+    }
 }
 
 #[cube]

@@ -1,0 +1,165 @@
+//! From the edges of bins to the keys at which each bin starts, in exact arithmetic on the host.
+
+use crate::op::{KeyKind, RadixKey};
+use crate::reference::radix_order;
+use crate::{Error, Result};
+use num_bigint::{BigInt, BigUint, Sign};
+use num_integer::Integer;
+
+/// An end of a histogram's range. It converts from any integer or float, and keeps its exact value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Edge {
+    /// A whole number.
+    Integer(i128),
+    /// A finite float.
+    Float(f64),
+}
+
+macro_rules! edges {
+    ($($variant:ident: $($number:ty),*;)*) => {$($(
+        impl From<$number> for Edge {
+            fn from(number: $number) -> Self {
+                Self::$variant(number.into())
+            }
+        }
+    )*)*};
+}
+
+edges! {
+    Integer: u8, u16, u32, u64, i8, i16, i32, i64, i128;
+    Float: half::f16, half::bf16, f32, f64;
+}
+
+impl std::fmt::Display for Edge {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Integer(number) => write!(formatter, "{number}"),
+            Self::Float(number) => write!(formatter, "{number:?}"),
+        }
+    }
+}
+
+/// Every finite float is a whole number of `2^-FINEST`.
+const FINEST: u32 = 1074;
+
+impl Edge {
+    /// In units of `2^-FINEST`.
+    fn exact(self) -> Option<BigInt> {
+        match self {
+            Self::Integer(number) => Some(BigInt::from(number) << FINEST),
+            Self::Float(number) if number.is_finite() => {
+                let (exponent, fraction) =
+                    (number.abs().to_bits() >> 52, number.to_bits() % (1 << 52));
+                let magnitude =
+                    BigInt::from(fraction + (exponent.min(1) << 52)) << exponent.saturating_sub(1);
+                Some(if number < 0.0 { -magnitude } else { magnitude })
+            }
+            Self::Float(_) => None,
+        }
+    }
+
+    pub(super) fn approximate(self) -> f64 {
+        match self {
+            Self::Integer(number) => number as f64,
+            Self::Float(number) => number,
+        }
+    }
+}
+
+/// The layout of a key type's bits.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Format {
+    pub kind: KeyKind,
+    pub bits: u32,
+    pub fraction_bits: u32,
+}
+
+impl Format {
+    pub fn of<K: RadixKey>() -> Self {
+        Self { kind: K::KIND, bits: 8 * size_of::<K>() as u32, fraction_bits: K::FRACTION_BITS }
+    }
+
+    /// The radix of the key 0, or of `+0.0`.
+    pub fn zero(self) -> u64 {
+        if self.kind == KeyKind::Unsigned { 0 } else { 1 << (self.bits - 1) }
+    }
+
+    /// What a float's exponent field holds for the number 1.
+    pub fn bias(self) -> u32 {
+        (1 << (self.bits - self.fraction_bits - 2)) - 1
+    }
+
+    fn infinity(self) -> u64 {
+        self.zero() - (1 << self.fraction_bits)
+    }
+
+    /// Keys are whole numbers of `2^-unit_bits`.
+    fn unit_bits(self) -> u32 {
+        if self.kind == KeyKind::Float { self.bias() - 1 + self.fraction_bits } else { 0 }
+    }
+
+    /// The radix of the least key that is this many units or more.
+    fn least_from(self, units: BigInt) -> Option<u64> {
+        if self.kind != KeyKind::Float {
+            let radix = u64::try_from((units + self.zero()).max(BigInt::ZERO)).ok()?;
+            return (radix <= u64::MAX >> (64 - self.bits)).then_some(radix);
+        }
+        let (sign, magnitude) = units.into_parts();
+        let (below, is_exact) = self.float_below(&magnitude);
+        Some(match sign {
+            Sign::Plus => self.zero() + below + u64::from(!is_exact),
+            _ => self.zero() - 1 - below,
+        })
+    }
+
+    /// The bits of the greatest finite float within a magnitude, and whether it is all of that.
+    fn float_below(self, magnitude: &BigUint) -> (u64, bool) {
+        let dropped = magnitude.bits().saturating_sub(u64::from(self.fraction_bits) + 1);
+        let kept = (magnitude >> dropped).iter_u64_digits().next().unwrap_or(0);
+        let bits = (dropped << self.fraction_bits) + kept;
+        let is_exact = magnitude.trailing_zeros().is_none_or(|zeros| zeros >= dropped);
+        (bits.min(self.infinity() - 1), is_exact && bits < self.infinity())
+    }
+
+    /// For each edge of even bins that some key reaches, the radix of the least such key.
+    pub fn even_starts(self, bins: u32, low: Edge, high: Edge) -> Result<Vec<u64>> {
+        let exact = low.exact().zip(high.exact()).filter(|(low, high)| low < high);
+        let (low, high) = exact.ok_or_else(|| {
+            Error::Invalid(format!(
+                "a histogram's range is finite and not empty, unlike {low}..{high}"
+            ))
+        })?;
+        let (width, divisor) = (&high - &low, BigInt::from(bins));
+        let mut times_bins = low * bins;
+        let start = |_| {
+            // Shifts round down, so the negative is shifted.
+            let units = -(-&times_bins >> (FINEST - self.unit_bits())).div_floor(&divisor);
+            times_bins += &width;
+            self.least_from(units)
+        };
+        Ok((0..=bins).map_while(start).collect())
+    }
+
+    /// Likewise for edges that are keys.
+    pub fn given_starts<K: RadixKey>(self, edges: &[K]) -> Result<Vec<u64>> {
+        let mut starts = Vec::<u64>::with_capacity(edges.len());
+        for (position, &edge) in edges.iter().enumerate() {
+            let mut radix = radix_order(edge);
+            let refusal =
+                |what| Err(Error::Invalid(format!("edge {position} of a histogram is {what}")));
+            if self.kind == KeyKind::Float {
+                if !(self.zero() - 1 - self.infinity()..=self.zero() + self.infinity())
+                    .contains(&radix)
+                {
+                    return refusal("NaN");
+                }
+                radix -= u64::from(radix == self.zero());
+            }
+            if starts.last().is_some_and(|&before| radix < before) {
+                return refusal("below the one before it");
+            }
+            starts.push(radix);
+        }
+        Ok(starts)
+    }
+}

@@ -1,0 +1,87 @@
+//! A guess at a key's bin among even ones, in `f32`. Only the speed rests on it.
+
+use super::edges::{Edge, Format};
+use crate::cube::*;
+use crate::device::sort::wide;
+use crate::op::{KeyKind, Words};
+use crate::plan::Parameters;
+
+/// Floats this many binary orders below the range's ends are as good as zero.
+const ORDERS: u32 = 60;
+/// Keeps a key that is right on an edge from being rounded into the bin before.
+const NUDGE: f64 = 1.0 + 1.0 / (1 << 22) as f64;
+
+/// A key is first made an `f32` of a handy size. For an integer that is its distance from `floor`,
+/// shifted. A float keeps its fraction, and has `lift` added to its exponent.
+#[derive(CubeType)]
+pub(super) struct Guess {
+    floor: Words,
+    shift: u32,
+    lift: u32,
+    origin: u32,
+    scale: u32,
+    #[cube(comptime)]
+    is_float: bool,
+}
+
+impl Guess {
+    /// `starts` are those of the bins, and there is at least one.
+    pub fn constants(
+        format: Format,
+        bins: u32,
+        (low, high): (Edge, Edge),
+        starts: &[u64],
+    ) -> [u32; 6] {
+        let (floor, shift, lift, origin, width);
+        let (low, high) = (low.approximate(), high.approximate());
+        if format.kind == KeyKind::Float {
+            let order = low.abs().max(high.abs()).log2().clamp(-1000.0, 1000.0) as i32;
+            let top = order + format.bias() as i32;
+            let fraction_bits = format.fraction_bits + 32u32.saturating_sub(format.bits);
+            floor = u64::from((top.max(0) as u32).saturating_sub(ORDERS)) << fraction_bits;
+            (shift, lift) = (fraction_bits - 23, ((127 - top) as u32) << 23);
+            let unit = 2f64.powi(order);
+            (origin, width) = (low / unit, high / unit - low / unit);
+        } else {
+            let spare_bits = 32u32.saturating_sub(format.bits);
+            floor = starts[0] << spare_bits;
+            let wide_bits = ((high - low).log2().ceil() as u32).clamp(32, format.bits.max(32)) - 32;
+            (shift, lift) = (spare_bits + wide_bits, 0);
+            let (unit, first) =
+                (2f64.powi(wide_bits as i32), i128::from(starts[0]) - i128::from(format.zero()));
+            (origin, width) = ((low - first as f64) / unit, (high - low) / unit);
+        }
+        let [origin, scale] =
+            [origin, NUDGE * f64::from(bins) / width].map(|number| (number as f32).to_bits());
+        [floor as u32, (floor >> 32) as u32, shift, lift, origin, scale]
+    }
+
+    pub fn declare(parameters: &mut Parameters, words: usize, is_float: bool) -> GuessExpand {
+        let [low, high, shift, lift, origin, scale] = parameters.constants();
+        let floor = crate::op::WordsExpand::collect([low, high].into_iter().take(words));
+        GuessExpand { floor, shift, lift, origin, scale, is_float }
+    }
+}
+
+#[cube]
+impl Guess {
+    /// A bin up to `last`.
+    pub fn bin(&self, radix: Words, last: u32) -> u32 {
+        let number = if comptime!(self.is_float) {
+            let is_negative = radix.last_word() < 1u32 << 31;
+            let signed = Words::select(is_negative, wide::invert(radix), radix);
+            let len = radix.len();
+            let top = Words::one(signed.last_word() % (1u32 << 31));
+            let magnitude =
+                wide::greatest(signed.resized(comptime!(len - 1)).followed_by(top), self.floor);
+            let bits = wide::shift_right(magnitude, self.shift).word(0usize) + self.lift;
+            f32::reinterpret(bits | select(is_negative, 1u32 << 31, 0u32))
+        } else {
+            f32::cast_from(
+                wide::shift_right(wide::subtract(radix, self.floor), self.shift).word(0usize),
+            )
+        };
+        let position = (number - f32::reinterpret(self.origin)) * f32::reinterpret(self.scale);
+        min(u32::cast_from(min(max(position, 0f32), 2e6f32)), last)
+    }
+}

@@ -1,0 +1,186 @@
+//! Counting keys by bin.
+//!
+//! A few bins are counted in shared memory. Many are counted in the output itself, but then each
+//! tile first elects some bins to count in shared memory, so that a common one does not make every
+//! atomic wait for the last.
+
+use super::guess::Guess;
+use crate::cube::*;
+use crate::device::Shape;
+use crate::device::count::{CallCount, divide_up};
+use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::device::tile::{Share, run_length};
+use crate::group::Group;
+use crate::memory::{Registers, State, View};
+use crate::op::{KeyKind, Words, is_below};
+use crate::plan::{Capabilities, Kernel};
+
+const NO_BIN: u32 = u32::MAX;
+/// The bins that a tile elects.
+const SEATS: u32 = 512;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Config {
+    pub key: KeyLayout,
+    pub shape: Shape,
+    pub is_even: bool,
+    /// The most bins, if their counters and their starts fit in shared memory.
+    pub shared_bins: Option<u32>,
+}
+
+#[derive(CubeType)]
+struct Bins {
+    /// The radix of the first key of each bin that has one, and of the first key after the last.
+    starts: View,
+    guess: Guess,
+    len: u32,
+    #[cube(comptime)]
+    config: Config,
+}
+
+/// Slots: keys, counts, starts, count. Constants: the guess's.
+pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
+    Kernel::new("histogram", config.shape.bounds(), capabilities, config, |p, &config| {
+        let KeyLayout { radix_words, kind, .. } = config.key;
+        let (keys, counts, len) =
+            (p.view_of_bytes(config.key.item_bytes(), true), p.state(), p.last_len());
+        let (starts, count) = (p.view(radix_words), CallCount::declare(p));
+        let guess = Guess::declare(p, radix_words, kind == KeyKind::Float);
+        let bins = BinsExpand { starts, guess, len, config };
+        count_keys::expand(p.scope(), &mut p.group(), &keys, &counts, &bins, &count, config);
+    })
+}
+
+#[cube]
+fn count_keys(
+    group: &mut Group,
+    keys: &View,
+    counts: &State,
+    bins: &Bins,
+    count: &CallCount,
+    #[comptime] config: Config,
+) {
+    let (thread, threads) = (group.index(), comptime!(group.threads));
+    let (items, words) = (config.shape.items, config.key.radix_words);
+    let run = comptime!(if keys.has_quads { run_length(&[words]) } else { 1 });
+    let shared_bins = comptime!(config.shared_bins.unwrap_or(0));
+    let radix = Radix::whole(config.key);
+    let count = group.agreed(count.get());
+    if comptime!(shared_bins > 0) {
+        group.wave.tile.reserve(comptime!((shared_bins as usize + 1) * words));
+        for bin in range_stepped(thread, bins.starts.len, group.size()) {
+            group.wave.tile.store(bin * comptime!(words as u32), 0u32, bins.starts.get(bin));
+        }
+    }
+    // Its barrier also completes the starts. Keys in no bin go to the spare counters.
+    group.counters.clear(
+        thread,
+        threads,
+        comptime!(config.shared_bins.map_or(2 * SEATS, |bins| bins + 32)),
+    );
+
+    for tile in range_stepped(CUBE_POS_X, divide_up(count, config.shape.tile()), CUBE_COUNT_X) {
+        let share = Share::striped(&*group, tile, count, items, run);
+        let loaded = share.load(keys);
+        let mut found = Registers::new(items, 1usize);
+        #[unroll]
+        for i in 0..items {
+            found.set_word(
+                i,
+                select(share.is_real(i), bins.find(&*group, radix.of(loaded.get(i))), NO_BIN),
+            );
+        }
+        if comptime!(shared_bins > 0) {
+            #[unroll]
+            for i in 0..items {
+                group.counters.add(min(found.word(i), shared_bins + thread % 32), 1u32);
+            }
+        } else {
+            count_by_election(group, counts, &found);
+        }
+    }
+
+    if comptime!(shared_bins > 0) {
+        // The counts are complete before they leave.
+        sync_cube();
+        for bin in range_stepped(thread, bins.len, group.size()) {
+            let counted = group.counters.get(bin);
+            if counted != 0 {
+                counts.add(bin, counted);
+            }
+        }
+    }
+}
+
+/// The counters hold each seat's count, and then its bin.
+#[cube]
+fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
+    let len = found.len();
+    #[unroll]
+    for i in 0..comptime!(len.div_ceil(4)) {
+        let bin = found.word(4 * i);
+        group.counters.offer(SEATS + bin % SEATS, bin);
+    }
+    // The seats are settled before keys are counted in them.
+    sync_cube();
+    #[unroll]
+    for i in 0..len {
+        let bin = found.word(i);
+        if bin != NO_BIN {
+            if group.counters.get(SEATS + bin % SEATS) == bin {
+                group.counters.add(bin % SEATS, 1u32);
+            } else {
+                counts.add(bin, 1u32);
+            }
+        }
+    }
+    // The counts are complete before they leave.
+    sync_cube();
+    for seat in range_stepped(group.index(), SEATS.runtime(), group.size()) {
+        let counted = group.counters.get(seat);
+        if counted != 0 {
+            counts.add(group.counters.get(SEATS + seat), counted);
+            group.counters.set(seat, 0u32);
+        }
+    }
+    // The counts have left before the next election.
+    sync_cube();
+}
+
+#[cube]
+impl Bins {
+    fn is_reached(&self, group: &Group, edge: u32, radix: Words) -> bool {
+        let words = comptime!(self.config.key.radix_words);
+        let start = if comptime!(self.config.shared_bins.is_some()) {
+            group.wave.tile.load(edge * comptime!(words as u32), 0u32, words)
+        } else {
+            self.starts.get(edge)
+        };
+        !is_below(radix, start)
+    }
+
+    fn find(&self, group: &Group, radix: Words) -> u32 {
+        // The number of edges that the key has reached is from `low` to `high`.
+        let edges = self.starts.len;
+        let mut low = 0u32;
+        let mut high = edges;
+        let mut probe = edges / 2;
+        if comptime!(self.config.is_even) {
+            let bin = self.guess.bin(radix, edges - 1);
+            let next = min(bin + 1, edges - 1);
+            let (is_inside, is_past) =
+                (self.is_reached(group, bin, radix), self.is_reached(group, next, radix));
+            low = select(is_past, next + 1, select(is_inside, bin + 1, 0u32));
+            high = select(is_past, edges, select(is_inside, next, bin));
+            // A wrong guess is nearly always off by one.
+            probe = select(is_past, next + 1, bin - 1);
+        }
+        while low < high {
+            let is_reached = self.is_reached(group, probe, radix);
+            low = select(is_reached, probe + 1, low);
+            high = select(is_reached, high, probe);
+            probe = (low + high) / 2;
+        }
+        select(low <= self.len, low - 1, NO_BIN)
+    }
+}

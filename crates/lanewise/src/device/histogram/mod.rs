@@ -1,0 +1,143 @@
+//! Histograms. The host works out the exact key at which each bin starts, and kernels only compare.
+
+mod edges;
+mod guess;
+mod kernel;
+
+pub use edges::Edge;
+
+use super::shape::{Class, Table, look_up};
+use super::sort::radix::KeyLayout;
+use super::{Shape, clear};
+use crate::op::RadixKey;
+use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, Step};
+use crate::wave::MAX_WIDTH;
+use crate::{Error, Result};
+use edges::Format;
+use guess::Guess;
+use std::{marker::PhantomData, ops::Range, sync::Arc};
+
+/// For one-word keys. None of these is measured.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 1056)),
+    (Class::Warps, 0, Shape::new(256, 8, 4, 528)),
+    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 528)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+];
+
+/// Counts the keys that fall in each bin.
+///
+/// - A bin holds its lower edge and not its upper one. NaN, and keys outside all bins, are not counted.
+/// - Edges are exact, whatever the range is, and `-0.0` counts as `0.0`.
+/// - It takes any [`RadixKey`], and needs no arithmetic of the device's for it.
+/// - The counts may not overlap the keys. It needs no scratch, but keeps a key for each edge on the GPU.
+#[derive(Clone, Debug)]
+pub struct Histogram<K> {
+    capacity: usize,
+    bins: Result<Bins>,
+    shape: Option<Shape>,
+    key: PhantomData<fn(K)>,
+}
+
+#[derive(Clone, Debug)]
+struct Bins {
+    len: u32,
+    key: KeyLayout,
+    starts: Arc<[u32]>,
+    guess: Option<[u32; 6]>,
+}
+
+impl<K: RadixKey> Histogram<K> {
+    /// The most bins.
+    pub const MAX_BINS: usize = 1 << 20;
+
+    /// For up to `capacity` keys, in `bins` bins of one width. The range's type need not be the
+    /// keys': `Histogram::<u8>::even(capacity, 256, 0..256)` counts each byte.
+    pub fn even(capacity: usize, bins: usize, range: Range<impl Into<Edge>>) -> Self {
+        let (format, range) = (Format::of::<K>(), (range.start.into(), range.end.into()));
+        Self::new(capacity, bins, |bins| {
+            let starts = format.even_starts(bins, range.0, range.1)?;
+            let guess =
+                (!starts.is_empty()).then(|| Guess::constants(format, bins, range, &starts));
+            Ok((starts, guess))
+        })
+    }
+
+    /// For up to `capacity` keys, with a bin between each two neighbouring edges. None may descend.
+    pub fn between(capacity: usize, edges: &[K]) -> Self {
+        Self::new(capacity, edges.len().saturating_sub(1), |_| {
+            Ok((Format::of::<K>().given_starts(edges)?, None))
+        })
+    }
+
+    /// Overrides the tuning.
+    pub fn shape(self, shape: Shape) -> Self {
+        Self { shape: Some(shape), ..self }
+    }
+
+    fn new(
+        capacity: usize,
+        bins: usize,
+        starts: impl FnOnce(u32) -> Result<(Vec<u64>, Option<[u32; 6]>)>,
+    ) -> Self {
+        let describe = || {
+            Error::check_limit("the number of bins", bins as u64, Self::MAX_BINS as u64)?;
+            if bins == 0 {
+                return Err(Error::Invalid("a histogram has at least one bin".into()));
+            }
+            let ((starts, guess), key) = (starts(bins as u32)?, KeyLayout::of::<K>());
+            let words = |&start: &u64| {
+                let radix = key.aligned(start);
+                [radix as u32, (radix >> 32) as u32].into_iter().take(key.radix_words)
+            };
+            Ok(Bins {
+                len: bins as u32,
+                key,
+                starts: starts.iter().flat_map(words).collect(),
+                guess,
+            })
+        };
+        Self { capacity, bins: describe(), shape: None, key: PhantomData }
+    }
+}
+
+impl<K> Histogram<K> {
+    /// The number of bins, unless they were refused.
+    pub fn bins(&self) -> Result<usize> {
+        self.bins.as_ref().map(|bins| bins.len as usize).map_err(Error::clone)
+    }
+}
+
+impl<K> Operation for Histogram<K> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let Bins { len, key, starts, guess } = self.bins.clone()?;
+        let mut plan = Plan::new("histogram", self.capacity, capabilities)?;
+        let keys = plan.argument(Argument::input("keys", 0).of_bytes(key.item_bytes()))?;
+        let counts = plan.argument(Argument::output("counts", 1, Extent::Exactly(len.into())))?;
+        plan.launches.push(clear::launch(counts, len, capabilities));
+        if starts.is_empty() {
+            // The range lies above every key.
+            return Ok(plan);
+        }
+
+        let tuned = look_up(SHAPES, capabilities, plan.capacity).for_items_of(key.item_words);
+        let shape = self.shape.unwrap_or(tuned.fitted(capabilities, 4, |_| 0));
+        let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
+        // A few sizes serve all numbers of bins, so that a new number seldom needs a new kernel.
+        let fits = |bins: &u32| {
+            4 * (bins + 64) * (1 + key.radix_words as u32) <= capabilities.shared_bytes
+        };
+        let shared_bins = [1024, 4096].into_iter().find(|&bins| len <= bins).filter(fits);
+        let config = kernel::Config { key, shape, is_even: guess.is_some(), shared_bins };
+        let slots = vec![keys, counts, plan.constant_table(starts)?, Slot::Count];
+        let constants = guess.unwrap_or_default().into();
+        plan.launches.push(Step::new(
+            kernel::kernel(config, capabilities),
+            slots,
+            constants,
+            shape.grid(capabilities),
+        ));
+        Ok(plan)
+    }
+}

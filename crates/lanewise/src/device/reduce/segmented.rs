@@ -1,0 +1,285 @@
+//! A reduction of each segment, in one read of the items.
+//!
+//! Groups take equal shares of the items and segments together, so that neither a huge segment nor
+//! many empty ones leave some idle. A group puts each tile of its share in shared memory, under a
+//! tree of partial results, and then each thread folds one segment's part from a few nodes. What a
+//! group has of a segment that a later group ends is a *carry*, which a second launch adds in front.
+
+use super::{Reduce, tuning};
+use crate::Result;
+use crate::cube::*;
+use crate::device::segments::{self, Cuts};
+use crate::device::tile::Share;
+use crate::device::{Segmented, Shape};
+use crate::group::Group;
+use crate::memory::View;
+use crate::op::{Mapping, Monoid, Words};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
+use crate::wave::MAX_WIDTH;
+
+/// A node of the tree combines `2^FAN_BITS` of the level below.
+const FAN_BITS: u32 = 3;
+const LEVELS: u32 = 4;
+const NO_SEGMENT: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+struct Config {
+    shape: Shape,
+    map: Mapping,
+    op: Monoid,
+}
+
+impl Config {
+    fn run(self) -> u32 {
+        if self.shape.items.is_multiple_of(4) { 4 } else { 1 }
+    }
+}
+
+/// The number of the first node of a level, with the items as the lowest.
+fn first_node(shape: Shape, level: u32) -> u32 {
+    (0..level).map(|below| shape.tile() >> (FAN_BITS * below)).sum()
+}
+
+/// The words of the tree, and of the two carries behind it.
+pub(super) fn tree_words(shape: Shape, item_words: usize) -> u32 {
+    let nodes = first_node(shape, LEVELS) + 2;
+    (nodes + nodes / 32) * item_words as u32
+}
+
+impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let Reduce { capacity, map, op, shape, .. } = self.operation;
+        let (mut plan, extent) = self.begin("segmented reduce", capacity, capabilities)?;
+        plan.require(map.arithmetic.union(op.arithmetic))?;
+        let input = plan.argument(Argument::input("input", map.input_words).with_extent(extent))?;
+        let results = plan.argument(Argument::output("results", op.words, Extent::Count))?;
+        let offsets = segments::offsets(&mut plan)?;
+
+        let shape = shape.unwrap_or_else(|| tuning::segmented(capabilities, map, op));
+        let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
+        let tiles = (capacity as u64 + u64::from(plan.capacity)).div_ceil(shape.tile().into());
+        let grid = Grid::fixed(tiles.min(shape.groups.into()) as u32, capabilities);
+        let carries = plan.reserve(u64::from(grid.most_groups) * (op.words as u64 + 1))?;
+
+        let config = Config { shape, map, op };
+        let folding =
+            Kernel::new("reduce segments", shape.bounds(), capabilities, config, |p, &config| {
+                let input = p.wide_view(config.map.input_words, config.run() == 4);
+                let (mut results, mut carries) =
+                    (p.view(config.op.words), p.view(config.op.words + 1));
+                let cuts = Cuts::declare(p);
+                fold_share::expand(
+                    p.scope(),
+                    &mut p.group(),
+                    &input,
+                    &mut results,
+                    &mut carries,
+                    &cuts,
+                    config,
+                );
+            });
+        let slots = vec![input, results, carries, offsets, Slot::Count];
+        plan.launches.push(Step::new(folding, slots, Vec::new(), grid));
+
+        let threads = tuning::carry_threads(capabilities, op);
+        let adding = Kernel::new("add carries", (threads, 1), capabilities, op, |p, &op| {
+            let (mut results, carries) = (p.view(op.words), p.view(op.words + 1));
+            add_carries::expand(p.scope(), &mut p.group(), &mut results, &carries, op);
+        });
+        plan.launches.push(Step::new(adding, vec![results, carries], Vec::new(), Grid::SINGLE));
+        Ok(plan)
+    }
+}
+
+/// The segments that end before `steps` steps of the work are done, and the first item after those
+/// steps. A step is two items or two segments, so that all steps can be counted in a word.
+#[cube]
+fn cut(cuts: &Cuts, first: u32, steps: u32) -> (u32, u32) {
+    let mut low = 0u32;
+    let mut high = cuts.segments;
+    while low < high {
+        let middle = low + (high - low) / 2;
+        let is_before = (cuts.start(middle + 1) - first) / 2 + middle / 2 < steps;
+        low = select(is_before, middle + 1, low);
+        high = select(is_before, high, middle);
+    }
+    // The group that ends a segment keeps at least one of its items.
+    let start = cuts.start(low);
+    let last = max(start + 1, cuts.start(min(low + 1, cuts.segments))) - 1;
+    let item_steps = min(steps - min(steps, low / 2), (u32::MAX - first) / 2);
+    (low, max(start, min(first + 2 * item_steps, last)))
+}
+
+#[cube]
+fn fold_share(
+    group: &mut Group,
+    input: &View,
+    results: &mut View,
+    carries: &mut View,
+    cuts: &Cuts,
+    #[comptime] config: Config,
+) {
+    let op = config.op;
+    let tile_items = comptime!(config.shape.tile());
+    let (first_of_all, end_of_all) = cuts.span();
+    let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
+    let share_steps = max(all_steps / CUBE_COUNT_X + 1, tile_items / 2);
+    let shares_before = CUBE_POS_X + group.index() % 2;
+    let steps =
+        select(shares_before > all_steps / share_steps, all_steps, shares_before * share_steps);
+    let (segments_before, items_before) = cut(cuts, first_of_all, steps);
+    let (last_segment, last_item) =
+        (group.read_at::<u32>(segments_before, 1u32), group.read_at::<u32>(items_before, 1u32));
+    let first_segment = group.uniform(segments_before);
+    let first_item = group.uniform(items_before);
+    // With offsets that descend, a share is still no larger than it would be otherwise.
+    let most = 2 * min(share_steps + 2, u32::MAX / 2);
+    let end_segment =
+        group.agreed(first_segment + min(last_segment - min(last_segment, first_segment), most));
+    let end_item = group.agreed(first_item + min(last_item - min(last_item, first_item), most));
+
+    let mut segment = first_segment;
+    let mut tile_first = first_item / 4 * 4;
+    let mut carry_node = comptime!(first_node(config.shape, LEVELS)).runtime();
+    let mut carried = 0u32;
+    loop {
+        let tile_len = min(end_item - tile_first, tile_items);
+        let (own_first, tile_end) = (max(tile_first, first_item), tile_first + tile_len);
+        if own_first < tile_end {
+            build_tree(group, input, tile_first, tile_len, config);
+        }
+        let next_node = comptime!(2 * first_node(config.shape, LEVELS) + 1) - carry_node;
+        loop {
+            let left = end_segment - segment;
+            let own = segment + min(group.index(), left);
+            let start = cuts.start(own);
+            let end = cuts.start(min(own + 1, cuts.segments));
+            let ends_here = group.index() < left && end <= tile_end;
+            let is_open = group.index() <= left && !ends_here && start < tile_end;
+            if ends_here || is_open {
+                let has_carry = start < own_first && carried != 0;
+                let carry = get_node(&*group, carry_node, op);
+                let part_first = max(start, own_first) - tile_first;
+                let part_end = max(min(end, tile_end), tile_first) - tile_first;
+                let folded = fold_part(&*group, has_carry, carry, part_first, part_end, config);
+                if ends_here {
+                    results.set(own, folded);
+                } else {
+                    set_node(group, next_node, folded);
+                }
+            }
+            // The count's barrier also keeps the tree until all have read it.
+            let ended = group.count_bits(ends_here);
+            let agreed = group.agreed(ended);
+            segment += agreed;
+            if agreed < group.size() {
+                break;
+            }
+        }
+        carry_node = next_node;
+        carried = 1;
+        if tile_end == end_item {
+            break;
+        }
+        tile_first = tile_end;
+    }
+    if group.is_first() {
+        let has_carry = segment < cuts.segments && max(cuts.start(segment), first_item) < end_item;
+        let owner = Words::one(select(has_carry, segment, NO_SEGMENT));
+        carries.set(CUBE_POS_X, get_node(&*group, carry_node, op).followed_by(owner));
+    }
+}
+
+/// A spare node after each 32 spreads a wave's accesses over the banks.
+#[cube]
+fn get_node(group: &Group, node: u32, #[comptime] op: Monoid) -> Words {
+    group.wave.tile.load((node + node / 32) * comptime!(op.words as u32), 0u32, op.words)
+}
+
+#[cube]
+fn set_node(group: &mut Group, node: u32, value: Words) {
+    let words = value.len();
+    group.wave.tile.store((node + node / 32) * comptime!(words as u32), 0u32, value);
+}
+
+#[cube]
+fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, #[comptime] config: Config) {
+    let op = config.op;
+    group.wave.tile.reserve(comptime!(tree_words(config.shape, op.words) as usize));
+    let share = Share::striped(&*group, 0u32, len, config.shape.items, config.run()).within(first);
+    let operands = share.load_operands(input, config.map, op);
+    #[unroll]
+    for i in 0..config.shape.items {
+        set_node(group, share.position(i), operands.get(i));
+    }
+    #[unroll]
+    for level in 1..LEVELS {
+        // Each level is whole before the next is made from it.
+        sync_cube();
+        for node in range_stepped(group.index(), len >> (FAN_BITS * level), group.size()) {
+            let child = comptime!(first_node(config.shape, level - 1)) + (node << FAN_BITS);
+            let mut folded = get_node(&*group, child, op);
+            #[unroll]
+            for i in 1..1u32 << FAN_BITS {
+                folded = Monoid::combine(op, folded, get_node(&*group, child + i, op));
+            }
+            set_node(group, comptime!(first_node(config.shape, level)) + node, folded);
+        }
+    }
+    // The tree is whole before segments are folded from it.
+    sync_cube();
+}
+
+/// The tile's items from `first` to `end` combined, behind a carry if there is one.
+#[cube]
+fn fold_part(
+    group: &Group,
+    has_carry: bool,
+    carry: Words,
+    first: u32,
+    end: u32,
+    #[comptime] config: Config,
+) -> Words {
+    let mut folded = Words::select(has_carry, carry, Monoid::identity(config.op));
+    let mut position = first;
+    while position < end {
+        // The largest node that starts here and fits.
+        let mut node = position;
+        let mut len = 1u32;
+        #[unroll]
+        for level in 1..LEVELS {
+            let covered = comptime!(1u32 << (FAN_BITS * level));
+            let fits = position % covered == 0 && end - position >= covered;
+            node =
+                select(fits, comptime!(first_node(config.shape, level)) + position / covered, node);
+            len = select(fits, covered, len);
+        }
+        let follows = has_carry || position > first;
+        folded = Monoid::prepend(config.op, follows, folded, get_node(group, node, config.op));
+        position += len;
+    }
+    folded
+}
+
+/// A segment's carries are neighbours, so a segmented scan gives the last of them their total.
+#[cube]
+fn add_carries(group: &mut Group, results: &mut View, carries: &View, #[comptime] op: Monoid) {
+    let segmented = comptime!(op.segmented());
+    let len = group.agreed(carries.len);
+    let mut earlier = Monoid::identity(segmented);
+    for first in range_stepped(0u32, len, group.size()) {
+        let index = min(first + group.index(), len - 1);
+        let carry = carries.get(index);
+        let owner = carry.last_word();
+        let is_head = index == 0 || carries.get(max(index, 1u32) - 1).last_word() != owner;
+        let is_tail = index + 1 == len || carries.get(min(index + 1, len - 1)).last_word() != owner;
+        let operand = carry.resized(op.words).followed_by(Words::one(u32::cast_from(is_head)));
+        let scanned = group.scan_words(operand, segmented);
+        let through = Monoid::prepend(segmented, first > 0, earlier, scanned.through);
+        earlier = Monoid::prepend(segmented, first > 0, earlier, scanned.total);
+        if is_tail && first + group.index() < len && owner < results.len {
+            let result = Monoid::combine(op, through.resized(op.words), results.get(owner));
+            results.set(owner, result);
+        }
+    }
+}

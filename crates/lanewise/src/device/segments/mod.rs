@@ -1,0 +1,131 @@
+//! What the operations on segments share.
+
+pub(super) mod heads;
+
+use super::count::CallCount;
+use crate::cube::*;
+use crate::memory::View;
+use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot};
+use crate::{Error, Result};
+
+/// An operation on each of many segments of a buffer by itself.
+///
+/// It comes from the `segmented` method of a [`Reduce`](crate::Reduce), a [`Scan`](crate::Scan) or
+/// a [`Sort`](crate::Sort), and keeps that one's promises within each segment. Each call is given
+/// its [`Segments`](crate::Segments), and the operation's capacity is for their items together.
+///
+/// - Time follows the number of items and segments, however the lengths are mixed.
+/// - Items outside all segments play no part, and their places in an output are not written.
+/// - Indices, whether a map is given them or a sort writes them, count from the buffer's start.
+/// - Offsets that descend or run past the items give some output, and no access out of bounds.
+#[derive(Clone, Copy, Debug)]
+pub struct Segmented<Op> {
+    pub(super) operation: Op,
+    segments: usize,
+    /// No segment is longer.
+    pub(crate) longest: u32,
+}
+
+impl<Op> Segmented<Op> {
+    pub(crate) fn new(operation: Op, segments: usize) -> Self {
+        Self { operation, segments, longest: u32::MAX }
+    }
+
+    /// A plan whose count is that of the segments, and the extent of a buffer of its items.
+    pub(super) fn begin(
+        &self,
+        name: &'static str,
+        items: usize,
+        capabilities: &Capabilities,
+    ) -> Result<(Plan, Extent)> {
+        Error::check_limit("the number of items", items as u64, u32::MAX.into())?;
+        Error::check_limit(
+            "the number of segments",
+            self.segments as u64,
+            u64::from(u32::MAX) - 1,
+        )?;
+        let extent = Extent::Given { param: 0, most: items as u64 };
+        Ok((Plan::new(name, self.segments, capabilities)?, extent))
+    }
+}
+
+/// The parameters of a call on segments. Without offsets, the segments are rows.
+pub(crate) fn params(items: u32, offsets: u32, row_len: u32) -> [u32; 3] {
+    [items, offsets, row_len]
+}
+
+/// The number of rows that a slice's items make.
+pub(crate) fn whole_rows(items: usize, len: usize) -> Result<usize> {
+    match len > 0 && items.is_multiple_of(len) {
+        true => Ok(items / len),
+        false => Err(Error::Invalid(format!("{items} items do not make whole rows of {len}"))),
+    }
+}
+
+/// Declares the offsets as the next argument.
+pub(super) fn offsets(plan: &mut Plan) -> Result<Slot> {
+    // Rows have no offsets, so only a call can tell whether they fit a binding.
+    let most = (u64::from(plan.capacity) + 1).min(plan.capabilities.binding_bytes / 4);
+    plan.argument(Argument::input("offsets", 1).with_extent(Extent::Given { param: 1, most }))
+}
+
+/// Where a kernel's segments start. Its launch binds the offsets and the count.
+#[derive(CubeType)]
+pub(super) struct Cuts {
+    offsets: View,
+    pub segments: u32,
+    row_len: u32,
+    /// No segment is taken to end later.
+    items: u32,
+}
+
+impl Cuts {
+    pub fn declare(parameters: &mut Parameters) -> CutsExpand {
+        let (offsets, count) = (parameters.view(1), CallCount::declare(parameters));
+        let &[items, _, row_len] = parameters.params(3).as_slice() else { unreachable!() };
+        CutsExpand {
+            offsets,
+            segments: count.__expand_get_method(parameters.scope()),
+            row_len,
+            items,
+        }
+    }
+
+    /// One segment, of as many items as the count says. The offsets are empty.
+    pub fn declare_whole(parameters: &mut Parameters) -> CutsExpand {
+        let (offsets, count) = (parameters.view(1), CallCount::declare(parameters));
+        let items = count.__expand_get_method(parameters.scope());
+        CutsExpand { offsets, segments: 1u32.into(), row_len: items, items }
+    }
+}
+
+#[cube]
+impl Cuts {
+    /// The first item of a segment. For the one after the last, that is the end of the last.
+    pub fn start(&self, segment: u32) -> u32 {
+        let mut start = segment * self.row_len;
+        if self.offsets.len != 0 {
+            start = self.offsets.get(segment).word(0usize);
+        }
+        min(start, self.items)
+    }
+
+    /// The first item of all segments, and their end.
+    pub fn span(&self) -> (u32, u32) {
+        let first = self.start(0u32);
+        (first, max(first, self.start(self.segments)))
+    }
+
+    /// How many segments start before an item.
+    pub fn starting_before(&self, item: u32) -> u32 {
+        let mut low = 0u32;
+        let mut high = self.segments;
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let is_before = self.start(middle) < item;
+            low = select(is_before, middle + 1, low);
+            high = select(is_before, high, middle);
+        }
+        low
+    }
+}

@@ -1,0 +1,133 @@
+//! The plug-ins that make one kernel select, partition, find runs or reduce them, and its plan.
+
+use super::{Tally, kernel, tuning};
+use crate::Result;
+use crate::device::Shape;
+use crate::device::chain::ChainConfig;
+use crate::op::{Filter, Mapping, Monoid, NonZero, Sum, word_count};
+use crate::plan::{Argument, Capabilities, Extent, Plan, Step};
+use crate::wave::MAX_WIDTH;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    pub capacity: usize,
+    pub form: Form,
+    pub shape: Option<Shape>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Form {
+    pub test: Test,
+    /// From the input to the items that are tested and written.
+    pub map: Option<Mapping>,
+    pub item_words: usize,
+    pub writes_items: bool,
+    pub writes_indices: bool,
+    /// Whether the items that fail the test have an output too.
+    pub writes_rest: bool,
+    pub totals: Option<Totals>,
+}
+
+/// Which items are kept.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Test {
+    Flags,
+    Predicate(Filter),
+    /// Those that differ from the one before.
+    RunHeads,
+}
+
+/// What is combined from each kept item up to the next.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Totals {
+    pub op: Monoid,
+    /// From a value to an operand. With none there are no values, and each operand is 1.
+    pub map: Option<Mapping>,
+}
+
+impl Form {
+    pub fn filter(self) -> Option<Filter> {
+        match self.test {
+            Test::Flags => Some(Filter::of::<u32, NonZero>()),
+            Test::Predicate(filter) => Some(filter),
+            Test::RunHeads => None,
+        }
+    }
+
+    /// Whether kept items pass through shared memory. Otherwise their indices do.
+    pub fn packs_items(self) -> bool {
+        !self.writes_indices && self.item_words <= 2
+    }
+
+    pub fn loads_items(self) -> bool {
+        self.packs_items() || !matches!(self.test, Test::Flags)
+    }
+
+    pub fn input_words(self) -> usize {
+        self.map.map_or(self.item_words, |map| map.input_words)
+    }
+
+    pub fn chain_op(self) -> Monoid {
+        self.totals.map_or(Monoid::of::<u32, Sum>(), |totals| totals.op.segmented())
+    }
+
+    /// One for each of the kernel's buffers that this form has.
+    pub fn arguments(self) -> [Option<Argument>; 6] {
+        let output = |name, words| Argument::output(name, words, Extent::AtMostCount);
+        let flags = matches!(self.test, Test::Flags).then(|| Argument::input("flags", 1));
+        let values = self.totals.and_then(|totals| totals.map);
+        let totals = self.totals.map(|totals| output("totals", totals.op.words));
+        let tallies = Extent::Exactly(1 + u64::from(self.writes_rest));
+        [
+            (self.writes_items || flags.is_none())
+                .then(|| Argument::input("input", self.input_words())),
+            flags.or(values.map(|map| Argument::input("values", map.input_words))),
+            self.writes_items.then(|| output("output", self.item_words)),
+            self.writes_indices.then(|| output("indices", 1)),
+            totals.or(self.writes_rest.then(|| output("rest", self.item_words))),
+            Some(Argument::output("tally", word_count::<Tally>(), tallies)),
+        ]
+    }
+}
+
+impl Settings {
+    pub fn new<T>(capacity: usize, test: Test) -> Self {
+        let form = Form {
+            test,
+            map: None,
+            item_words: word_count::<T>(),
+            writes_items: true,
+            writes_indices: false,
+            writes_rest: false,
+            totals: None,
+        };
+        Self { capacity, form, shape: None }
+    }
+
+    pub fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let form = self.form;
+        let mut plan = Plan::new("select", self.capacity, capabilities)?;
+        let maps = [form.map, form.totals.and_then(|totals| totals.map)].into_iter().flatten();
+        maps.map(|map| map.arithmetic)
+            .chain(form.filter().map(|filter| filter.arithmetic))
+            .chain([form.chain_op().arithmetic])
+            .try_for_each(|needed| plan.require(needed))?;
+        let arguments = form.arguments().into_iter().flatten();
+        let mut slots =
+            arguments.map(|argument| plan.argument(argument)).collect::<Result<Vec<_>>>()?;
+
+        let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, form));
+        let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
+        let chain = ChainConfig::new(form.chain_op(), shape, capabilities);
+        let state = plan.reserve(chain.state_size().words(plan.capacity))?;
+        slots.push(state);
+        plan.launches.push(chain.state_size().begin(state, capabilities));
+        plan.launches.push(Step::new(
+            kernel::select_kernel(shape, form, chain, capabilities),
+            slots,
+            ChainConfig::constants(false, capabilities),
+            shape.grid(capabilities),
+        ));
+        Ok(plan)
+    }
+}

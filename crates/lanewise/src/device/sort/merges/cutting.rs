@@ -1,0 +1,104 @@
+//! Cutting merges into jobs of one tile: a thread searches for where a tile starts and ends in both runs.
+
+use super::tables::{CHUNKS, Chunk, Job, Tables, passes_for};
+use crate::cube::*;
+use crate::device::count::{CallCount, divide_up};
+use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::memory::View;
+use crate::plan::{Capabilities, Kernel, Parameters};
+
+pub(super) const THREADS: u32 = 128;
+
+#[derive(CubeType)]
+struct Cutter {
+    left: View,
+    right: View,
+    tables: Tables,
+    radix: Radix,
+    /// The pass's first word in the header.
+    pass: u32,
+    tile_len: u32,
+}
+
+impl Cutter {
+    fn declare(parameters: &mut Parameters, key: KeyLayout) -> CutterExpand {
+        let [left, right] = [(); 2].map(|()| parameters.view_of_bytes(key.item_bytes(), false));
+        let (tables, radix) = (Tables::declare(parameters), Radix::declare(parameters, key));
+        let [pass, tile_len] = parameters.constants();
+        CutterExpand { left, right, tables, radix, pass, tile_len }
+    }
+}
+
+/// Slots: the keys twice, tables. Constants: the tables', radix, the pass's word, the length of a
+/// piece, the passes that are left with this one.
+pub(super) fn of_chunks(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
+    Kernel::new("cut merges", (THREADS, 1), capabilities, key, |p, &key| {
+        let (cutter, passes_left) = (Cutter::declare(p, key), p.constant());
+        cut_chunks::expand(p.scope(), &cutter, passes_left);
+    })
+}
+
+/// Slots: left keys, right keys, tables, the two counts. Constants: as above, less the last.
+pub(super) fn of_buffers(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
+    Kernel::new("cut merge", (THREADS, 1), capabilities, key, |p, &key| {
+        let cutter = Cutter::declare(p, key);
+        let (left, right) = (CallCount::declare(p), CallCount::declare_second(p));
+        cut_buffers::expand(p.scope(), &cutter, &left, &right);
+    })
+}
+
+/// Every segment ends with the last pass, so a shorter one sits out the first few.
+#[cube]
+fn cut_chunks(cutter: &Cutter, passes_left: u32) {
+    let chunks = cutter.tables.state.get(CHUNKS);
+    for index in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, chunks, CUBE_COUNT_X * THREADS) {
+        let chunk = cutter.tables.get::<Chunk>(cutter.tables.chunks, index);
+        let passes = passes_for(chunk.segment_len, cutter.tile_len);
+        if passes >= passes_left {
+            let run = cutter.tile_len << (passes - passes_left);
+            let start = chunk.position & (run | (run - 1));
+            let rest = chunk.segment_len - (chunk.position - start);
+            let (left, left_len) = (chunk.segment_first + chunk.position - start, min(rest, run));
+            cutter.list(left, left_len, left + left_len, min(rest - left_len, run), start);
+        }
+    }
+}
+
+#[cube]
+fn cut_buffers(cutter: &Cutter, left: &CallCount, right: &CallCount) {
+    let (left_len, right_len) = (left.get(), right.get());
+    let tiles = divide_up(left_len + right_len, cutter.tile_len);
+    for tile in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, tiles, CUBE_COUNT_X * THREADS) {
+        cutter.list(0u32, left_len, 0u32, right_len, tile * cutter.tile_len);
+    }
+}
+
+#[cube]
+impl Cutter {
+    fn list(&self, left: u32, left_len: u32, right: u32, right_len: u32, start: u32) {
+        let end = start + min(left_len + right_len - start, self.tile_len);
+        let left_start = self.cut(left, left_len, right, right_len, start);
+        let left_end = self.cut(left, left_len, right, right_len, end);
+        if left_end - left_start > end - start {
+            // The runs are not sorted, or the comparator is no order.
+            self.tables.state.set(self.pass + 1, 1u32);
+        }
+        let job = Job { left, left_len, right, start, end, left_start, left_end };
+        self.tables.push::<Job>(self.pass, self.tables.jobs, job);
+    }
+
+    /// How many of the first `len` merged keys are from the left run.
+    fn cut(&self, left: u32, left_len: u32, right: u32, right_len: u32, len: u32) -> u32 {
+        let mut low = len - min(len, right_len);
+        let mut high = min(len, left_len);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let overtakes = self
+                .radix
+                .less(self.right.get(right + len - 1 - middle), self.left.get(left + middle));
+            low = select(overtakes, low, middle + 1);
+            high = select(overtakes, middle, high);
+        }
+        low
+    }
+}

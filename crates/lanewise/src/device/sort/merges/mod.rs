@@ -1,0 +1,193 @@
+//! The sort for segments and for comparators: sort pieces on chip, then merge those of long segments.
+
+mod classing;
+mod cutting;
+pub(super) mod heads;
+mod merging;
+mod pieces;
+mod tables;
+mod tuning;
+
+use super::route::Route;
+use super::{NoValues, Settings};
+use crate::Result;
+use crate::device::count::CallCount;
+use crate::device::segments::{self, heads as mask};
+use crate::device::tickets::StateSize;
+use crate::device::{Segmented, Shape};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
+use std::marker::PhantomData;
+use tables::{FIRST_PASS, Layout};
+
+/// Merges two sorted buffers into a third. It is made by [`Sort::merge`](super::Sort::merge).
+///
+/// - Of equal keys, those of the left buffer come first.
+/// - Each buffer has a count of its own, and their bounds together are within the capacity.
+/// - Keys that are not sorted come out in some order, and none is lost.
+/// - The output may not overlap another buffer. Scratch is ten words for each tile of 128 keys or more.
+#[derive(Clone, Debug)]
+pub struct Merge<K, V = NoValues> {
+    settings: Settings,
+    types: PhantomData<fn(K, V)>,
+}
+
+/// Adds launches that all take the tables' and the radix's constants first.
+struct Launcher<'a> {
+    plan: &'a mut Plan,
+    constants: Vec<u32>,
+}
+
+impl Launcher<'_> {
+    fn launch(&mut self, kernel: Kernel, slots: &[&[Slot]], constants: &[u32], groups: u64) {
+        let grid = Grid::fixed(groups.min(u32::MAX.into()) as u32, &self.plan.capabilities);
+        let name = kernel.name();
+        self.plan.launches.push(Step::new(
+            kernel,
+            slots.concat(),
+            [&self.constants, constants].concat(),
+            grid,
+        ));
+        self.plan.end_stage(name.into());
+    }
+}
+
+impl Settings {
+    fn merging(&self, shape: Shape, is_one_source: bool) -> merging::Config {
+        merging::Config {
+            key: self.compared().0,
+            value_words: self.value_words,
+            is_one_source,
+            shape,
+        }
+    }
+}
+
+pub(super) fn plan_segments<Op>(
+    segmented: &Segmented<Op>,
+    settings: &Settings,
+    capabilities: &Capabilities,
+) -> Result<Plan> {
+    let (mut whole, extent) = segmented.begin("segmented sort", settings.capacity, capabilities)?;
+    settings.check(&whole)?;
+    let route = Route::declare(&mut whole, settings, extent)?;
+    let offsets = segments::offsets(&mut whole)?;
+    plan(&mut whole, settings, &route, Some((offsets, segmented.longest)))?;
+    Ok(whole)
+}
+
+/// `segments` are the offsets and the most keys that a segment can have. With none, there is one.
+pub(super) fn plan(
+    plan: &mut Plan,
+    settings: &Settings,
+    route: &Route,
+    segments: Option<(Slot, u32)>,
+) -> Result<()> {
+    let (capabilities, capacity) = (&plan.capabilities.clone(), settings.capacity as u32);
+    let (offsets, longest) = segments.unwrap_or((Slot::Empty, capacity));
+    let ((key, radix), is_segmented) = (settings.compared(), segments.is_some());
+    let Settings { value_words, argsort, .. } = *settings;
+    let sorting =
+        |shape, counts| pieces::Config { key, value_words, argsort, is_segmented, counts, shape };
+    let methods: &[bool] = if key.order.is_some() { &[false] } else { &[true, false] };
+    let shape = tuning::shape(settings, capabilities, |shape| {
+        let each = methods.iter().map(|&counts| sorting(shape, counts).shared_words());
+        each.fold(settings.merging(shape, true).shared_words(), u32::max)
+    })?;
+
+    let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
+    let windows = u64::from(capacity.div_ceil(window_len));
+    let mask_words = if is_segmented { mask::mask_words(capacity) } else { 0 };
+    let layout =
+        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
+    let tables = plan.reserve(layout.words)?;
+    match is_segmented {
+        true => mask::mark(plan, offsets, tables, capacity),
+        false => plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities)),
+    }
+
+    let mut launcher = Launcher { plan, constants: layout.constants().into() };
+    let searchers = |threads: u32| windows.div_ceil(threads.into());
+    launcher.launch(
+        classing::kernel(is_segmented, capabilities),
+        &[&[offsets, Slot::Count, tables]],
+        &[piece_len, window_len],
+        searchers(classing::THREADS),
+    );
+    launcher.constants.extend(radix);
+    let groups = windows.min(shape.groups.into());
+    for &counts in methods {
+        let kernel = pieces::kernel(sorting(shape, counts), capabilities);
+        launcher.launch(
+            kernel,
+            &[&route.input, &route.output, &route.spare, &[tables]],
+            &[],
+            groups,
+        );
+    }
+    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len);
+    for left in (1..=passes).rev() {
+        let (from, to) =
+            if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
+        let pass = FIRST_PASS + 2 * (left - 1);
+        launcher.launch(
+            cutting::of_chunks(key, capabilities),
+            &[&[from[0], from[0], tables]],
+            &[pass, piece_len, left],
+            searchers(cutting::THREADS),
+        );
+        let kernel = merging::kernel(settings.merging(shape, true), capabilities);
+        launcher.launch(kernel, &[&from, &from, &to, &[tables]], &[pass], groups);
+    }
+    Ok(())
+}
+
+impl<K, V> Merge<K, V> {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self { settings, types: PhantomData }
+    }
+}
+
+impl<K, V> Operation for Merge<K, V> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let settings = &self.settings;
+        let mut plan = Plan::new("merge", settings.capacity, capabilities)?;
+        settings.check(&plan)?;
+        let (key, radix) = settings.compared();
+        let given = |param| Extent::Given { param, most: settings.capacity as u64 };
+        let mut declare = |names: [&'static str; 2], extent, written| -> Result<_> {
+            let argument =
+                |name| Argument { written, ..Argument::output(name, settings.value_words, extent) };
+            let keys = plan.argument(argument(names[0]).of_bytes(key.item_bytes()))?;
+            let has_values = settings.value_words > 0;
+            Ok([keys, if has_values { plan.argument(argument(names[1]))? } else { Slot::Empty }])
+        };
+        let left = declare(["left keys", "left values"], Extent::Count, false)?;
+        let right = declare(["right keys", "right values"], given(0), false)?;
+        let output = declare(["merged keys", "merged values"], given(2), true)?;
+        let right_count = CallCount::second(&mut plan)?;
+
+        let shape = tuning::shape(settings, capabilities, |shape| {
+            settings.merging(shape, false).shared_words()
+        })?;
+        let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
+        let layout = Layout::new(0, 0, jobs);
+        let tables = plan.reserve(layout.words)?;
+        plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities));
+        let mut launcher =
+            Launcher { plan: &mut plan, constants: [&layout.constants()[..], &radix].concat() };
+        launcher.launch(
+            cutting::of_buffers(key, capabilities),
+            &[&[left[0], right[0], tables, Slot::Count, right_count]],
+            &[FIRST_PASS, shape.tile()],
+            jobs.div_ceil(cutting::THREADS.into()),
+        );
+        let kernel = merging::kernel(settings.merging(shape, false), capabilities);
+        launcher.launch(
+            kernel,
+            &[&left, &right, &output, &[tables]],
+            &[FIRST_PASS],
+            jobs.min(shape.groups.into()),
+        );
+        Ok(plan)
+    }
+}

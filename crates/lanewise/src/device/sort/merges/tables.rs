@@ -1,0 +1,118 @@
+//! The lists that the kernels of a sort by merges leave for each other, in one region of scratch.
+
+use crate::cube::*;
+use crate::device::segments::heads::{FIRST_FREE, MASK};
+use crate::memory::State;
+use crate::op::{Item, Words, word_count};
+use crate::plan::Parameters;
+use bytemuck::{Pod, Zeroable};
+
+/// Words of the header: the lengths of the lists.
+pub(super) const PIECES: u32 = FIRST_FREE;
+pub(super) const HARD_PIECES: u32 = FIRST_FREE + 1;
+pub(super) const CHUNKS: u32 = FIRST_FREE + 2;
+/// Each pass has two words from here: its number of jobs, and whether its cuts contradict each other.
+pub(super) const FIRST_PASS: u32 = FIRST_FREE + 3;
+
+/// Keys that one group sorts: some whole segments, or a chunk.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Piece {
+    pub first: u32,
+    pub len: u32,
+    /// The merges that its keys have ahead of them.
+    pub passes: u32,
+}
+
+/// A piece's worth of a segment that is longer than that.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Chunk {
+    pub segment_first: u32,
+    pub segment_len: u32,
+    /// The position in the segment of its first key.
+    pub position: u32,
+}
+
+/// A tile of the merge of two sorted runs.
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+pub(super) struct Job {
+    /// The index of the left run's first key, which is also that of the merged run's.
+    pub left: u32,
+    pub left_len: u32,
+    pub right: u32,
+    /// The tile's place in the merged run.
+    pub start: u32,
+    pub end: u32,
+    /// The keys of the left run that come before each of those.
+    pub left_start: u32,
+    pub left_end: u32,
+}
+
+/// Where each list starts.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    starts: [u64; 4],
+    pub words: u64,
+}
+
+impl Layout {
+    /// Room for a mask, and for this many pieces and chunks.
+    pub fn new(mask_words: u32, pieces: u64, chunks: u64) -> Self {
+        let piece_words = pieces * word_count::<Piece>() as u64;
+        let sizes = [
+            piece_words,
+            piece_words,
+            chunks * word_count::<Chunk>() as u64,
+            chunks * word_count::<Job>() as u64,
+        ];
+        let mut words = u64::from(MASK + mask_words);
+        let starts = sizes.map(|size| {
+            words += size;
+            words - size
+        });
+        Self { starts, words }
+    }
+
+    /// The constants for [`Tables::declare`].
+    pub fn constants(self) -> [u32; 4] {
+        self.starts.map(|start| start as u32)
+    }
+}
+
+#[derive(CubeType)]
+pub(super) struct Tables {
+    pub state: State,
+    pub pieces: u32,
+    /// The pieces that would not sort by counting.
+    pub hard_pieces: u32,
+    pub chunks: u32,
+    pub jobs: u32,
+}
+
+impl Tables {
+    pub fn declare(parameters: &mut Parameters) -> TablesExpand {
+        let (state, [pieces, hard_pieces, chunks, jobs]) =
+            (parameters.state(), parameters.constants());
+        TablesExpand { state, pieces, hard_pieces, chunks, jobs }
+    }
+}
+
+#[cube]
+impl Tables {
+    pub fn get<T: Item>(&self, list: u32, index: u32) -> T {
+        let len = Words::count_of::<T>();
+        self.state.get_words(list + index * comptime!(len as u32), len).item::<T>()
+    }
+
+    pub fn push<T: Item>(&self, counter: u32, list: u32, record: T) {
+        self.state.push(counter, list, Words::of::<T>(record));
+    }
+}
+
+/// The merges that make one run of `len` keys, of which there is at least one, from pieces.
+#[cube]
+pub(super) fn passes_for(len: u32, piece_len: u32) -> u32 {
+    32 - ((len - 1) / piece_len).leading_zeros()
+}

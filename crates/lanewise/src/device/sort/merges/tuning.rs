@@ -1,0 +1,58 @@
+//! The shapes of a sort by merges.
+
+use crate::device::Shape;
+use crate::device::shape::{Class, Table, look_up};
+use crate::device::sort::Settings;
+use crate::plan::Capabilities;
+use crate::wave::MAX_WIDTH;
+use crate::{Error, Result};
+
+const MOST_ITEMS: u32 = 16;
+
+/// A piece, for keys and values of up to two words together. None of these is measured.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 20, Shape::new(256, 16, 3, 8192)),
+    (Class::Warps, 0, Shape::new(256, 8, 3, 1024)),
+    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 8192)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 4, 1, 2048)),
+];
+
+pub(super) fn shape(
+    settings: &Settings,
+    capabilities: &Capabilities,
+    shared_words: impl Fn(Shape) -> u32,
+) -> Result<Shape> {
+    let shape = settings.shape.unwrap_or_else(|| tuned(settings, capabilities, shared_words));
+    let least_items = if settings.key.order.is_some() { 1 } else { 2 };
+    if !shape.threads.saturating_mul(shape.items).is_power_of_two()
+        || !(least_items..=MOST_ITEMS).contains(&shape.items)
+    {
+        return Err(Error::Invalid(format!(
+            "{shape:?} cannot work: threads and items are powers of two, with {least_items} to {MOST_ITEMS} items"
+        )));
+    }
+    shape.checked(capabilities, MAX_WIDTH, 1)
+}
+
+fn tuned(
+    settings: &Settings,
+    capabilities: &Capabilities,
+    shared_words: impl Fn(Shape) -> u32,
+) -> Shape {
+    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+    shape.threads = shape.threads.min(1 << capabilities.group_threads.ilog2()).max(MAX_WIDTH);
+    let words = (settings.key.item_words + settings.value_words) as u32;
+    shape.items = shape.items.min(2 * MOST_ITEMS / words.next_power_of_two()).max(1);
+    let is_too_large = |shape: Shape| {
+        4 * (shared_words(shape) + shape.collective_words(capabilities.waves, 4))
+            > capabilities.shared_bytes
+    };
+    while is_too_large(shape) && shape.tile() > MAX_WIDTH {
+        match shape.items > 2 || shape.threads == MAX_WIDTH {
+            true => shape.items /= 2,
+            false => shape.threads /= 2,
+        }
+    }
+    shape
+}

@@ -1,0 +1,102 @@
+//! The scan of one tile, before and after the tiles in front of it are known.
+
+use super::marks::Marks;
+use crate::cube::*;
+use crate::group::Group;
+use crate::memory::Registers;
+use crate::op::{Monoid, Sum, Words};
+
+/// With a segmented operator, each of the `heads` starts afresh. Otherwise they are not looked at.
+#[derive(CubeType)]
+pub(super) struct TileScan {
+    /// Each item, combined with those before it in its run.
+    items: Registers,
+    /// For each run, the tile's runs before it, combined.
+    pub runs: Registers,
+    pub total: Words,
+    #[cube(comptime)]
+    op: Monoid,
+}
+
+#[cube]
+impl TileScan {
+    /// Scans each run in registers, then the runs' totals across the group.
+    pub fn new(
+        group: &mut Group,
+        operands: Registers,
+        heads: &Marks,
+        #[comptime] run: u32,
+        #[comptime] op: Monoid,
+    ) -> TileScan {
+        let mut items = operands;
+        let len = items.len();
+        let mut runs = Registers::new(comptime!(len / run), op.words);
+        #[unroll]
+        for row in 0..comptime!(len / run) {
+            #[unroll]
+            for i in row * run + 1..(row + 1) * run {
+                let through = if op.is_segmented {
+                    Monoid::prepend(op.unsegmented(), !heads.get(i), items.get(i - 1), items.get(i))
+                } else {
+                    Monoid::combine(op, items.get(i - 1), items.get(i))
+                };
+                items.set(i, through);
+            }
+            let last = items.get((row + 1) * run - 1);
+            runs.set(row, last.followed_by(Words::one(heads.of_run(row).count_ones())));
+        }
+        let total = group.scan_striped(&mut runs, op);
+        TileScan { items, runs, total, op }
+    }
+
+    /// A scan that only counts the marks. It has no results for items.
+    pub fn counting(group: &mut Group, marks: &Marks, #[comptime] rows: u32) -> TileScan {
+        let op = comptime!(Monoid::of::<u32, Sum>());
+        let mut runs = Registers::new(rows, 1usize);
+        #[unroll]
+        for row in 0..rows {
+            runs.set_word(row, marks.of_run(row).count_ones());
+        }
+        let total = group.scan_striped(&mut runs, op);
+        TileScan { items: Registers::new(0u32, 1usize), runs, total, op }
+    }
+
+    /// Puts the earlier tiles and runs in front of each item. `prefix` is real if `follows_tile`.
+    /// The exclusive result of a head is the total of the segment before it.
+    pub fn results(
+        &self,
+        group: &Group,
+        heads: &Marks,
+        follows_tile: bool,
+        prefix: Words,
+        #[comptime] exclusive: bool,
+    ) -> Registers {
+        let op = comptime!(self.op);
+        let (len, rows) = (self.items.len(), self.runs.len());
+        let run = comptime!(len / rows);
+        let mut results = Registers::new(len, self.items.item_words());
+        #[unroll]
+        for row in 0..rows {
+            let follows_run = row > 0 || group.index() > 0;
+            let follows_any = follows_run || follows_tile;
+            let joined = Monoid::prepend(op, follows_tile, prefix, self.runs.get(row));
+            let before = Words::select(follows_run, joined, prefix);
+            #[unroll]
+            for i in row * run..(row + 1) * run {
+                if comptime!(exclusive && i % run == 0) {
+                    results.set(i, before);
+                } else {
+                    let last = comptime!(i - u32::from(exclusive));
+                    let continues = if op.is_segmented {
+                        follows_any && heads.of_run(row) % comptime!(2u32 << (last % run)) == 0
+                    } else {
+                        follows_any
+                    };
+                    let own = self.items.get(last);
+                    results.set(i, Monoid::prepend(op.unsegmented(), continues, before, own));
+                }
+            }
+        }
+        results
+    }
+}

@@ -1,0 +1,190 @@
+//! The best few keys, in one read of them all and two short sorts.
+//!
+//! A row is cut into blocks. The `k` blocks whose best keys are best hold all of the row's `k` best
+//! keys, so only their keys, the *candidates*, need sorting. Stable sorts settle every tie.
+
+mod kernels;
+
+use super::sort::radix::KeyLayout;
+use super::{Argsort, Select, Sort, Tally, segments};
+use crate::op::{RadixKey, word_count};
+use crate::plan::{
+    Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
+};
+use crate::{Error, Result};
+use kernels::{BLOCKS_A_GROUP, TEAM, THREADS};
+use std::marker::PhantomData;
+
+const MOST_BLOCK: u32 = 512;
+const MOST_GROUPS: u32 = 8192;
+/// Fewer keys than this are sorted whole, which takes fewer launches. It is not measured.
+const LEAST_KEYS_FOR_BLOCKS: usize = 1 << 19;
+
+/// Finds the `k` largest or smallest keys and their indices, best first.
+///
+/// - Keys are ordered as a [`Sort`] orders them, so a positive NaN is the largest. Ties go to the
+///   lowest index.
+/// - Where there are fewer than `k` keys, it writes them all and nothing more.
+/// - With [`rows`](Self::rows), each row gets its own, and indices count from the row's start.
+/// - No output may overlap another buffer. Scratch is at most that of an argsort and its indices,
+///   and far less where `k` is under a 64th of half a million keys or more.
+#[derive(Clone, Copy, Debug)]
+pub struct TopK<K> {
+    capacity: usize,
+    k: usize,
+    is_largest: bool,
+    row_len: Option<usize>,
+    key: PhantomData<fn(K)>,
+}
+
+impl<K: RadixKey> TopK<K> {
+    /// The `k` largest of up to `capacity` keys.
+    pub fn largest(capacity: usize, k: usize) -> Self {
+        Self { capacity, k, is_largest: true, row_len: None, key: PhantomData }
+    }
+
+    /// The `k` smallest of up to `capacity` keys.
+    pub fn smallest(capacity: usize, k: usize) -> Self {
+        Self { is_largest: false, ..Self::largest(capacity, k) }
+    }
+
+    /// Takes the keys as rows of this length. A call's count is then that of its rows.
+    pub fn rows(self, len: usize) -> Self {
+        Self { row_len: Some(len), ..self }
+    }
+
+    /// The count of a call on this many keys, and the number of its results.
+    pub(crate) fn count_and_results(&self, keys: usize) -> Result<(usize, usize)> {
+        let Some(len) = self.row_len else { return Ok((keys, self.k.min(keys))) };
+        let rows = segments::whole_rows(keys, len)?;
+        Ok((rows, rows * self.k.min(len)))
+    }
+}
+
+/// Adds the launches of a top-k to its plan.
+struct Planner {
+    plan: Plan,
+    /// The most rows; `None` for one whose length is the count.
+    rows: Option<u32>,
+    /// The row's length or 0, k, and the block's length.
+    constants: [u32; 3],
+}
+
+impl Planner {
+    fn launch(&mut self, kernel: Kernel, slots: &[Slot], items: u32, items_per_group: u32) {
+        let grid =
+            Grid::fixed(items.div_ceil(items_per_group).min(MOST_GROUPS), &self.plan.capabilities);
+        let slots = [&[Slot::Count], slots].concat();
+        self.plan.launches.push(Step::new(kernel, slots, self.constants.into(), grid));
+    }
+
+    /// Sorts each row of `len` keys. `count` is for the case of one row.
+    fn argsort<K>(
+        &mut self,
+        sort: Argsort<K>,
+        keys: Slot,
+        len: u32,
+        count: InnerCount,
+    ) -> Result<Slot> {
+        let items = len * self.rows.unwrap_or(1);
+        let order = self.plan.reserve(items.into())?;
+        if let Some(rows) = self.rows {
+            let mut sort = sort.segmented(rows as usize);
+            sort.longest = len;
+            self.plan.run(
+                &sort,
+                &[keys, order, Slot::Empty],
+                InnerCount::OfCall,
+                &segments::params(items, 0, len),
+            )?;
+        } else {
+            self.plan.run(&sort, &[keys, order], count, &[])?;
+        }
+        Ok(order)
+    }
+
+    /// The chosen blocks and the order of their keys, for radixes of type `R`.
+    fn order_candidates<R: RadixKey>(
+        &mut self,
+        keys: Slot,
+        key: KeyLayout,
+        len: u32,
+    ) -> Result<[Slot; 2]> {
+        let ([_, k, block_len], rows) = (self.constants, self.rows.unwrap_or(1));
+        let (capabilities, words) = (&self.plan.capabilities.clone(), key.radix_words as u64);
+        let sort = |len: u32| Sort::<R>::new((rows * len) as usize).indices();
+
+        let blocks = len.div_ceil(block_len);
+        let (bests, counts) =
+            (self.plan.reserve(u64::from(rows * blocks) * words)?, self.plan.reserve(2)?);
+        let [block_count, candidate_count] =
+            [0, 1].map(|word| InnerCount::Word(self.plan.part(counts, word, 1)));
+        self.launch(
+            kernels::find_bests(key, capabilities),
+            &[keys, bests, counts],
+            rows * blocks,
+            BLOCKS_A_GROUP,
+        );
+        let order = self.argsort(sort(blocks), bests, blocks, block_count)?;
+
+        // The chosen blocks keep their own order, which the last sort then keeps among equal keys.
+        let (flags, chosen) = (bests, self.plan.reserve((rows * k).into())?);
+        let tally = self.plan.reserve(word_count::<Tally>() as u64)?;
+        self.launch(kernels::flag_blocks(capabilities), &[order, flags], rows * blocks, THREADS);
+        let select = Select::<u32>::flagged((rows * blocks) as usize).indices();
+        self.plan.run(&select, &[flags, chosen, tally], block_count, &[])?;
+
+        let in_row = k * block_len;
+        let candidates = self.plan.reserve(u64::from(rows * in_row) * words)?;
+        let kernel = kernels::collect_candidates(key, capabilities);
+        self.launch(kernel, &[keys, chosen, candidates], rows * in_row, THREADS);
+        Ok([chosen, self.argsort(sort(in_row), candidates, in_row, candidate_count)?])
+    }
+}
+
+impl<K: RadixKey> Operation for TopK<K> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        Error::check_limit("the number of items", self.capacity as u64, u32::MAX.into())?;
+        if self.row_len == Some(0) {
+            return Err(Error::Invalid("a row has at least one key".into()));
+        }
+        let len = self.row_len.unwrap_or(self.capacity);
+        Error::check_limit("the length of a row", len as u64, u32::MAX.into())?;
+        let rows = self.row_len.map(|len| self.capacity / len);
+        let (len, k) = (len as u32, self.k.min(len) as u32);
+        let mut plan = Plan::new("top-k", rows.unwrap_or(self.capacity), capabilities)?;
+        let (keys, results) = match rows {
+            Some(_) => (Extent::Times(len.into()), Extent::Times(k.into())),
+            None => (Extent::Count, Extent::CountUpTo(k.into())),
+        };
+        let key = KeyLayout { descending: self.is_largest, ..KeyLayout::of::<K>() };
+        let keys =
+            plan.argument(Argument::input("keys", 0).of_bytes(key.item_bytes()).with_extent(keys))?;
+        let best =
+            plan.argument(Argument::output("best keys", 0, results).of_bytes(key.item_bytes()))?;
+        let indices = plan.argument(Argument::output("indices", 1, results))?;
+
+        // The blocks and the candidates are then about as many.
+        let block_len = (len / k.max(1)).isqrt().next_power_of_two().clamp(TEAM, MOST_BLOCK);
+        let constants = [if rows.is_some() { len } else { 0 }, k, block_len];
+        let mut planner = Planner { plan, rows: rows.map(|rows| rows as u32), constants };
+        let [chosen, order] =
+            if self.capacity < LEAST_KEYS_FOR_BLOCKS || k.max(1) > len / block_len / 2 {
+                let sort = Sort::<K>::new(len as usize * rows.unwrap_or(1));
+                let sort = if self.is_largest { sort.descending() } else { sort };
+                [Slot::Empty, planner.argsort(sort.indices(), keys, len, InnerCount::OfCall)?]
+            } else if key.radix_words == 1 {
+                planner.order_candidates::<u32>(keys, key, len)?
+            } else {
+                planner.order_candidates::<u64>(keys, key, len)?
+            };
+        let kernel = kernels::take_best(key.item_bytes(), capabilities);
+        planner.launch(
+            kernel,
+            &[keys, chosen, order, best, indices],
+            k * planner.rows.unwrap_or(1),
+            THREADS,
+        );
+        Ok(planner.plan)
+    }
+}

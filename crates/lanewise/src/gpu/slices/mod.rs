@@ -1,0 +1,131 @@
+//! Each operation on host slices: upload, run, download. Reductions, scans and histograms are here.
+
+mod segments;
+mod selections;
+mod sorts;
+
+pub use segments::Split;
+
+use super::{Buffer, Gpu};
+use crate::device::{Histogram, Reduce, Scan};
+use crate::op::{Indexed, Item, Number, Operator, RadixKey};
+use crate::{Error, Result};
+use bytemuck::Pod;
+
+fn check_lengths(name: &'static str, items: usize, others: usize) -> Result<()> {
+    match items == others {
+        true => Ok(()),
+        false => Err(Error::LengthMismatch { name, items, others }),
+    }
+}
+
+impl Gpu {
+    /// All items combined, or the operator's identity if there are none.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// assert_eq!(Gpu::open()?.reduce(&[3u32, 1, 4], Sum)?, 8);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn reduce<T: Item>(&self, items: &[T], op: impl Operator<T>) -> Result<T> {
+        self.reduce_with(items, Reduce::new(items.len(), op))
+    }
+
+    /// Runs any [`Reduce`] on a slice.
+    pub fn reduce_with<In: Item, Out: Item>(
+        &self,
+        items: &[In],
+        reduce: Reduce<In, Out>,
+    ) -> Result<Out> {
+        let reduce = self.prepare(reduce)?;
+        let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
+        self.submit(|commands| reduce.record(commands, &input, &mut result, items.len()))?;
+        Ok(self.download(&result)?[0])
+    }
+
+    /// The index of the first least item; `None` if there is no item but NaN.
+    pub fn argmin<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
+        self.reduce_with(items, Reduce::argmin(items.len())).map(index_of)
+    }
+
+    /// The index of the first greatest item; `None` if there is no item but NaN.
+    pub fn argmax<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
+        self.reduce_with(items, Reduce::argmax(items.len())).map(index_of)
+    }
+
+    /// Replaces each item by itself and the items before it, combined.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let mut items = [3u32, 1, 4];
+    /// Gpu::open()?.inclusive_scan(&mut items, Sum)?;
+    /// assert_eq!(items, [3, 4, 8]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn inclusive_scan<T: Item>(&self, items: &mut [T], op: impl Operator<T>) -> Result<()> {
+        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op))?;
+        self.download_into(&scanned, items)
+    }
+
+    /// Replaces each item by the items before it, combined. The first becomes the identity.
+    pub fn exclusive_scan<T: Item>(&self, items: &mut [T], op: impl Operator<T>) -> Result<()> {
+        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive())?;
+        self.download_into(&scanned, items)
+    }
+
+    /// Runs any [`Scan`] on a slice.
+    pub fn scan_with<In: Item, Out: Item>(
+        &self,
+        items: &[In],
+        scan: Scan<In, Out>,
+    ) -> Result<Vec<Out>> {
+        self.download(&self.scan_to_buffer(items, scan)?)
+    }
+
+    fn scan_to_buffer<In: Item, Out: Item>(
+        &self,
+        items: &[In],
+        scan: Scan<In, Out>,
+    ) -> Result<Buffer<Out>> {
+        let scan = self.prepare(scan)?;
+        let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
+        self.submit(|commands| scan.record(commands, &input, &mut output, items.len()))?;
+        Ok(output)
+    }
+
+    /// Runs any [`Scan`] on the values of each run of equal keys.
+    pub fn scan_by_key<K: Pod, In: Item, Out: Item>(
+        &self,
+        keys: &[K],
+        values: &[In],
+        scan: Scan<In, Out>,
+    ) -> Result<Vec<Out>> {
+        check_lengths("values", keys.len(), values.len())?;
+        let scan = self.prepare(scan.by_key::<K>())?;
+        let (key_buffer, input, mut output) =
+            (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
+        self.submit(|commands| {
+            scan.record(commands, &key_buffer, &input, &mut output, keys.len())
+        })?;
+        self.download(&output)
+    }
+
+    /// How many keys fall in each bin of a [`Histogram`].
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let keys = [0.1f32, 0.5, 0.7, 1.0];
+    /// assert_eq!(Gpu::open()?.histogram(&keys, Histogram::even(4, 2, 0..1))?, [1, 2]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn histogram<K: RadixKey>(&self, keys: &[K], histogram: Histogram<K>) -> Result<Vec<u32>> {
+        let (bins, histogram) = (histogram.bins()?, self.prepare(histogram)?);
+        let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
+        self.submit(|commands| histogram.record(commands, &input, &mut counts, keys.len()))?;
+        self.download(&counts)
+    }
+}
+
+fn index_of<T: Item>(found: Indexed<T>) -> Option<usize> {
+    (found.index != u32::MAX).then_some(found.index as usize)
+}

@@ -1,0 +1,172 @@
+//! Operations on each segment of a host slice.
+
+use super::check_lengths;
+use crate::backend::Commands;
+use crate::device::{Argsort, Reduce, Scan, Segmented, Sort, segments};
+use crate::op::Item;
+use crate::plan::Operation;
+use crate::{Error, Gpu, Prepared, Result, Segments};
+use bytemuck::Pod;
+
+/// How a slice is split into segments.
+#[derive(Clone, Copy, Debug)]
+pub enum Split<'a> {
+    /// A segment from each offset up to the next. Items outside all segments are left as they are.
+    Offsets(&'a [u32]),
+    /// Rows of this length.
+    Rows(usize),
+}
+
+impl Split<'_> {
+    /// The number of segments. An offset that descends or is past the items is refused by its position.
+    pub fn count(self, items: usize) -> Result<usize> {
+        let offsets = match self {
+            Self::Rows(len) => return segments::whole_rows(items, len),
+            Self::Offsets(offsets) => offsets,
+        };
+        let mut before = 0;
+        for (position, &value) in offsets.iter().enumerate() {
+            let refusal =
+                |problem| Err(Error::Position { name: "offset", position, value, problem });
+            if value < before {
+                return refusal(format!("but the one before it is {before}"));
+            }
+            if value as usize > items {
+                return refusal(format!("but there are {items} items"));
+            }
+            before = value;
+        }
+        let none = || Error::Invalid("there are no offsets, and n segments need n + 1".into());
+        offsets.len().checked_sub(1).ok_or_else(none)
+    }
+}
+
+/// An operation that is ready for the segments of a slice.
+struct Ready<'a, Op> {
+    gpu: &'a Gpu,
+    operation: Prepared<Segmented<Op>>,
+    split: Split<'a>,
+}
+
+impl<'a, Op> Ready<'a, Op>
+where
+    Segmented<Op>: Operation,
+{
+    fn new(gpu: &'a Gpu, operation: Op, items: usize, split: Split<'a>) -> Result<Self> {
+        let mut segmented = Segmented::new(operation, split.count(items)?);
+        // Knowing this spares a sort the launches that only longer segments need.
+        segmented.longest = match split {
+            Split::Rows(len) => len.try_into().unwrap_or(u32::MAX),
+            Split::Offsets(offsets) => {
+                offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
+            }
+        };
+        let operation = gpu.prepare(segmented)?;
+        Error::check_limit("the number of items", items as u64, operation.item_capacity() as u64)?;
+        Ok(Self { gpu, operation, split })
+    }
+
+    fn submit(
+        &self,
+        record: impl for<'r> FnOnce(&Prepared<Segmented<Op>>, &mut Commands, Segments<'r>) -> Result<()>,
+    ) -> Result<()> {
+        let count = self.operation.capacity();
+        let offsets;
+        let segments = match self.split {
+            Split::Rows(len) => Segments::rows(len, count),
+            Split::Offsets(given) => {
+                offsets = self.gpu.upload(given)?;
+                Segments::offsets(&offsets, count)
+            }
+        };
+        self.gpu.submit(|commands| record(&self.operation, commands, segments)).map(drop)
+    }
+}
+
+impl Gpu {
+    /// Runs any [`Reduce`] on each segment.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let (items, split) = ([5u32, 1, 4, 2], Split::Offsets(&[0, 0, 3, 3, 4]));
+    /// assert_eq!(Gpu::open()?.reduce_segments(&items, split, Reduce::new(4, Sum))?, [0, 10, 0, 2]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn reduce_segments<In: Item, Out: Item>(
+        &self,
+        items: &[In],
+        split: Split,
+        reduce: Reduce<In, Out>,
+    ) -> Result<Vec<Out>> {
+        let ready = Ready::new(self, reduce, items.len(), split)?;
+        let (input, mut results) = (self.upload(items)?, self.buffer(ready.operation.capacity())?);
+        ready.submit(|reduce, commands, segments| {
+            reduce.record(commands, &input, &mut results, segments)
+        })?;
+        self.download(&results)
+    }
+
+    /// Runs any [`Scan`] on each segment, in place.
+    pub fn scan_segments<T: Item>(
+        &self,
+        items: &mut [T],
+        split: Split,
+        scan: Scan<T>,
+    ) -> Result<()> {
+        let ready = Ready::new(self, scan, items.len(), split)?;
+        let mut buffer = self.upload(items)?;
+        ready.submit(|scan, commands, segments| {
+            scan.record_in_place(commands, &mut buffer, segments)
+        })?;
+        self.download_into(&buffer, items)
+    }
+
+    /// Runs any [`Sort`] of keys on each segment.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let mut keys = [3u32, 1, 2, 9, 8, 7];
+    /// Gpu::open()?.sort_segments(&mut keys, Split::Rows(3), Sort::new(6))?;
+    /// assert_eq!(keys, [1, 2, 3, 7, 8, 9]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn sort_segments<K: Pod>(&self, keys: &mut [K], split: Split, sort: Sort<K>) -> Result<()> {
+        let ready = Ready::new(self, sort, keys.len(), split)?;
+        let mut buffer = self.upload(keys)?;
+        ready.submit(|sort, commands, segments| sort.record(commands, &mut buffer, segments))?;
+        self.download_into(&buffer, keys)
+    }
+
+    /// Runs any [`Sort`] of keys and values on each segment.
+    pub fn sort_pairs_segments<K: Pod, V: Pod>(
+        &self,
+        keys: &mut [K],
+        values: &mut [V],
+        split: Split,
+        sort: Sort<K, V>,
+    ) -> Result<()> {
+        check_lengths("values", keys.len(), values.len())?;
+        let ready = Ready::new(self, sort, keys.len(), split)?;
+        let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
+        ready.submit(|sort, commands, segments| {
+            sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
+        })?;
+        self.download_pairs((&key_buffer, keys), (&value_buffer, values))
+    }
+
+    /// Runs any [`Argsort`] on each segment. Indices count from the start of the slice.
+    pub fn argsort_segments<K: Pod>(
+        &self,
+        keys: &[K],
+        split: Split,
+        argsort: Argsort<K>,
+    ) -> Result<Vec<u32>> {
+        let ready = Ready::new(self, argsort, keys.len(), split)?;
+        let (input, mut indices) =
+            (self.upload(keys)?, self.upload(&Vec::from_iter(0..keys.len() as u32))?);
+        ready.submit(|argsort, commands, segments| {
+            argsort.record(commands, &input, &mut indices, segments)
+        })?;
+        self.download(&indices)
+    }
+}

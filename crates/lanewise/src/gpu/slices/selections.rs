@@ -1,0 +1,177 @@
+//! Selections, partitions and runs on host slices.
+
+use super::check_lengths;
+use crate::backend::Commands;
+use crate::device::{ByPredicate, ItemsOnly, Reduce, Repeat, Select, Tally, Unique};
+use crate::op::{Item, Predicate};
+use crate::{Buffer, Error, Gpu, Result};
+use bytemuck::Pod;
+
+impl Gpu {
+    /// The items whose flag is set, in order.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// assert_eq!(Gpu::open()?.select(&[3u32, 1, 4], &[true, false, true])?, [3, 4]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn select<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
+        check_lengths("flags", items.len(), flags.len())?;
+        let select = self.prepare(Select::flagged(items.len()))?;
+        let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
+        self.selected(items.len(), |commands, output, tally| {
+            select.record(commands, &input, &flags, output, tally, items.len())
+        })
+    }
+
+    /// The items that pass the predicate, in order.
+    pub fn select_if<T: Item, P: Predicate<T>>(
+        &self,
+        items: &[T],
+        predicate: P,
+        params: P::Params,
+    ) -> Result<Vec<T>> {
+        self.select_with(items, Select::matching(items.len(), predicate), params)
+    }
+
+    /// Runs any [`Select`] of items by a predicate on a slice.
+    pub fn select_with<In: Item, T: Item, Params: Item>(
+        &self,
+        items: &[In],
+        select: Select<T, ByPredicate<Params>, ItemsOnly, In>,
+        params: Params,
+    ) -> Result<Vec<T>> {
+        let select = self.prepare(select)?;
+        let input = self.upload(items)?;
+        self.selected(items.len(), |commands, output, tally| {
+            select.record(commands, &input, output, tally, params, items.len())
+        })
+    }
+
+    /// The positions of the items that pass the predicate, in order.
+    pub fn positions<T: Item, P: Predicate<T>>(
+        &self,
+        items: &[T],
+        predicate: P,
+        params: P::Params,
+    ) -> Result<Vec<u32>> {
+        let select = self.prepare(Select::matching(items.len(), predicate).indices())?;
+        let input = self.upload(items)?;
+        self.selected(items.len(), |commands, output, tally| {
+            select.record(commands, &input, output, tally, params, items.len())
+        })
+    }
+
+    /// The items whose flag is set and the others, each in order.
+    pub fn partition<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<(Vec<T>, Vec<T>)> {
+        check_lengths("flags", items.len(), flags.len())?;
+        let select = self.prepare(Select::flagged(items.len()).partition())?;
+        let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
+        self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
+            select.record(commands, &input, &flags, kept, rest, tallies, items.len())
+        })
+    }
+
+    /// The items that pass the predicate and the others, each in order.
+    pub fn partition_if<T: Item, P: Predicate<T>>(
+        &self,
+        items: &[T],
+        predicate: P,
+        params: P::Params,
+    ) -> Result<(Vec<T>, Vec<T>)> {
+        let select = self.prepare(Select::matching(items.len(), predicate).partition())?;
+        let input = self.upload(items)?;
+        self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
+            select.record(commands, &input, kept, rest, tallies, params, items.len())
+        })
+    }
+
+    /// One key for each run of neighbours with equal bits.
+    pub fn unique<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
+        let unique = self.prepare(Unique::new(keys.len()))?;
+        let input = self.upload(keys)?;
+        self.selected(keys.len(), |commands, output, tally| {
+            unique.record(commands, &input, output, tally, keys.len())
+        })
+    }
+
+    /// The key and the length of each run of neighbours with equal bits.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let gpu = Gpu::open()?;
+    /// let (keys, lengths) = gpu.run_length_encode(&[7u32, 7, 2, 7])?;
+    /// assert_eq!((&keys[..], &lengths[..]), (&[7, 2, 7][..], &[2, 1, 1][..]));
+    /// assert_eq!(gpu.run_length_decode(&keys, &lengths)?, [7, 7, 2, 7]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn run_length_encode<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
+        let unique = self.prepare(Unique::new(keys.len()).with_lengths())?;
+        let input = self.upload(keys)?;
+        self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
+            unique.record(commands, &input, output, lengths, tally, keys.len())
+        })
+    }
+
+    /// Each item, as many times as its length says.
+    pub fn run_length_decode<T: Pod>(&self, items: &[T], lengths: &[u32]) -> Result<Vec<T>> {
+        check_lengths("lengths", items.len(), lengths.len())?;
+        let total = lengths.iter().copied().map(u64::from).sum();
+        let most = (self.capabilities().binding_bytes / size_of::<T>() as u64).min(u32::MAX.into());
+        Error::check_limit("the sum of the lengths", total, most)?;
+        let repeat = self.prepare(Repeat::new(items.len()))?;
+        let (input, lengths) = (self.upload(items)?, self.upload(lengths)?);
+        self.selected(total as usize, |commands, output, tally| {
+            repeat.record(commands, &input, &lengths, output, tally, items.len())
+        })
+    }
+
+    /// The key of each run of equal keys, and what any [`Reduce`] makes of its values.
+    pub fn reduce_by_key<K: Pod, In: Item, Out: Item>(
+        &self,
+        keys: &[K],
+        values: &[In],
+        reduce: Reduce<In, Out>,
+    ) -> Result<(Vec<K>, Vec<Out>)> {
+        check_lengths("values", keys.len(), values.len())?;
+        let reduce = self.prepare(reduce.by_key::<K>())?;
+        let (input, values) = (self.upload(keys)?, self.upload(values)?);
+        self.selected_twice(keys.len(), 1, |commands, output, results, tally| {
+            reduce.record(commands, &input, &values, output, results, tally, keys.len())
+        })
+    }
+
+    fn upload_flags(&self, flags: &[bool]) -> Result<Buffer<u32>> {
+        self.upload(&Vec::from_iter(flags.iter().map(|&flag| u32::from(flag))))
+    }
+
+    /// The outputs have a tally each, or share one.
+    fn selected_twice<T: Pod, U: Pod>(
+        &self,
+        room: usize,
+        tallies: usize,
+        record: impl FnOnce(
+            &mut Commands,
+            &mut Buffer<T>,
+            &mut Buffer<U>,
+            &mut Buffer<Tally>,
+        ) -> Result<()>,
+    ) -> Result<(Vec<T>, Vec<U>)> {
+        let (mut first, mut second, mut tally) =
+            (self.buffer(room)?, self.buffer(room)?, self.buffer(tallies)?);
+        self.submit(|commands| record(commands, &mut first, &mut second, &mut tally))?;
+        let counts = self.download(&tally)?;
+        let [first_len, second_len] = [0, tallies - 1].map(|i| counts[i].count as usize);
+        Ok((self.download_front(&first, first_len)?, self.download_front(&second, second_len)?))
+    }
+
+    fn selected<T: Pod>(
+        &self,
+        room: usize,
+        record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
+    ) -> Result<Vec<T>> {
+        let (mut output, mut tally) = (self.buffer(room)?, self.buffer(1)?);
+        self.submit(|commands| record(commands, &mut output, &mut tally))?;
+        self.download_front(&output, self.download(&tally)?[0].count as usize)
+    }
+}

@@ -1,0 +1,176 @@
+//! Sorts, and what goes with sorted keys, on host slices.
+
+use super::check_lengths;
+use crate::device::{Argsort, Bounds, Gather, Merge, Sort, TopK};
+use crate::op::RadixKey;
+use crate::{Buffer, Error, Gpu, Result};
+use bytemuck::Pod;
+
+impl Gpu {
+    /// Sorts keys in ascending order. Floats are ordered as by `total_cmp`.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let mut keys = [1.5f32, -2.0, 0.0];
+    /// Gpu::open()?.sort(&mut keys)?;
+    /// assert_eq!(keys, [-2.0, 0.0, 1.5]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn sort<K: RadixKey>(&self, keys: &mut [K]) -> Result<()> {
+        self.sort_with(keys, Sort::new(keys.len()))
+    }
+
+    /// Runs any [`Sort`] of keys on a slice.
+    pub fn sort_with<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
+        let sort = self.prepare(sort)?;
+        let mut buffer = self.upload(keys)?;
+        self.submit(|commands| sort.record(commands, &mut buffer, keys.len()))?;
+        self.download_into(&buffer, keys)
+    }
+
+    /// Stably sorts keys in ascending order, and moves each value with its key.
+    pub fn sort_pairs<K: RadixKey, V: Pod>(&self, keys: &mut [K], values: &mut [V]) -> Result<()> {
+        self.sort_pairs_with(keys, values, Sort::new(keys.len()).values())
+    }
+
+    /// Runs any [`Sort`] of keys and values on slices.
+    pub fn sort_pairs_with<K: Pod, V: Pod>(
+        &self,
+        keys: &mut [K],
+        values: &mut [V],
+        sort: Sort<K, V>,
+    ) -> Result<()> {
+        check_lengths("values", keys.len(), values.len())?;
+        let sort = self.prepare(sort)?;
+        let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
+        self.submit(|commands| {
+            sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
+        })?;
+        self.download_pairs((&key_buffer, keys), (&value_buffer, values))
+    }
+
+    /// Neither slice changes until both results are here, so a failure cannot part the pairs.
+    pub(super) fn download_pairs<K: Pod, V: Pod>(
+        &self,
+        (key_buffer, keys): (&Buffer<K>, &mut [K]),
+        (value_buffer, values): (&Buffer<V>, &mut [V]),
+    ) -> Result<()> {
+        let sorted_values = self.download(value_buffer)?;
+        self.download_into(key_buffer, keys)?;
+        values.copy_from_slice(&sorted_values);
+        Ok(())
+    }
+
+    /// The indices that would stably sort the keys in ascending order.
+    pub fn argsort<K: RadixKey>(&self, keys: &[K]) -> Result<Vec<u32>> {
+        self.argsort_with(keys, Sort::new(keys.len()).indices())
+    }
+
+    /// Runs any [`Argsort`] on a slice.
+    pub fn argsort_with<K: Pod>(&self, keys: &[K], argsort: Argsort<K>) -> Result<Vec<u32>> {
+        let argsort = self.prepare(argsort)?;
+        let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
+        self.submit(|commands| argsort.record(commands, &input, &mut indices, keys.len()))?;
+        self.download(&indices)
+    }
+
+    /// The item at each index. An index past the end is refused by its position.
+    pub fn gather<T: Pod>(&self, items: &[T], indices: &[u32]) -> Result<Vec<T>> {
+        if let Some(position) = indices.iter().position(|&index| index as usize >= items.len()) {
+            return Err(Error::Position {
+                name: "index",
+                position,
+                value: indices[position],
+                problem: format!("but there are {} items", items.len()),
+            });
+        }
+        let gather = self.prepare(Gather::new(indices.len()))?;
+        let (input, positions, mut output) =
+            (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
+        self.submit(|commands| {
+            gather.record(commands, &input, &positions, &mut output, indices.len())
+        })?;
+        self.download(&output)
+    }
+
+    /// The best keys of a [`TopK`], and their indices.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let (best, indices) = Gpu::open()?.top_k(&[4u32, 9, 4, 9], TopK::largest(4, 3))?;
+    /// assert_eq!((best, indices), (vec![9, 9, 4], vec![1, 3, 0]));
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn top_k<K: RadixKey>(&self, keys: &[K], top: TopK<K>) -> Result<(Vec<K>, Vec<u32>)> {
+        let ((count, results), top) = (top.count_and_results(keys.len())?, self.prepare(top)?);
+        let (input, mut best, mut indices) =
+            (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
+        self.submit(|commands| top.record(commands, &input, &mut best, &mut indices, count))?;
+        Ok((self.download(&best)?, self.download(&indices)?))
+    }
+
+    /// Two ascending slices as one.
+    pub fn merge<K: RadixKey>(&self, left: &[K], right: &[K]) -> Result<Vec<K>> {
+        self.merge_with(left, right, Sort::new(left.len() + right.len()).merge())
+    }
+
+    /// Runs any [`Merge`] of keys on slices.
+    pub fn merge_with<K: Pod>(&self, left: &[K], right: &[K], merge: Merge<K>) -> Result<Vec<K>> {
+        let (merge, counts) = (self.prepare(merge)?, (left.len(), right.len()));
+        let (left, right, mut merged) =
+            (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
+        self.submit(|commands| merge.record(commands, &left, &right, &mut merged, counts))?;
+        self.download(&merged)
+    }
+
+    /// Runs any [`Merge`] of keys and values on slices.
+    pub fn merge_pairs_with<K: Pod, V: Pod>(
+        &self,
+        left: (&[K], &[V]),
+        right: (&[K], &[V]),
+        merge: Merge<K, V>,
+    ) -> Result<(Vec<K>, Vec<V>)> {
+        let (merge, counts) = (self.prepare(merge)?, (left.0.len(), right.0.len()));
+        let upload = |(keys, values): (&[K], &[V])| {
+            check_lengths("values", keys.len(), values.len())?;
+            Ok((self.upload(keys)?, self.upload(values)?))
+        };
+        let (left, right) = (upload(left)?, upload(right)?);
+        let (mut keys, mut values) =
+            (self.buffer(counts.0 + counts.1)?, self.buffer(counts.0 + counts.1)?);
+        self.submit(|commands| {
+            merge.record(
+                commands,
+                (&left.0, &left.1),
+                (&right.0, &right.1),
+                (&mut keys, &mut values),
+                counts,
+            )
+        })?;
+        Ok((self.download(&keys)?, self.download(&values)?))
+    }
+
+    /// For each query, how many of the ascending keys are less.
+    pub fn lower_bounds<K: RadixKey>(&self, sorted: &[K], queries: &[K]) -> Result<Vec<u32>> {
+        self.bounds_with(sorted, queries, Sort::new(sorted.len()).lower_bounds(queries.len()))
+    }
+
+    /// For each query, how many of the ascending keys are less or equal.
+    pub fn upper_bounds<K: RadixKey>(&self, sorted: &[K], queries: &[K]) -> Result<Vec<u32>> {
+        self.bounds_with(sorted, queries, Sort::new(sorted.len()).upper_bounds(queries.len()))
+    }
+
+    /// Runs any [`Bounds`] on slices.
+    pub fn bounds_with<K: Pod>(
+        &self,
+        sorted: &[K],
+        queries: &[K],
+        bounds: Bounds<K>,
+    ) -> Result<Vec<u32>> {
+        let (bounds, counts) = (self.prepare(bounds)?, (sorted.len(), queries.len()));
+        let (sorted, queries, mut positions) =
+            (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
+        self.submit(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))?;
+        self.download(&positions)
+    }
+}
