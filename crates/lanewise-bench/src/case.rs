@@ -7,7 +7,7 @@ use lanewise::{Buffer, Commands, Error, Gpu};
 use rayon::prelude::*;
 use std::time::{Duration, Instant};
 
-const RUNS: usize = 11;
+pub const RUNS: usize = 11;
 /// Under Vulkan a card idles at a fraction of its clock, and speeds up only under steady load.
 const WGPU_WARM_UP: Duration = Duration::from_millis(400);
 const CUDA_WARM_UP: Duration = Duration::from_millis(10);
@@ -15,6 +15,9 @@ const CUDA_WARM_UP: Duration = Duration::from_millis(10);
 pub struct Buffers {
     pub inputs: [Buffer<u32>; 2],
     pub outputs: [Buffer<u32>; 2],
+    pub offsets: Buffer<u32>,
+    /// Room for two tallies.
+    pub tally: Buffer<u32>,
 }
 
 pub type Record<'a> = dyn FnMut(&mut Commands, &mut Buffers) -> lanewise::Result<()> + Send + 'a;
@@ -38,7 +41,7 @@ impl<'a> Contender<'a> {
 
 pub struct Case<'a> {
     gpu: &'a Gpu,
-    problem: Problem,
+    pub problem: Problem,
     pub buffers: Buffers,
     read_back: Vec<u32>,
 }
@@ -46,17 +49,19 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(gpu: &'a Gpu, problem: Problem) -> Result<Self> {
         // wgpu cannot bind an empty buffer, and the copy floor needs an output as large as the input.
-        let room = problem.inputs[0].len();
+        let room = problem.inputs[0].len().max(problem.output_words[0]);
         let upload = |words: &[u32]| gpu.upload(if words.is_empty() { &[0] } else { words });
         let buffers = Buffers {
             inputs: [upload(&problem.inputs[0])?, upload(&problem.inputs[1])?],
             outputs: [gpu.buffer(room)?, gpu.buffer(problem.output_words[1].max(1))?],
+            offsets: upload(&problem.offsets)?,
+            tally: gpu.buffer(6)?,
         };
         Ok(Self { gpu, problem, buffers, read_back: vec![0; room] })
     }
 
     pub fn input_bytes(&self) -> usize {
-        self.problem.inputs.iter().map(|words| 4 * words.len()).sum()
+        4 * self.problem.read_words
     }
 
     /// The time to read the inputs and write the outputs once, at the speed of a copy.
@@ -113,9 +118,15 @@ impl<'a> Case<'a> {
 
     /// Runs once more, over outputs that hold something else, and compares them with the CPU's.
     pub fn verify(&mut self, contender: &mut Contender) -> Result<bool> {
+        self.verify_first(contender, 2)
+    }
+
+    pub fn verify_first(&mut self, contender: &mut Contender, outputs: usize) -> Result<bool> {
         self.fill_outputs()?;
         self.run(contender)?;
-        for (output, expected) in self.buffers.outputs.iter().zip(&self.problem.expected) {
+        for (output, expected) in
+            self.buffers.outputs.iter().zip(&self.problem.expected).take(outputs)
+        {
             let found = &mut self.read_back[..expected.len()];
             self.gpu.download_into(output, found)?;
             if !found.par_chunks(1 << 16).zip(expected.par_chunks(1 << 16)).all(|(a, b)| a == b) {
@@ -126,7 +137,7 @@ impl<'a> Case<'a> {
     }
 
     fn fill_outputs(&self) -> Result<()> {
-        let Buffers { inputs, outputs } = &self.buffers;
+        let Buffers { inputs, outputs, .. } = &self.buffers;
         self.gpu.submit(|commands| {
             inputs.iter().zip(outputs).try_for_each(|(from, to)| copy(commands, from, to))
         })?;

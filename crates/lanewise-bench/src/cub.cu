@@ -1,6 +1,11 @@
 // CUB's side of the benchmark: one C entry point for each row, on the default stream.
 #include <cub/cub.cuh>
 #include <cub/version.cuh>
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+#include <thrust/gather.h>
+#include <thrust/iterator/constant_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +16,10 @@ struct Call {
   std::size_t scratch_bytes;
   void *inputs[2];
   void *outputs[2];
+  std::uint32_t *offsets;
+  std::uint32_t *tally;
   int count;
+  int segments;
 };
 
 namespace {
@@ -134,6 +142,19 @@ int launch(Call *call, void (*kernel)(const u32 *, u32 *), int len) {
   return cudaGetLastError();
 }
 
+struct Repeated {
+  __host__ __device__ auto operator()(u32 item) const {
+    return thrust::constant_iterator<u32>(item);
+  }
+};
+
+struct PlaceIn {
+  u32 *items;
+  __host__ __device__ u32 *operator()(u32 offset) const {
+    return items + offset;
+  }
+};
+
 } // namespace
 
 extern "C" {
@@ -173,6 +194,115 @@ int bin_pixels(Call *call) {
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
       output<u32>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
       call->count, 0, id_bits);
+}
+
+int segmented_sort(Call *call) {
+  return cub::DeviceSegmentedSort::StableSortPairs(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
+      call->count, call->segments, call->offsets, call->offsets + 1);
+}
+
+int segmented_reduce(Call *call) {
+  return cub::DeviceSegmentedReduce::Sum(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), call->segments, call->offsets, call->offsets + 1);
+}
+
+int scan_by_key(Call *call) {
+  return cub::DeviceScan::InclusiveSumByKey(
+      call->scratch, call->scratch_bytes, input<u32>(call, 1),
+      input<u32>(call, 0), output<u32>(call, 0), call->count);
+}
+
+int partition(Call *call) {
+  return cub::DevicePartition::If(call->scratch, call->scratch_bytes,
+                                  input<u32>(call, 0), output<u32>(call, 0),
+                                  call->tally, call->count, IsOdd{});
+}
+
+int unique(Call *call) {
+  return cub::DeviceSelect::Unique(call->scratch, call->scratch_bytes,
+                                   input<u32>(call, 0), output<u32>(call, 0),
+                                   call->tally, call->count);
+}
+
+int encode(Call *call) {
+  return cub::DeviceRunLengthEncode::Encode(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), output<u32>(call, 1), call->tally, call->count);
+}
+
+// CUB has no decoder. A scan finds each run's place, and a batched copy fills it.
+int decode(Call *call) {
+  std::size_t scan_bytes = call->scratch_bytes;
+  const int error =
+      cub::DeviceScan::ExclusiveSum(call->scratch, scan_bytes, input<u32>(call, 1),
+                                    call->offsets, call->segments);
+  if (error != 0) {
+    return error;
+  }
+  const int result = cub::DeviceCopy::Batched(
+      call->scratch, call->scratch_bytes,
+      thrust::make_transform_iterator(input<u32>(call, 0), Repeated{}),
+      thrust::make_transform_iterator(call->offsets,
+                                      PlaceIn{output<u32>(call, 0)}),
+      input<u32>(call, 1), call->segments);
+  call->scratch_bytes = cuda::std::max(call->scratch_bytes, scan_bytes);
+  return result;
+}
+
+int reduce_by_key(Call *call) {
+  return cub::DeviceReduce::ReduceByKey(
+      call->scratch, call->scratch_bytes, input<u32>(call, 1),
+      output<u32>(call, 0), input<u32>(call, 0), output<u32>(call, 1),
+      call->tally, cuda::std::plus<>{}, call->count);
+}
+
+int histogram_even(Call *call) {
+  return cub::DeviceHistogram::HistogramEven(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), call->segments + 1, u64{0}, u64{1} << 32U,
+      call->count);
+}
+
+int histogram_range(Call *call) {
+  return cub::DeviceHistogram::HistogramRange(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), call->segments + 1, call->offsets, call->count);
+}
+
+int sort_by(Call *call) {
+  return cub::DeviceMergeSort::StableSortKeysCopy(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0),
+      output<u32>(call, 0), call->count, Less{});
+}
+
+int merge(Call *call) {
+  const int left = call->count / 2;
+  return cub::DeviceMerge::MergeKeys(
+      call->scratch, call->scratch_bytes, input<u32>(call, 0), left,
+      input<u32>(call, 1), call->count - left, output<u32>(call, 0), Less{});
+}
+
+// These two are Thrust's, which comes with CUB.
+int lower_bound(Call *call) {
+  if (call->scratch != nullptr) {
+    const u32 *keys = input<u32>(call, 1);
+    const u32 *queries = input<u32>(call, 0);
+    thrust::lower_bound(thrust::cuda::par_nosync, keys, keys + call->count,
+                        queries, queries + call->count, output<u32>(call, 0));
+  }
+  return cudaGetLastError();
+}
+
+int gather(Call *call) {
+  if (call->scratch != nullptr) {
+    const u32 *indices = input<u32>(call, 0);
+    thrust::gather(thrust::cuda::par_nosync, indices, indices + call->count,
+                   input<u32>(call, 1), output<u32>(call, 0));
+  }
+  return cudaGetLastError();
 }
 
 int group_reduce(Call *call) { return launch(call, repeat_sum<false>, 1); }

@@ -17,7 +17,10 @@ struct Call {
     scratch_bytes: usize,
     inputs: [u64; 2],
     outputs: [u64; 2],
+    offsets: u64,
+    tally: u64,
     count: i32,
+    segments: i32,
 }
 
 type Entry = unsafe extern "C" fn(*mut Call) -> i32;
@@ -97,7 +100,10 @@ impl Cub {
             scratch_bytes: 0,
             inputs: buffers.inputs.each_ref().map(address),
             outputs: buffers.outputs.each_ref().map(address),
+            offsets: address(&buffers.offsets),
+            tally: address(&buffers.tally),
             count: n.try_into()?,
+            segments: (buffers.offsets.len() - 1).try_into()?,
         };
         run(&mut call)?;
         let scratch = gpu.buffer::<u32>(call.scratch_bytes.div_ceil(4))?;

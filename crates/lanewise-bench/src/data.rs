@@ -117,3 +117,26 @@ impl Data {
         words
     }
 }
+
+/// The lengths of segments or runs.
+#[derive(Clone, Copy)]
+pub enum Lengths {
+    All(usize),
+    /// The share of lengths above `len` is `1 / len`.
+    PowerLaw,
+}
+
+impl Lengths {
+    /// Those that cover `n` items.
+    pub fn offsets(self, n: usize) -> Vec<u32> {
+        let len = |index| match self {
+            Self::All(len) => len,
+            Self::PowerLaw => fraction(index, 0).recip() as usize,
+        };
+        let mut offsets = vec![0];
+        while let Some(&last) = offsets.last().filter(|&&last| (last as usize) < n) {
+            offsets.push(n.min(last as usize + len(offsets.len() as u64)) as u32);
+        }
+        offsets
+    }
+}

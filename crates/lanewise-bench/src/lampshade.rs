@@ -65,6 +65,6 @@ pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>
             });
             Contender { in_place: true, ..in_place }
         }
-        Kind::Sort { .. } | Kind::Collective { .. } => return None,
+        Kind::Sort { .. } | Kind::Collective { .. } | Kind::Primitive(_) => return None,
     })
 }

@@ -7,10 +7,12 @@ mod data;
 mod lampshade;
 mod materials;
 mod plot;
+mod primitives;
 mod report;
 mod rows;
 mod slices;
 mod sorts;
+mod torch;
 mod tuning;
 
 use anyhow::{Result, ensure};
@@ -19,9 +21,10 @@ use clap::Parser;
 use cub::Cub;
 use data::Data;
 use lanewise::{Error, Gpu};
+use primitives::Primitive;
 use rayon::prelude::*;
 use report::{Measured, Report};
-use rows::{ROWS, Row};
+use rows::{Kind, ROWS, Row, WGPU_ALLOWANCE};
 use std::path::PathBuf;
 use tuning::Tuning;
 
@@ -31,11 +34,11 @@ struct Options {
     /// The devices to time [default: the first CUDA device and the first wgpu device]
     #[arg(long, env = "LANEWISE_DEVICE", value_delimiter = ',')]
     device: Vec<String>,
-    /// The rows to time [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = clap::builder::PossibleValuesParser::new(ROWS.iter().map(|row| row.name).chain(materials::ROWS)))]
+    /// The rows to time. A name that ends in * stands for all that start so [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = parse_row)]
     rows: Vec<String>,
     /// Numbers of items, such as 100003 or 2^20
-    #[arg(long, value_delimiter = ',', value_parser = parse_size, default_value = "2^16,2^20,2^24,2^26,2^28")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_size, default_value = "2^16,2^20,2^22,2^24,2^26,2^28")]
     sizes: Vec<usize>,
     /// The distributions of the items
     #[arg(long, value_delimiter = ',', default_value = "uniform")]
@@ -65,6 +68,16 @@ struct Options {
     /// Where CUB's harness is built and kept
     #[arg(long, default_value = "target/cub")]
     cub_folder: PathBuf,
+}
+
+fn names_row(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+}
+
+fn parse_row(pattern: &str) -> Result<String> {
+    let names = Vec::from_iter(ROWS.iter().map(|row| row.name).chain(materials::ROWS));
+    ensure!(names.iter().any(|name| names_row(pattern, name)), "the rows are {}", names.join(", "));
+    Ok(pattern.into())
 }
 
 fn parse_size(text: &str) -> Result<usize> {
@@ -99,24 +112,25 @@ fn main() -> Result<()> {
             Cub::load(&options.cub_folder, stream.context().compute_capability()?)
         };
         let cub = gpu.as_cuda().filter(|_| !options.slices).map(load).transpose()?;
-        let is_wanted =
-            |name: &str| options.rows.is_empty() || options.rows.iter().any(|row| row == name);
-        let mut report = |measured: Vec<Measured>| {
-            measured.iter().for_each(|measured| println!("{measured}"));
-            rows.extend(measured);
+        let is_wanted = |name: &str| {
+            options.rows.is_empty() || options.rows.iter().any(|row| names_row(row, name))
+        };
+        let report = |measured: Vec<Measured>| {
+            measured.into_iter().inspect(|measured| println!("{measured}"))
         };
         for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
             for &data in row.data(&options.data) {
                 for &n in options.sizes.iter().filter(|&&n| row.runs_at(n, data)) {
-                    report(match options.slices {
+                    let measured = match options.slices {
                         true => measure_slices(gpu, row, data, n, options.seed)?,
-                        false => measure(gpu, cub.as_ref(), row, data, n, &options)?,
-                    });
+                        false => measure(gpu, cub.as_ref(), row, data, n, &options, &rows)?,
+                    };
+                    rows.extend(report(measured));
                 }
             }
         }
         for name in materials::ROWS.into_iter().filter(|name| is_wanted(name) && !options.slices) {
-            report(materials::measure(gpu, cub.as_ref(), name, options.seed)?);
+            rows.extend(report(materials::measure(gpu, cub.as_ref(), name, options.seed)?));
         }
     }
 
@@ -147,6 +161,7 @@ fn measure(
     data: Data,
     n: usize,
     options: &Options,
+    earlier: &[Measured],
 ) -> Result<Vec<Measured>> {
     let tunings =
         if options.shapes.is_empty() { &[Tuning::default()] } else { &options.shapes[..] };
@@ -170,19 +185,28 @@ fn measure(
     let is_cuda = cub.is_some();
     let mut case = Case::new(gpu, row.problem(data, options.seed, n, gpu))?;
     let floor_ms = case.floor_ms()?;
-    let peers = match (row.own_peer(gpu, n, data), cub) {
-        (Some((name, peer)), _) => vec![Contender::new(name.into(), peer?.record)],
-        (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
-        (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
-    };
-    let timed = peers.into_iter().filter_map(|mut peer| match time_peer(&mut case, &mut peer) {
-        Ok(ms) => Some((peer.name, row.allowance(ms))),
-        Err(error) => {
-            eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name);
-            None
+    let peer = match (row.kind, cub) {
+        (Kind::Primitive(_), None) => {
+            let is_same = |other: &&Measured| {
+                (&*other.name, &*other.backend, other.n, &other.data)
+                    == (row.name, "cuda", n, &data.name())
+            };
+            let on_cuda =
+                earlier.iter().filter(is_same).map(|other| other.ms).min_by(f64::total_cmp);
+            on_cuda
+                .map(|ms| (format!("{WGPU_ALLOWANCE} times the time on CUDA"), WGPU_ALLOWANCE * ms))
         }
-    });
-    let peer = timed.min_by(|one, other| one.1.total_cmp(&other.1));
+        (Kind::Primitive(Primitive::TopK { k, row_len }), Some(_)) => {
+            let timed = torch::time_top_k(&case.problem.inputs[0], k, row_len.unwrap_or(n));
+            timed
+                .inspect_err(|error| {
+                    eprintln!("PyTorch has no time for {} of {n}: {error}", row.name)
+                })
+                .ok()
+        }
+        _ => fastest_peer(gpu, cub, row, data, n, &mut case)?,
+    };
+    let headroom = peer.as_ref().map_or(0.0, |&(_, ms)| ms / floor_ms);
 
     let mut results = Vec::new();
     for (tuning, ready) in runnable {
@@ -197,7 +221,7 @@ fn measure(
             peer_ms: peer.as_ref().map(|&(_, ms)| ms),
             floor_ms,
             verified: case.verify(&mut lanewise)?,
-            target: row.target(is_cuda, n, data),
+            target: row.target(is_cuda, n, data, headroom),
             scratch_share: ready.scratch_bytes as f64 / case.input_bytes() as f64,
             record_us: case.time_recording(&mut lanewise)?,
             shape: tuning.name.clone(),
@@ -206,6 +230,30 @@ fn measure(
         results.push(measured);
     }
     Ok(results)
+}
+
+/// The name and the time of the fastest peer that runs on the case's own buffers.
+fn fastest_peer(
+    gpu: &Gpu,
+    cub: Option<&Cub>,
+    row: &Row,
+    data: Data,
+    n: usize,
+    case: &mut Case,
+) -> Result<Option<(String, f64)>> {
+    let peers = match (row.own_peer(gpu, n, data), cub) {
+        (Some((name, peer)), _) => vec![Contender::new(name.into(), peer?.record)],
+        (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
+        (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
+    };
+    let timed = peers.into_iter().filter_map(|mut peer| match time_peer(case, &mut peer) {
+        Ok(ms) => Some((peer.name, row.allowance(ms))),
+        Err(error) => {
+            eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name);
+            None
+        }
+    });
+    Ok(timed.min_by(|one, other| one.1.total_cmp(&other.1)))
 }
 
 fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Result<Vec<Measured>> {
@@ -232,6 +280,6 @@ fn backend(gpu: &Gpu) -> &'static str {
 
 fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<f64> {
     let ms = case.time(peer)?;
-    ensure!(case.verify(peer)?, "its result is wrong");
+    ensure!(case.verify_first(peer, case.problem.peer_outputs)?, "its result is wrong");
     Ok(ms)
 }

@@ -63,10 +63,7 @@ pub fn measure(
     }
     let measure = |(data, map): (&str, MaterialMap)| {
         let inputs = [map.ids.clone(), (0..PIXELS as u32).collect()];
-        let mut case = Case::new(
-            gpu,
-            Problem { inputs, expected: [vec![], vec![]], output_words: [PIXELS; 2] },
-        )?;
+        let mut case = Case::new(gpu, Problem::new(inputs, [vec![], vec![]], [PIXELS; 2]))?;
         let read_ms = case.floor_ms()? / 2.0;
         let Timing { ms, peer, target, verified } = match name {
             "classify-tiles" => classify(gpu, &mut case, &map, false, read_ms),

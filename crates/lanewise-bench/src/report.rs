@@ -33,13 +33,13 @@ pub struct Measured {
     pub stages: Vec<(String, f64)>,
 }
 
-pub const HEADING: &str = "row                 backend          n data                 ms   peer ms  ratio target  floor ms scratch record us";
+pub const HEADING: &str = "row                              backend          n data                 ms   peer ms  ratio target  floor ms scratch record us";
 
 impl std::fmt::Display for Measured {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { name, backend, n, ms, floor_ms, target, record_us, .. } = self;
         let n = if n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() };
-        write!(f, "{name:19} {backend:7} {n:>10} {:14} {ms:8.4}", self.data)?;
+        write!(f, "{name:32} {backend:7} {n:>10} {:14} {ms:8.4}", self.data)?;
         match self.peer_ms {
             Some(peer_ms) => write!(f, " {peer_ms:9.4} {:6.2} {target:6.2}", peer_ms / ms)?,
             None => write!(f, " {:>9} {:>6} {:>6}", "-", "-", "-")?,

@@ -3,8 +3,10 @@
 use crate::case::{Buffers, Contender, Record};
 use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
+use crate::data::Lengths::{All, PowerLaw};
+use crate::primitives::Primitive as P;
 use crate::sorts::{Form, Sorting};
-use crate::tuning::Tuning;
+use crate::tuning::{Tuning, shaped};
 use anyhow::Result;
 use lanewise::plan::Operation;
 use lanewise::prelude::*;
@@ -18,6 +20,7 @@ pub enum Kind {
     /// Keeps the odd items: by a predicate beside CUB, and by `u32` flags beside lampshade.
     Select,
     Sort(Sorting),
+    Primitive(P),
     /// `beside_tree` makes the peer the same work without wave operations.
     Collective {
         which: Collective,
@@ -28,12 +31,17 @@ pub enum Kind {
 pub struct Row {
     pub name: &'static str,
     pub kind: Kind,
-    /// The ratio aimed at: to CUB for 2^28 items, or to a collective's peer.
+    /// The ratio aimed at: to CUB for 2^28 items or 2^26 in segments, or to a collective's peer.
     full_size_target: f64,
 }
 
 const FEW_BITS: &str = "sort-u32-below65536";
+/// Stands for twice the peer's speed, or the floor and a quarter if that is slower; never behind.
+const NO_HEADLINE: f64 = 0.0;
+/// How much longer than on CUDA a primitive may take on wgpu.
+pub const WGPU_ALLOWANCE: f64 = 1.5;
 
+#[rustfmt::skip]
 pub const ROWS: &[Row] = &[
     Row { name: "reduce-u32", kind: Kind::Reduce, full_size_target: 1.0 },
     Row { name: "scan-u32", kind: Kind::Scan, full_size_target: 1.2 },
@@ -47,6 +55,36 @@ pub const ROWS: &[Row] = &[
     Row::sort("sort-u8", 1, Form::Keys, 1.0),
     Row::sort(FEW_BITS, 4, Form::Keys, 2.0),
     Row::sort("sort-u32-gpu-count", 4, Form::GpuCount, 1.0),
+    Row::primitive("segmented-sort-u32-u32-len32", P::SegmentedSort(All(32)), 3.0),
+    Row::primitive("segmented-sort-u32-u32-len256", P::SegmentedSort(All(256)), 20.0),
+    Row::primitive("segmented-sort-u32-u32-len4096", P::SegmentedSort(All(4096)), 2.0),
+    Row::primitive("segmented-sort-u32-u32-len65536", P::SegmentedSort(All(65536)), 2.0),
+    Row::primitive("segmented-sort-u32-u32-power-law", P::SegmentedSort(PowerLaw), NO_HEADLINE),
+    Row::primitive("segmented-reduce-u32-len32", P::SegmentedReduce(All(32)), 20.0),
+    Row::primitive("segmented-reduce-u32-len4096", P::SegmentedReduce(All(4096)), 1.0),
+    Row::primitive("segmented-reduce-u32-power-law", P::SegmentedReduce(PowerLaw), NO_HEADLINE),
+    Row::primitive("segmented-scan-u32-len32", P::SegmentedScan(All(32)), NO_HEADLINE),
+    Row::primitive("segmented-scan-u32-power-law", P::SegmentedScan(PowerLaw), NO_HEADLINE),
+    Row::primitive("unique-u32-len4", P::Unique(All(4)), NO_HEADLINE),
+    Row::primitive("unique-u32-power-law", P::Unique(PowerLaw), NO_HEADLINE),
+    Row::primitive("run-length-encode-u32-len4", P::Encode(All(4)), NO_HEADLINE),
+    Row::primitive("run-length-encode-u32-power-law", P::Encode(PowerLaw), NO_HEADLINE),
+    Row::primitive("run-length-decode-u32-len4", P::Decode(All(4)), NO_HEADLINE),
+    Row::primitive("run-length-decode-u32-power-law", P::Decode(PowerLaw), NO_HEADLINE),
+    Row::primitive("reduce-by-key-u32-len4", P::ReduceByKey(All(4)), NO_HEADLINE),
+    Row::primitive("reduce-by-key-u32-power-law", P::ReduceByKey(PowerLaw), NO_HEADLINE),
+    Row::primitive("scan-by-key-u32-len4", P::ScanByKey(All(4)), NO_HEADLINE),
+    Row::primitive("scan-by-key-u32-power-law", P::ScanByKey(PowerLaw), NO_HEADLINE),
+    Row::primitive("partition-half-u32", P::Partition, NO_HEADLINE),
+    Row::primitive("histogram-u32-bins256", P::Histogram { bins: 256, is_even: true }, NO_HEADLINE),
+    Row::primitive("histogram-u32-bins1048576", P::Histogram { bins: 1 << 20, is_even: true }, NO_HEADLINE),
+    Row::primitive("histogram-u32-edges256", P::Histogram { bins: 256, is_even: false }, NO_HEADLINE),
+    Row::primitive("top-k-i32-k100", P::TopK { k: 100, row_len: None }, NO_HEADLINE),
+    Row::primitive("top-k-i32-k50-len32768", P::TopK { k: 50, row_len: Some(1 << 15) }, NO_HEADLINE),
+    Row::primitive("sort-by-u32", P::SortBy, 1.5),
+    Row::primitive("merge-u32", P::Merge, NO_HEADLINE),
+    Row::primitive("lower-bound-u32", P::LowerBound, NO_HEADLINE),
+    Row::primitive("gather-u32", P::Gather, NO_HEADLINE),
     Row::collective("group-reduce", Collective::GroupReduce, false, 1.0),
     Row::collective("group-scan", Collective::GroupScan, false, 1.0),
     Row::collective("wave-sort", Collective::WaveSort, false, 1.5),
@@ -62,6 +100,19 @@ pub struct Problem {
     /// The words that each output starts with.
     pub expected: [Vec<u32>; 2],
     pub output_words: [usize; 2],
+    /// Those of segments or runs, or the edges of bins.
+    pub offsets: Vec<u32>,
+    /// The words that Lanewise must read.
+    pub read_words: usize,
+    /// How many of the outputs the peer lays out as Lanewise does.
+    pub peer_outputs: usize,
+}
+
+impl Problem {
+    pub fn new(inputs: [Vec<u32>; 2], expected: [Vec<u32>; 2], output_words: [usize; 2]) -> Self {
+        let read_words = inputs[0].len() + inputs[1].len();
+        Self { inputs, expected, output_words, offsets: Vec::new(), read_words, peer_outputs: 2 }
+    }
 }
 
 /// Lanewise, ready to run a row.
@@ -92,6 +143,10 @@ impl Row {
         Self { name, kind: Kind::Collective { which, beside_tree }, full_size_target }
     }
 
+    const fn primitive(name: &'static str, primitive: P, full_size_target: f64) -> Self {
+        Self { name, kind: Kind::Primitive(primitive), full_size_target }
+    }
+
     const fn sort(name: &'static str, key_bytes: usize, form: Form, full_size_target: f64) -> Self {
         Self { name, kind: Kind::Sort(Sorting { key_bytes, form }), full_size_target }
     }
@@ -104,6 +159,7 @@ impl Row {
     pub fn runs_at(&self, n: usize, data: Data) -> bool {
         match self.kind {
             Kind::Sort(sorting) => sorting.runs_at(n, data),
+            Kind::Primitive(primitive) => primitive.runs_at(n, data),
             Kind::Collective { .. } => data.suits(1) && Collective::runs_at(n),
             _ => data.suits(1),
         }
@@ -111,6 +167,9 @@ impl Row {
 
     /// The row whose entry point in CUB's harness serves this one.
     pub fn peer_name(&self, data: Data) -> String {
+        if let Kind::Primitive(primitive) = self.kind {
+            return primitive.peer_name().into();
+        }
         let name = match self.name {
             "argsort-u32" => "sort-u32-u32",
             FEW_BITS => "sort-u32",
@@ -145,9 +204,20 @@ impl Row {
         }
     }
 
-    /// The ratio to the peer that Lanewise aims at.
-    pub fn target(&self, is_cuda: bool, n: usize, data: Data) -> f64 {
+    /// The ratio to the peer that Lanewise aims at. `headroom` is the peer's time over the floor.
+    pub fn target(&self, is_cuda: bool, n: usize, data: Data, headroom: f64) -> f64 {
         match (is_cuda, self.kind) {
+            (false, Kind::Primitive(_)) => 1.0,
+            (true, Kind::Primitive(primitive)) => {
+                let full_size = if matches!(primitive, P::SortBy) { 1 << 28 } else { 1 << 26 };
+                match self.full_size_target != NO_HEADLINE
+                    && n == full_size
+                    && data == Data::Uniform
+                {
+                    true => self.full_size_target,
+                    false => (headroom / 1.25).clamp(1.0, 2.0),
+                }
+            }
             (_, Kind::Sort(Sorting { form: Form::GpuCount, .. })) => 1.0,
             _ if data != Data::Uniform && self.name != FEW_BITS => 1.0,
             (_, Kind::Collective { .. }) => self.full_size_target,
@@ -164,6 +234,7 @@ impl Row {
         let is_cuda = gpu.as_cuda().is_some();
         let items = match self.kind {
             Kind::Sort(sorting) => return sorting.problem(data, seed, n),
+            Kind::Primitive(primitive) => return primitive.problem(data, seed, n),
             _ => data.generate(seed, n, 1),
         };
         let (second, expected, output_words) = match self.kind {
@@ -186,45 +257,46 @@ impl Row {
                 let count = vec![kept.len() as u32];
                 (flags, [kept, count], [n, 3])
             }
-            Kind::Sort(_) => unreachable!("a sort has made its own"),
+            Kind::Sort(_) | Kind::Primitive(_) => unreachable!("these have made their own"),
         };
-        Problem { inputs: [items, second], expected, output_words }
+        Problem::new([items, second], expected, output_words)
     }
 
     pub fn ready(&self, gpu: &Gpu, n: usize, data: Data, tuning: &Tuning) -> Result<Ready> {
-        macro_rules! shaped {
-            ($operation:expr) => {
-                match tuning.shape {
-                    Some(shape) => $operation.shape(shape),
-                    None => $operation,
-                }
-            };
-        }
         match self.kind {
-            Kind::Reduce => {
-                ready(gpu, shaped!(Reduce::<u32>::new(n, Sum)), move |reduce, commands, buffers| {
+            Kind::Reduce => ready(
+                gpu,
+                shaped!(tuning, Reduce::<u32>::new(n, Sum)),
+                move |reduce, commands, buffers| {
                     reduce.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
-                })
-            }
-            Kind::Scan => {
-                ready(gpu, shaped!(Scan::<u32>::new(n, Sum)), move |scan, commands, buffers| {
+                },
+            ),
+            Kind::Scan => ready(
+                gpu,
+                shaped!(tuning, Scan::<u32>::new(n, Sum)),
+                move |scan, commands, buffers| {
                     scan.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
-                })
-            }
-            Kind::Select if gpu.as_cuda().is_some() => {
-                ready(gpu, shaped!(Select::matching(n, IsOdd)), move |select, commands, buffers| {
+                },
+            ),
+            Kind::Select if gpu.as_cuda().is_some() => ready(
+                gpu,
+                shaped!(tuning, Select::matching(n, IsOdd)),
+                move |select, commands, buffers| {
                     let [kept, tally] = &mut buffers.outputs;
                     select.record(commands, &buffers.inputs[0], kept, writing(tally), (), n)
-                })
-            }
-            Kind::Select => {
-                ready(gpu, shaped!(Select::<u32>::flagged(n)), move |select, commands, buffers| {
+                },
+            ),
+            Kind::Select => ready(
+                gpu,
+                shaped!(tuning, Select::<u32>::flagged(n)),
+                move |select, commands, buffers| {
                     let ([items, flags], [kept, tally]) = (&buffers.inputs, &mut buffers.outputs);
                     select.record(commands, items, flags, kept, writing(tally), n)
-                })
-            }
+                },
+            ),
             Kind::Collective { which, .. } => ready_launch(gpu, which.launch(n), n),
             Kind::Sort(sorting) => sorting.ready(gpu, n, data, tuning),
+            Kind::Primitive(primitive) => primitive.ready(gpu, n, tuning),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The one-line calls on host slices, by the host's clock, beside their transfers alone.
 
 use crate::case::median;
+use crate::data::Lengths;
+use crate::primitives::Primitive;
 use crate::rows::{IsOdd, Kind, Problem};
 use crate::sorts::{Form, Sorting};
 use anyhow::Result;
@@ -22,6 +24,19 @@ pub fn time(gpu: &Gpu, kind: Kind, problem: &Problem) -> Option<Result<SliceTimi
         Kind::Scan => |gpu, items| gpu.inclusive_scan(items, Sum),
         Kind::Select => |gpu, items| gpu.select_if(items, IsOdd, ()).map(|kept| *items = kept),
         Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => |gpu, items| gpu.sort(items),
+        Kind::Primitive(Primitive::SortBy) => |gpu, items| {
+            let sort = Sort::by(items.len(), Ascending);
+            gpu.sort_with(items, sort)
+        },
+        Kind::Primitive(Primitive::Unique(_)) => {
+            |gpu, items| gpu.unique(items).map(|kept| *items = kept)
+        }
+        Kind::Primitive(Primitive::SegmentedReduce(Lengths::All(32))) => |gpu, items| {
+            let offsets = Lengths::All(32).offsets(items.len());
+            let sums =
+                gpu.reduce_segments(items, Split::Offsets(&offsets), Reduce::new(items.len(), Sum));
+            sums.map(|sums| *items = sums)
+        },
         _ => return None,
     };
     let (input, expected) = (&problem.inputs[0], &problem.expected[0]);

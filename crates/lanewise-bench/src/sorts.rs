@@ -81,7 +81,7 @@ impl Sorting {
             .par_chunks(4)
             .map(bytemuck::pod_read_unaligned::<u32>);
         let output_words = [words.len(), indices.len()];
-        Problem { inputs: [words, second], expected: [keys.collect(), indices], output_words }
+        Problem::new([words, second], [keys.collect(), indices], output_words)
     }
 
     /// For a count on the GPU, a sort that was prepared for just that count.

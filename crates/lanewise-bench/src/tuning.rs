@@ -10,6 +10,17 @@ pub struct Tuning {
     pub buckets: Option<Buckets>,
 }
 
+/// An operation with the tuning's shape, if it has one.
+macro_rules! shaped {
+    ($tuning:expr, $operation:expr) => {
+        match $tuning.shape {
+            Some(shape) => $operation.shape(shape),
+            None => $operation,
+        }
+    };
+}
+pub(crate) use shaped;
+
 fn numbers<const N: usize>(text: &str) -> Result<[u32; N]> {
     let numbers = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
     numbers

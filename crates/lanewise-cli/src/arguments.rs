@@ -1,11 +1,12 @@
 //! The command line's grammar.
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use lanewise::device::Edge;
 use lanewise_cli::materials::Mode;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-/// GPU parallel primitives, on one-dimensional NumPy .npy files of 32- or 64-bit numbers.
+/// GPU parallel primitives, on NumPy .npy files. An array of several dimensions is worked on row by row.
 #[derive(Parser)]
 #[command(name = "lanewise", version)]
 pub struct Arguments {
@@ -56,58 +57,134 @@ pub struct Classification {
 #[derive(Subcommand)]
 pub enum ArrayCommand {
     /// Combines all items into one. Integers wrap; min and max skip NaN
-    Reduce {
-        /// The items
-        input: PathBuf,
-        /// How to combine them
-        #[arg(long, default_value = "sum")]
-        op: Reduction,
-        /// Where to write the result [default: print it]
-        #[arg(short, long)]
-        output: Option<PathBuf>,
-    },
+    Reduce(Reducing),
     /// Combines each item with those before it
-    Scan {
-        /// The items
-        input: PathBuf,
-        /// Where to write the results
-        #[arg(short, long)]
-        output: PathBuf,
-        /// How to combine them
-        #[arg(long, default_value = "sum")]
-        op: Operator,
-        /// Leaves each item out of its own result
-        #[arg(long)]
-        exclusive: bool,
-    },
+    Scan(Scanning),
     /// Keeps the items whose flag is not zero, in order
-    Select {
-        /// The items
-        input: PathBuf,
-        /// A bool or an integer for each item
-        #[arg(long)]
-        flags: PathBuf,
-        /// Where to write the kept items
-        #[arg(short, long)]
-        output: PathBuf,
-    },
+    Select(Selecting),
+    /// Collapses each run of neighbours with equal bits into one
+    Unique(Collapsing),
     /// Sorts stably. Floats are in IEEE 754 total order
-    Sort {
-        /// The keys
-        input: PathBuf,
-        /// Where to write the sorted keys
-        #[arg(short, long)]
-        output: PathBuf,
-        /// Puts the greatest key first
-        #[arg(long)]
-        descending: bool,
-        /// Where to write each sorted key's index in the input, as uint32
-        #[arg(long)]
-        indices: Option<PathBuf>,
-        /// Orders by bits A to B - 1 of each key alone
-        #[arg(long, value_name = "A..B", value_parser = parse_bits)]
-        bits: Option<Range<u32>>,
-    },
+    Sort(Sorting),
+    /// Counts the items in bins of one width. The upper edge and NaN fall in no bin
+    Histogram(Counting),
+    /// Finds the largest items, best first. Ties go to the lowest index
+    TopK(Ranking),
+}
+
+#[derive(Args)]
+pub struct Segmenting {
+    /// Works on each segment by itself: n + 1 ascending integer offsets make n segments
+    #[arg(long, value_name = "OFFSETS")]
+    pub segments: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Reducing {
+    /// The items
+    pub input: PathBuf,
+    /// How to combine them
+    #[arg(long, default_value = "sum")]
+    pub op: Reduction,
+    /// Where to write the results [default: print them, one on each line]
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub split: Segmenting,
+}
+
+#[derive(Args)]
+pub struct Scanning {
+    /// The items
+    pub input: PathBuf,
+    /// Where to write the results
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// How to combine them
+    #[arg(long, default_value = "sum")]
+    pub op: Operator,
+    /// Leaves each item out of its own result
+    #[arg(long)]
+    pub exclusive: bool,
+    #[command(flatten)]
+    pub split: Segmenting,
+}
+
+#[derive(Args)]
+pub struct Selecting {
+    /// The items
+    pub input: PathBuf,
+    /// A bool or an integer for each item
+    #[arg(long)]
+    pub flags: PathBuf,
+    /// Where to write the kept items
+    #[arg(short, long)]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Collapsing {
+    /// The items
+    pub input: PathBuf,
+    /// Where to write an item for each run
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Where to write the length of each run, as uint32
+    #[arg(long)]
+    pub counts: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Sorting {
+    /// The keys
+    pub input: PathBuf,
+    /// Where to write the sorted keys
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Puts the greatest key first
+    #[arg(long)]
+    pub descending: bool,
+    /// Where to write each sorted key's index along the input's last axis, as uint32
+    #[arg(long)]
+    pub indices: Option<PathBuf>,
+    /// Orders by bits A to B - 1 of each key alone
+    #[arg(long, value_name = "A..B", value_parser = parse_bits)]
+    pub bits: Option<Range<u32>>,
+    #[command(flatten)]
+    pub split: Segmenting,
+}
+
+#[derive(Args)]
+pub struct Counting {
+    /// The items
+    pub input: PathBuf,
+    /// The number of bins, from 1 to 1048576
+    #[arg(long)]
+    pub bins: usize,
+    /// The lower edge of the first bin, and the upper edge of the last
+    #[arg(long, value_name = "LO..HI", value_parser = parse_range, allow_hyphen_values = true)]
+    pub range: Range<Edge>,
+    /// Where to write the counts, as uint32
+    #[arg(short, long)]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Ranking {
+    /// The items
+    pub input: PathBuf,
+    /// How many to find; all, if there are fewer
+    #[arg(short)]
+    pub k: usize,
+    /// Where to write them
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Where to write their indices along the input's last axis, as uint32
+    #[arg(long)]
+    pub indices: Option<PathBuf>,
+    /// Finds the smallest instead
+    #[arg(long)]
+    pub smallest: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -128,10 +205,13 @@ pub enum Operator {
 
 impl ArrayCommand {
     pub fn input(&self) -> &Path {
-        let (Self::Reduce { input, .. }
-        | Self::Scan { input, .. }
-        | Self::Select { input, .. }
-        | Self::Sort { input, .. }) = self;
+        let (Self::Reduce(Reducing { input, .. })
+        | Self::Scan(Scanning { input, .. })
+        | Self::Select(Selecting { input, .. })
+        | Self::Unique(Collapsing { input, .. })
+        | Self::Sort(Sorting { input, .. })
+        | Self::Histogram(Counting { input, .. })
+        | Self::TopK(Ranking { input, .. })) = self;
         input
     }
 }
@@ -139,4 +219,11 @@ impl ArrayCommand {
 fn parse_bits(text: &str) -> Result<Range<u32>, &'static str> {
     let parse = |(start, end): (&str, &str)| Some(start.parse().ok()?..end.parse().ok()?);
     text.split_once("..").and_then(parse).ok_or("a bit range looks like 8..24")
+}
+
+fn parse_range(text: &str) -> Result<Range<Edge>, &'static str> {
+    let edge = |text: &str| text.parse().map(Edge::Integer).or(text.parse().map(Edge::Float)).ok();
+    // In 1...5 either number could own the third dot.
+    let ends = text.split_once("..").filter(|_| !text.contains("..."));
+    ends.and_then(|(low, high)| Some(edge(low)?..edge(high)?)).ok_or("a range looks like -1..2.5")
 }

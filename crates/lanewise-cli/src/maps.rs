@@ -26,12 +26,11 @@ pub fn read(path: &Path, admit: impl Fn(u32, u32) -> lanewise::Result<()>) -> Re
     }
     let array = Array::open_matrix(path)?;
     let (width, height) = admit(array.shape()[1], array.shape()[0]).with_context(named)?;
-    let (is_by_column, ids) =
-        (array.is_by_column(), array.read_integers(|id| u16::try_from(id).ok())?);
+    let ids = array.read_integers(|id| u16::try_from(id).ok())?;
     let id = |pixel: u32| {
         let (x, y) = (pixel % width, pixel / width);
-        let id = ids[if is_by_column { x * height + y } else { pixel } as usize];
-        id.map(u32::from)
+        ids[pixel as usize]
+            .map(u32::from)
             .with_context(|| format!("the ID in row {y}, column {x} is not from 0 to {}", u16::MAX))
     };
     Ok(MaterialMap {

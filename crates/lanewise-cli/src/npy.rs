@@ -14,9 +14,13 @@ pub struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    /// Opens an array of one dimension, or of none.
     pub fn open(path: &'a Path) -> Result<Self> {
-        Self::open_with(path, 0..=1, "only one is supported")
+        Self::open_with(path, 0..=usize::MAX, "")
+    }
+
+    /// Opens an array of one dimension, or of none.
+    pub fn open_list(path: &'a Path) -> Result<Self> {
+        Self::open_with(path, 0..=1, "it must have one")
     }
 
     pub fn open_matrix(path: &'a Path) -> Result<Self> {
@@ -38,8 +42,8 @@ impl<'a> Array<'a> {
         self.file.shape()
     }
 
-    pub fn is_by_column(&self) -> bool {
-        self.file.order() == npyz::Order::Fortran
+    pub fn path(&self) -> &'a Path {
+        self.path
     }
 
     pub fn len(&self) -> usize {
@@ -57,13 +61,26 @@ impl<'a> Array<'a> {
         anyhow::anyhow!("{path}: the type {found} is not supported; it must be {supported}")
     }
 
-    pub fn read<T: Deserialize>(self) -> Result<Vec<T>> {
-        self.file.into_vec().with_context(|| self.path.display().to_string())
+    /// The items, with the last axis running fastest, whichever way the file has them.
+    pub fn read<T: Deserialize + Copy>(self) -> Result<Vec<T>> {
+        let (shape, strides) = (self.shape().to_vec(), self.file.strides().to_vec());
+        let is_by_column = self.file.order() == npyz::Order::Fortran && shape.len() > 1;
+        let items: Vec<T> =
+            self.file.into_vec().with_context(|| self.path.display().to_string())?;
+        if !is_by_column {
+            return Ok(items);
+        }
+        let stored_at = |index: u64| {
+            let step =
+                |(rest, at), (len, stride): (&u64, &u64)| (rest / len, at + rest % len * stride);
+            shape.iter().zip(&strides).rev().fold((index, 0), step).1 as usize
+        };
+        Ok((0..items.len() as u64).map(|index| items[stored_at(index)]).collect())
     }
 
     /// What `convert` makes of each item of a bool or integer array.
     pub fn read_integers<U>(self, convert: impl Fn(i128) -> U) -> Result<Vec<U>> {
-        fn each<T: Deserialize + Into<i128>, U>(
+        fn each<T: Deserialize + Copy + Into<i128>, U>(
             array: Array,
             convert: impl Fn(i128) -> U,
         ) -> Result<Vec<U>> {

@@ -13,12 +13,7 @@ pub struct Outputs(Vec<(NamedTempFile, PathBuf)>);
 impl Outputs {
     /// A one-dimensional array.
     pub fn array<T: AutoSerialize>(self, path: &Path, items: &[T]) -> Result<Self> {
-        self.npy(path, &[items.len() as u64], items)
-    }
-
-    /// An array with no dimensions, as NumPy's own reductions give.
-    pub fn scalar<T: AutoSerialize>(self, path: &Path, item: T) -> Result<Self> {
-        self.npy(path, &[], &[item])
+        self.shaped(path, &[items.len() as u64], items)
     }
 
     /// A PNG of RGBA words, red lowest.
@@ -41,7 +36,7 @@ impl Outputs {
         Ok(())
     }
 
-    fn npy<T: AutoSerialize>(self, path: &Path, shape: &[u64], items: &[T]) -> Result<Self> {
+    pub fn shaped<T: AutoSerialize>(self, path: &Path, shape: &[u64], items: &[T]) -> Result<Self> {
         let write = |file: &mut dyn Write| {
             let mut writer =
                 WriteOptions::<T>::new().default_dtype().shape(shape).writer(file).begin_nd()?;

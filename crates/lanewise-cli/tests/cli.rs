@@ -81,6 +81,10 @@ impl Folder {
         assert_eq!(files(), before);
     }
 
+    fn shape(&self, name: &str) -> Vec<u64> {
+        npyz::NpyFile::new(std::fs::File::open(self.path(name)).unwrap()).unwrap().shape().into()
+    }
+
     fn read<T: npyz::Deserialize>(&self, name: &str) -> Vec<T> {
         npyz::NpyFile::new(std::fs::File::open(self.path(name)).unwrap())
             .unwrap()
@@ -119,6 +123,81 @@ fn sorts() {
     assert_eq!(folder.read::<u32>("order"), [4, 0, 2, 1, 3]);
     folder.succeeds("sort in -o out --bits 0..8");
     assert_eq!(folder.read::<i64>("out"), [7, 7, 265, -4, -4]);
+}
+
+#[test]
+fn collapses_counts_and_ranks() {
+    let folder = Folder::with(&[
+        ("in", plain("<f4", &[0.7f32, 0.7, -0.5, f32::NAN, 0.1, 0.7])),
+        ("bytes", plain("|u1", &[255u8, 0, 200])),
+    ]);
+    folder.succeeds("unique in -o out --counts lengths");
+    assert_eq!(folder.read::<f32>("out")[..2], [0.7, -0.5]);
+    assert_eq!(folder.read::<u32>("lengths"), [2, 1, 1, 1, 1]);
+    folder.succeeds("histogram in --bins 3 --range=-0.5..0.7 -o out");
+    assert_eq!(folder.read::<u32>("out"), [1, 1, 0]);
+    folder.succeeds("histogram bytes --bins 2 --range 0..256 -o out");
+    assert_eq!(folder.read::<u32>("out"), [1, 2]);
+    folder.succeeds("top-k in -k 3 --smallest -o out --indices order");
+    assert_eq!(folder.read::<f32>("out"), [-0.5, 0.1, 0.7]);
+    assert_eq!(folder.read::<u32>("order"), [2, 4, 0]);
+    folder.refuses("histogram in --bins 3 --range=2..1 -o out", &["in:", "2..1"]);
+    folder.refuses("histogram in --bins 2000000 --range=0..1 -o out", &["2000000", "limit"]);
+}
+
+#[test]
+fn works_on_segments() {
+    let folder = Folder::with(&[
+        ("in", plain("<u4", &[5u32, 1, 4, 2])),
+        ("offsets", plain("<i8", &[0i64, 0, 3, 3, 4])),
+        ("descending", plain("<u4", &[0u32, 3, 2])),
+        ("long", plain("<u4", &[0u32, 5])),
+        ("negative", plain("<i4", &[0, -1])),
+    ]);
+    assert_eq!(folder.succeeds("reduce in --segments offsets"), "0\n10\n0\n2\n");
+    folder.succeeds("scan in --segments offsets -o out");
+    assert_eq!(folder.read::<u32>("out"), [5, 6, 10, 2]);
+    folder.succeeds("sort in --segments offsets -o out --indices order");
+    assert_eq!(
+        (folder.read::<u32>("out"), folder.read::<u32>("order")),
+        (vec![1, 4, 5, 2], vec![1, 2, 0, 3])
+    );
+    folder.refuses("reduce in --segments offsets --op argmin", &["in:", "segment 0 is empty"]);
+    folder.refuses("sort in --segments descending -o out", &["descending:", "position 2"]);
+    folder.refuses("scan in --segments long -o out", &["long:", "position 1", "4 items"]);
+    folder.refuses("scan in --segments negative -o out", &["negative:", "position 1 is -1"]);
+}
+
+#[test]
+fn works_row_by_row() {
+    let cube = |by_column, items: [u32; 8]| {
+        npy(1, "'<u4'", by_column, "(2, 2, 2)", bytemuck::cast_slice(&items))
+    };
+    let folder = Folder::with(&[
+        ("rows", cube(false, [2, 1, 3, 4, 6, 5, 7, 7])),
+        ("columns", cube(true, [2, 6, 3, 7, 1, 5, 4, 7])),
+        ("hollow", npy(1, "'<u4'", false, "(3, 0)", &[])),
+        ("vast", npy(1, "'<u4'", false, "(1099511627776, 0)", &[])),
+    ]);
+    for (line, shape, expected) in [
+        ("sort rows -o out", &[2, 2, 2][..], &[1, 2, 3, 4, 5, 6, 7, 7][..]),
+        ("scan columns -o out", &[2, 2, 2], &[2, 3, 3, 7, 6, 11, 7, 14]),
+        ("reduce columns --op argmin -o out", &[2, 2], &[1, 0, 1, 0]),
+        ("top-k rows -k 1 -o best --indices out", &[2, 2, 1], &[0, 1, 0, 0]),
+        ("histogram rows --bins 2 --range=0..8 -o out", &[2, 2, 2], &[2, 0, 1, 1, 0, 2, 0, 2]),
+        ("reduce hollow -o out", &[3], &[0, 0, 0]),
+        ("histogram hollow --bins 1 --range=0..8 -o out", &[3, 1], &[0, 0, 0]),
+    ] {
+        folder.succeeds(line);
+        assert_eq!(
+            (&folder.shape("out")[..], &folder.read::<u32>("out")[..]),
+            (shape, expected),
+            "{line}"
+        );
+    }
+    folder.refuses("unique rows -o out", &["rows:", "3 dimensions"]);
+    folder.refuses("sort rows --segments rows -o out", &["rows:", "--segments"]);
+    folder.refuses("reduce vast -o out", &["vast:", "limit"]);
 }
 
 #[test]
@@ -172,7 +251,6 @@ fn a_bad_file_gets_one_line() {
         (plain("<c8", &[0u64]), "'<c8' is not supported"),
         (npy(1, "'|O'", false, "(9,)", b"pickle"), "not supported"),
         (npy(1, "[('a', '<u4')]", false, "(1,)", &[0; 4]), "not supported"),
-        (npy(1, "'<u4'", true, "(1, 2)", &[0; 8]), "2 dimensions"),
     ] {
         let folder = Folder::with(&[("bad.npy", bytes), ("good", good.clone())]);
         folder.refuses("sort bad.npy -o out", &["bad.npy:", cause]);

@@ -189,7 +189,7 @@ impl<K, T> Prepared<ByKey<K, Scan<T>>> {
 
 impl<K> Prepared<Histogram<K>> {
     record! {
-        /// Writes how many of the first `count` keys fall in each bin.
+        /// Writes how many of the first `count` keys, or of each of as many rows, fall in each bin.
         record(keys: Input<K>, counts: Output<u32>) => [keys, counts]
     }
 }

@@ -1,29 +1,31 @@
 //! Setting a buffer's words to zero.
 
+use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::memory::View;
 use crate::op::Words;
 use crate::plan::{Capabilities, Grid, Kernel, Slot, Step};
 
 const THREADS: u32 = 128;
+const WORDS_A_GROUP: u32 = 8 * THREADS;
+const MOST_GROUPS: u32 = 2048;
 
-/// The slot has `words` words.
-pub(super) fn launch(slot: Slot, words: u32, capabilities: &Capabilities) -> Step {
+/// Clears `fixed` words of the slot, or else `each` for each of the count.
+pub(super) fn launch(slot: Slot, fixed: u32, each: u32, capabilities: &Capabilities) -> Step {
     let kernel = Kernel::new("clear", (THREADS, 1), capabilities, (), |p, ()| {
-        let mut words = p.view(1);
-        clear::expand(p.scope(), &mut words);
+        let (mut words, count, [fixed, each]) = (p.view(1), CallCount::declare(p), p.constants());
+        clear::expand(p.scope(), &mut words, &count, fixed, each);
     });
-    Step::new(
-        kernel,
-        vec![slot],
-        Vec::new(),
-        Grid::fixed(words.div_ceil(8 * THREADS), capabilities),
-    )
+    let groups = if each == 0 { fixed.div_ceil(WORDS_A_GROUP) } else { MOST_GROUPS };
+    Step::new(kernel, vec![slot, Slot::Count], vec![fixed, each], Grid::fixed(groups, capabilities))
 }
 
 #[cube]
-fn clear(words: &mut View) {
-    for at in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, words.len, CUBE_COUNT_X * THREADS) {
-        words.set(at, Words::one(0u32));
+fn clear(words: &mut View, count: &CallCount, fixed: u32, each: u32) {
+    let len = fixed + count.get() * each;
+    for row in range_stepped(CUBE_POS_X, divide_up(len, THREADS), CUBE_COUNT_X) {
+        if UNIT_POS_X < len - row * THREADS {
+            words.set(row * THREADS + UNIT_POS_X, Words::one(0u32));
+        }
     }
 }

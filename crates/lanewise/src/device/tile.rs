@@ -37,6 +37,8 @@ pub(super) struct Share {
     pub first: u32,
     /// The real items in the tile: at least one.
     pub valid: u32,
+    /// The index of the first item of tile 0.
+    origin: u32,
     start: u32,
     /// The real items from this thread's first one on.
     reach: u32,
@@ -91,6 +93,7 @@ impl Share {
         Share {
             first,
             valid,
+            origin: 0u32,
             reach: valid - min(valid, start),
             start,
             stride,
@@ -105,6 +108,7 @@ impl Share {
         Share {
             first: first + self.first,
             valid: self.valid,
+            origin: first + self.origin,
             start: self.start,
             reach: self.reach,
             stride: self.stride,
@@ -247,7 +251,7 @@ impl Share {
         let mut direct = self.is_full();
         if comptime!(view.has_quads) {
             direct =
-                direct && (view.lead + self.first * comptime!(view.item_words as u32)) % 4 == 0;
+                direct && (view.lead + self.origin * comptime!(view.item_words as u32)) % 4 == 0;
         }
         direct
     }

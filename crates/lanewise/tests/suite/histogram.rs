@@ -139,3 +139,25 @@ fn refuses_bins_that_cannot_be() {
     );
     assert_eq!(refusal(Histogram::between(0, &[1.0, f32::NAN])), "edge 1 of a histogram is NaN");
 }
+
+#[test]
+fn counts_each_row_apart() {
+    let (len, rows, bins) = (301, 40, 7);
+    let histogram = GPU
+        .prepare(Histogram::<i32>::even(len * rows, bins, -50..90).rows(len).shape(TINY))
+        .unwrap();
+    let keys = Vec::from_iter(random::<i32>(1, len * rows).iter().map(|key| key >> 24));
+    let input = Guarded::new(&GPU, &keys, 1);
+    for trial in Trial::each(&GPU, rows, vec![rows, 9, 1, 0]) {
+        let mut counts = Guarded::junk(&GPU, bins * rows, trial.round);
+        GPU.submit(|commands| {
+            histogram.record(commands, input.input(), counts.output(), trial.count())
+        })
+        .unwrap();
+        let each = keys
+            .chunks(len)
+            .take(trial.len)
+            .flat_map(|row| by_division(row, bins, &(-50..90), i128::from));
+        counts.assert_holds(&Vec::from_iter(each));
+    }
+}

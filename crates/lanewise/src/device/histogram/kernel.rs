@@ -9,6 +9,7 @@ use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::device::sort::staging;
 use crate::device::tile::{Share, run_length};
 use crate::group::Group;
 use crate::memory::{Registers, State, View};
@@ -24,6 +25,7 @@ pub(super) struct Config {
     pub key: KeyLayout,
     pub shape: Shape,
     pub is_even: bool,
+    pub has_rows: bool,
     /// The most bins, if their counters and their starts fit in shared memory.
     pub shared_bins: Option<u32>,
 }
@@ -38,16 +40,25 @@ struct Bins {
     config: Config,
 }
 
-/// Slots: keys, counts, starts, count. Constants: the guess's.
+/// Slots: keys, counts, starts, count. Constants: the bins, the keys for each of the count, the guess's.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("histogram", config.shape.bounds(), capabilities, config, |p, &config| {
         let KeyLayout { radix_words, kind, .. } = config.key;
-        let (keys, counts, len) =
-            (p.view_of_bytes(config.key.item_bytes(), true), p.state(), p.last_len());
+        let (keys, counts) = (p.view_of_bytes(config.key.item_bytes(), true), p.state());
+        let [len, row_len] = p.constants();
         let (starts, count) = (p.view(radix_words), CallCount::declare(p));
         let guess = Guess::declare(p, radix_words, kind == KeyKind::Float);
         let bins = BinsExpand { starts, guess, len, config };
-        count_keys::expand(p.scope(), &mut p.group(), &keys, &counts, &bins, &count, config);
+        count_keys::expand(
+            p.scope(),
+            &mut p.group(),
+            &keys,
+            &counts,
+            &bins,
+            &count,
+            row_len,
+            config,
+        );
     })
 }
 
@@ -58,6 +69,7 @@ fn count_keys(
     counts: &State,
     bins: &Bins,
     count: &CallCount,
+    row_len: u32,
     #[comptime] config: Config,
 ) {
     let (thread, threads) = (group.index(), comptime!(group.threads));
@@ -65,7 +77,7 @@ fn count_keys(
     let run = comptime!(if keys.has_quads { run_length(&[words]) } else { 1 });
     let shared_bins = comptime!(config.shared_bins.unwrap_or(0));
     let radix = Radix::whole(config.key);
-    let count = group.agreed(count.get());
+    let count = group.agreed(count.get() * row_len);
     if comptime!(shared_bins > 0) {
         group.wave.tile.reserve(comptime!((shared_bins as usize + 1) * words));
         for bin in range_stepped(thread, bins.starts.len, group.size()) {
@@ -82,14 +94,18 @@ fn count_keys(
     for tile in range_stepped(CUBE_POS_X, divide_up(count, config.shape.tile()), CUBE_COUNT_X) {
         let share = Share::striped(&*group, tile, count, items, run);
         let loaded = share.load(keys);
-        let mut found = Registers::new(items, 1usize);
-        #[unroll]
-        for i in 0..items {
-            found.set_word(
-                i,
-                select(share.is_real(i), bins.find(&*group, radix.of(loaded.get(i))), NO_BIN),
-            );
+        let mut found = bins.find_all(&*group, &staging::radixes_of(&loaded, &radix));
+        if config.has_rows {
+            #[unroll]
+            for i in 0..items {
+                let bin = found.word(i);
+                found.set_word(
+                    i,
+                    select(bin == NO_BIN, bin, share.index(i) / row_len * bins.len + bin),
+                );
+            }
         }
+        staging::pad(&share, &mut found, NO_BIN.runtime());
         if comptime!(shared_bins > 0) {
             #[unroll]
             for i in 0..items {
@@ -159,28 +175,60 @@ impl Bins {
         !is_below(radix, start)
     }
 
-    fn find(&self, group: &Group, radix: Words) -> u32 {
-        // The number of edges that the key has reached is from `low` to `high`.
+    /// The least and the most edges that a key may have reached, and the edge to look at next.
+    fn bracket(&self, group: &Group, radix: Words) -> (u32, u32, u32) {
         let edges = self.starts.len;
-        let mut low = 0u32;
-        let mut high = edges;
-        let mut probe = edges / 2;
         if comptime!(self.config.is_even) {
             let bin = self.guess.bin(radix, edges - 1);
             let next = min(bin + 1, edges - 1);
-            let (is_inside, is_past) =
-                (self.is_reached(group, bin, radix), self.is_reached(group, next, radix));
-            low = select(is_past, next + 1, select(is_inside, bin + 1, 0u32));
-            high = select(is_past, edges, select(is_inside, next, bin));
-            // A wrong guess is nearly always off by one.
-            probe = select(is_past, next + 1, bin - 1);
+            let is_inside = self.is_reached(group, bin, radix);
+            let is_past = self.is_reached(group, next, radix);
+            (
+                select(is_past, next + 1, select(is_inside, bin + 1, 0u32)),
+                select(is_past, edges, select(is_inside, next, bin)),
+                // A wrong guess is nearly always off by one.
+                select(is_past, next + 1, bin - 1),
+            )
+        } else {
+            (0u32.runtime(), edges, edges / 2)
         }
+    }
+
+    fn search(&self, group: &Group, radix: Words) -> u32 {
+        let (least, most, first_probe) = self.bracket(group, radix);
+        let mut low = least;
+        let mut high = most;
+        let mut probe = first_probe;
         while low < high {
             let is_reached = self.is_reached(group, probe, radix);
             low = select(is_reached, probe + 1, low);
             high = select(is_reached, high, probe);
             probe = (low + high) / 2;
         }
-        select(low <= self.len, low - 1, NO_BIN)
+        low
+    }
+
+    /// The guesses have no branch between them, so that their reads overlap.
+    fn find_all(&self, group: &Group, radixes: &Registers) -> Registers {
+        let mut found = Registers::new(radixes.len(), 1usize);
+        let mut doubt = 0u32;
+        #[unroll]
+        for i in 0..radixes.len() {
+            let (low, high, _) = self.bracket(group, radixes.get(i));
+            found.set_word(i, low);
+            doubt |= low ^ high;
+        }
+        if doubt != 0 {
+            #[unroll]
+            for i in 0..radixes.len() {
+                found.set_word(i, self.search(group, radixes.get(i)));
+            }
+        }
+        #[unroll]
+        for i in 0..radixes.len() {
+            let reached = found.word(i);
+            found.set_word(i, select(reached <= self.len, reached - 1, NO_BIN));
+        }
+        found
     }
 }

@@ -8,9 +8,9 @@ pub use edges::Edge;
 
 use super::shape::{Class, Table, look_up};
 use super::sort::radix::KeyLayout;
-use super::{Shape, clear};
+use super::{Shape, clear, segments};
 use crate::op::RadixKey;
-use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, Step};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step};
 use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 use edges::Format;
@@ -36,6 +36,7 @@ const SHAPES: &Table = &[
 pub struct Histogram<K> {
     capacity: usize,
     bins: Result<Bins>,
+    row_len: Option<usize>,
     shape: Option<Shape>,
     key: PhantomData<fn(K)>,
 }
@@ -71,6 +72,12 @@ impl<K: RadixKey> Histogram<K> {
         })
     }
 
+    /// Takes the keys as rows of this length, each with bins of its own. A call's count is then
+    /// that of its rows.
+    pub fn rows(self, len: usize) -> Self {
+        Self { row_len: Some(len), ..self }
+    }
+
     /// Overrides the tuning.
     pub fn shape(self, shape: Shape) -> Self {
         Self { shape: Some(shape), ..self }
@@ -98,46 +105,52 @@ impl<K: RadixKey> Histogram<K> {
                 guess,
             })
         };
-        Self { capacity, bins: describe(), shape: None, key: PhantomData }
+        Self { capacity, bins: describe(), row_len: None, shape: None, key: PhantomData }
     }
 }
 
 impl<K> Histogram<K> {
-    /// The number of bins, unless they were refused.
-    pub fn bins(&self) -> Result<usize> {
-        self.bins.as_ref().map(|bins| bins.len as usize).map_err(Error::clone)
+    /// The count of a call on this many keys, and the number of its results.
+    pub(crate) fn count_and_results(&self, keys: usize) -> Result<(usize, usize)> {
+        let bins = self.bins.clone()?.len as usize;
+        let Some(len) = self.row_len else { return Ok((keys, bins)) };
+        segments::whole_rows(keys, len).map(|rows| (rows, rows.saturating_mul(bins)))
     }
 }
 
 impl<K> Operation for Histogram<K> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let Bins { len, key, starts, guess } = self.bins.clone()?;
-        let mut plan = Plan::new("histogram", self.capacity, capabilities)?;
-        let keys = plan.argument(Argument::input("keys", 0).of_bytes(key.item_bytes()))?;
-        let counts = plan.argument(Argument::output("counts", 1, Extent::Exactly(len.into())))?;
-        plan.launches.push(clear::launch(counts, len, capabilities));
+        let has_rows = self.row_len.is_some();
+        let row_len = segments::checked_row_len(self.capacity, self.row_len.unwrap_or(1))?;
+        let mut plan = Plan::new("histogram", self.capacity / row_len as usize, capabilities)?;
+        let extent = if has_rows { Extent::Times(len.into()) } else { Extent::Exactly(len.into()) };
+        let keys = Argument::input("keys", 0).of_bytes(key.item_bytes());
+        let keys = plan.argument(keys.with_extent(Extent::Times(row_len.into())))?;
+        let counts = plan.argument(Argument::output("counts", 1, extent))?;
+        let (fixed, each) = if has_rows { (0, len) } else { (len, 0) };
+        plan.launches.push(clear::launch(counts, fixed, each, capabilities));
         if starts.is_empty() {
             // The range lies above every key.
             return Ok(plan);
         }
 
-        let tuned = look_up(SHAPES, capabilities, plan.capacity).for_items_of(key.item_words);
+        let tuned =
+            look_up(SHAPES, capabilities, self.capacity as u32).for_items_of(key.item_words);
         let shape = self.shape.unwrap_or(tuned.fitted(capabilities, 4, |_| 0));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
         // A few sizes serve all numbers of bins, so that a new number seldom needs a new kernel.
         let fits = |bins: &u32| {
             4 * (bins + 64) * (1 + key.radix_words as u32) <= capabilities.shared_bytes
         };
-        let shared_bins = [1024, 4096].into_iter().find(|&bins| len <= bins).filter(fits);
-        let config = kernel::Config { key, shape, is_even: guess.is_some(), shared_bins };
+        let shared_bins =
+            [1024, 4096].into_iter().find(|&bins| len <= bins && !has_rows).filter(fits);
+        let config = kernel::Config { key, shape, is_even: guess.is_some(), has_rows, shared_bins };
         let slots = vec![keys, counts, plan.constant_table(starts)?, Slot::Count];
-        let constants = guess.unwrap_or_default().into();
-        plan.launches.push(Step::new(
-            kernel::kernel(config, capabilities),
-            slots,
-            constants,
-            shape.grid(capabilities),
-        ));
+        let constants = [&[len, row_len], &guess.unwrap_or_default()[..]].concat();
+        // With no items for a group, which long rows give, every group starts.
+        let grid = Grid { items_per_group: shape.tile() / row_len, ..shape.grid(capabilities) };
+        plan.launches.push(Step::new(kernel::kernel(config, capabilities), slots, constants, grid));
         Ok(plan)
     }
 }

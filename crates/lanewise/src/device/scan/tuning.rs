@@ -1,6 +1,6 @@
 //! The shapes of a scan.
 
-use super::Settings;
+use super::{Heads, Settings};
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tile::fitted_to_runs;
 use crate::plan::Capabilities;
@@ -17,6 +17,10 @@ const SHAPES: &Table = &[
 pub(super) fn shape(capabilities: &Capabilities, settings: &Settings) -> Shape {
     let words @ [input_words, output_words, key_words] = settings.item_words();
     let held = input_words.max(output_words) + key_words;
-    let shape = look_up(SHAPES, capabilities, settings.capacity as u32).for_items_of(held);
+    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32).for_items_of(held);
+    if settings.heads == Heads::OfSegments {
+        // The counts of heads take registers too.
+        shape.resident = shape.resident.min(3);
+    }
     fitted_to_runs(shape, capabilities, &words, settings.chain_op().words)
 }

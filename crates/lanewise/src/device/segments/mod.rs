@@ -54,6 +54,16 @@ pub(crate) fn params(items: u32, offsets: u32, row_len: u32) -> [u32; 3] {
     [items, offsets, row_len]
 }
 
+/// The length of the rows of an operation on up to `capacity` items, if both can be.
+pub(super) fn checked_row_len(capacity: usize, len: usize) -> Result<u32> {
+    Error::check_limit("the number of items", capacity as u64, u32::MAX.into())?;
+    Error::check_limit("the length of a row", len as u64, u32::MAX.into())?;
+    if len == 0 {
+        return Err(Error::Invalid("a row has at least one item".into()));
+    }
+    Ok(len as u32)
+}
+
 /// The number of rows that a slice's items make.
 pub(crate) fn whole_rows(items: usize, len: usize) -> Result<usize> {
     match len > 0 && items.is_multiple_of(len) {

@@ -6,7 +6,7 @@ mod digits;
 mod merges;
 pub(super) mod radix;
 mod route;
-mod staging;
+pub(super) mod staging;
 pub(super) mod wide;
 
 pub use bounds::Bounds;

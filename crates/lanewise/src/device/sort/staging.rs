@@ -26,7 +26,7 @@ impl Pairs {
 }
 
 #[cube]
-pub(super) fn radixes_of(keys: &Registers, radix: &Radix) -> Registers {
+pub(in crate::device) fn radixes_of(keys: &Registers, radix: &Radix) -> Registers {
     let mut radixes = Registers::new(keys.len(), comptime!(radix.key.radix_words));
     #[unroll]
     for i in 0..keys.len() {
@@ -44,7 +44,7 @@ pub(super) fn digits_of(share: &Share, keys: &Registers, digit: &Radix) -> Regis
 }
 
 #[cube]
-pub(super) fn pad(share: &Share, digits: &mut Registers, padding: u32) {
+pub(in crate::device) fn pad(share: &Share, digits: &mut Registers, padding: u32) {
     if !share.is_full() {
         #[unroll]
         for i in 0..digits.len() {
@@ -182,7 +182,6 @@ pub(super) fn scatter(
 pub(super) fn unload(
     group: &Group,
     view: &mut View,
-
     first: u32,
     valid: u32,
     #[comptime] items: u32,

@@ -7,11 +7,11 @@ mod kernels;
 
 use super::sort::radix::KeyLayout;
 use super::{Argsort, Select, Sort, Tally, segments};
+use crate::Result;
 use crate::op::{RadixKey, word_count};
 use crate::plan::{
     Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
 };
-use crate::{Error, Result};
 use kernels::{BLOCKS_A_GROUP, TEAM, THREADS};
 use std::marker::PhantomData;
 
@@ -144,12 +144,8 @@ impl Planner {
 
 impl<K: RadixKey> Operation for TopK<K> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        Error::check_limit("the number of items", self.capacity as u64, u32::MAX.into())?;
-        if self.row_len == Some(0) {
-            return Err(Error::Invalid("a row has at least one key".into()));
-        }
+        segments::checked_row_len(self.capacity, self.row_len.unwrap_or(1))?;
         let len = self.row_len.unwrap_or(self.capacity);
-        Error::check_limit("the length of a row", len as u64, u32::MAX.into())?;
         let rows = self.row_len.map(|len| self.capacity / len);
         let (len, k) = (len as u32, self.k.min(len) as u32);
         let mut plan = Plan::new("top-k", rows.unwrap_or(self.capacity), capabilities)?;

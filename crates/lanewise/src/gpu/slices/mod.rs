@@ -119,9 +119,10 @@ impl Gpu {
     /// # Ok::<(), lanewise::Error>(())
     /// ```
     pub fn histogram<K: RadixKey>(&self, keys: &[K], histogram: Histogram<K>) -> Result<Vec<u32>> {
-        let (bins, histogram) = (histogram.bins()?, self.prepare(histogram)?);
+        let ((count, bins), histogram) =
+            (histogram.count_and_results(keys.len())?, self.prepare(histogram)?);
         let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
-        self.submit(|commands| histogram.record(commands, &input, &mut counts, keys.len()))?;
+        self.submit(|commands| histogram.record(commands, &input, &mut counts, count))?;
         self.download(&counts)
     }
 }

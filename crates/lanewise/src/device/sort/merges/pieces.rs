@@ -79,8 +79,11 @@ struct Buffers {
 
 /// Slots: input, output, spare, tables. Constants: the tables', radix.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    let name = if config.counts { "count pieces" } else { "sort pieces" };
-    Kernel::new(name, config.shape.bounds(), capabilities, config, |p, &config| {
+    let (threads, resident) = config.shape.bounds();
+    // A network holds a tag and a slot for each key, and would spill with more groups on a core.
+    let (name, resident) =
+        if config.counts { ("count pieces", resident) } else { ("sort pieces", resident.min(2)) };
+    Kernel::new(name, (threads, resident), capabilities, config, |p, &config| {
         let [from, output, spare] =
             [(); 3].map(|()| Pairs::declare(p, config.key, config.value_words));
         let (tables, radix) = (Tables::declare(p), Radix::declare(p, config.key));

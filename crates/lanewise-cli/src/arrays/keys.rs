@@ -1,0 +1,73 @@
+//! The commands on keys of any width.
+
+use super::layout::{Layout, check_words};
+use super::{Key, read_for};
+use crate::arguments::{Counting, Ranking, Sorting};
+use crate::npy::Array;
+use crate::output::Outputs;
+use anyhow::Result;
+use lanewise::device::Edge;
+use lanewise::half::f16;
+use lanewise::op::KeyKind;
+use lanewise::{Gpu, Histogram, Sort, TopK};
+
+pub fn sort<T: Key>(options: &Sorting, gpu: &Gpu, array: Array) -> Result<Outputs> {
+    let layout = Layout::new(gpu, &array, options.split.segments.as_deref())?;
+    let bits = options.bits.clone().unwrap_or(0..8 * size_of::<T>() as u32);
+    let sort = Sort::<T>::new(array.len()).bits(bits);
+    let sort = if options.descending { sort.descending() } else { sort };
+    let mut keys = read_for::<T>(gpu, &sort, array)?;
+    let mut outputs = Outputs::default();
+    if let Some(indices) = &options.indices {
+        let mut order =
+            Vec::from_iter((0..keys.len() as u32).map(|index| layout.along_last_axis(index)));
+        match layout.split() {
+            Some(split) => gpu.sort_pairs_segments(&mut keys, &mut order, split, sort.values())?,
+            None => gpu.sort_pairs_with(&mut keys, &mut order, sort.values())?,
+        }
+        outputs = outputs.shaped(indices, &layout.shape, &order)?;
+    } else if let Some(split) = layout.split() {
+        gpu.sort_segments(&mut keys, split, sort)?;
+    } else {
+        gpu.sort_with(&mut keys, sort)?;
+    }
+    outputs.shaped(&options.output, &layout.shape, &keys)
+}
+
+pub fn histogram<T: Key>(options: &Counting, gpu: &Gpu, array: Array) -> Result<Outputs> {
+    let layout = Layout::new(gpu, &array, None)?;
+    let range = as_written::<T>(options.range.start)..as_written::<T>(options.range.end);
+    let whole = Histogram::<T>::even(array.len(), options.bins, range);
+    let histogram =
+        layout.row_len().filter(|&len| len > 0).into_iter().fold(whole, Histogram::rows);
+    let mut counts = gpu.histogram(&read_for::<T>(gpu, &histogram, array)?, histogram)?;
+    if layout.row_len() == Some(0) {
+        check_words(gpu, &options.input, "counts", layout.rows() * options.bins as u64)?;
+        counts = counts.repeat(layout.rows() as usize);
+    }
+    Outputs::default().shaped(&options.output, &layout.shape_with(options.bins), &counts)
+}
+
+/// A fraction is rounded as the items were, so that an item that prints as 0.7 lies on that edge.
+fn as_written<T: Key>(edge: Edge) -> Edge {
+    let rounded = match (edge, T::KIND, size_of::<T>()) {
+        (Edge::Float(edge), KeyKind::Float, 2) => f16::from_f64(edge).to_f64(),
+        (Edge::Float(edge), KeyKind::Float, 4) => f64::from(edge as f32),
+        _ => return edge,
+    };
+    if rounded.is_normal() { Edge::Float(rounded) } else { edge }
+}
+
+pub fn top_k<T: Key>(options: &Ranking, gpu: &Gpu, array: Array) -> Result<Outputs> {
+    let layout = Layout::new(gpu, &array, None)?;
+    let whole =
+        if options.smallest { TopK::smallest } else { TopK::<T>::largest }(array.len(), options.k);
+    let top = layout.row_len().filter(|&len| len > 0).into_iter().fold(whole, TopK::rows);
+    let shape = layout.shape_with(options.k.min(layout.row_len().unwrap_or(array.len())));
+    let (best, order) = gpu.top_k(&read_for::<T>(gpu, &top, array)?, top)?;
+    let outputs = Outputs::default().shaped(&options.output, &shape, &best)?;
+    options
+        .indices
+        .iter()
+        .try_fold(outputs, |outputs, indices| outputs.shaped(indices, &shape, &order))
+}

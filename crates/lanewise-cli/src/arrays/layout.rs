@@ -1,0 +1,98 @@
+//! How an array falls into rows or segments, and the shapes of the results.
+
+use crate::npy::Array;
+use anyhow::{Result, anyhow, ensure};
+use lanewise::{Gpu, Split};
+use std::path::Path;
+
+pub struct Layout {
+    /// That of the items. An array with no dimensions counts as one item in a row.
+    pub shape: Vec<u64>,
+    offsets: Option<Vec<u32>>,
+}
+
+impl Layout {
+    pub fn new(gpu: &Gpu, array: &Array, offsets: Option<&Path>) -> Result<Self> {
+        let shape = if array.shape().is_empty() { vec![1] } else { array.shape().to_vec() };
+        let mut layout = Self { shape, offsets: None };
+        if let Some(path) = offsets {
+            require_list(array, "--segments needs one")?;
+            layout.offsets = Some(read_offsets(gpu, path, array.len())?);
+        } else if layout.row_len() == Some(0) {
+            // Only offsets can say how many empty rows there are.
+            check_words(gpu, array.path(), "rows", layout.rows())?;
+            layout.offsets = Some(vec![0; layout.rows() as usize + 1]);
+        }
+        Ok(layout)
+    }
+
+    /// `None` for an array that is worked on whole.
+    pub fn split(&self) -> Option<Split<'_>> {
+        self.offsets.as_deref().map(Split::Offsets).or(self.row_len().map(Split::Rows))
+    }
+
+    /// `None` for an array of one dimension.
+    pub fn row_len(&self) -> Option<usize> {
+        self.shape[1..].last().map(|&len| len as usize)
+    }
+
+    /// The number of rows or segments.
+    pub fn rows(&self) -> u64 {
+        self.outer_shape().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// The shape of one result for each row or segment.
+    pub fn outer_shape(&self) -> Vec<u64> {
+        match (&self.offsets, self.row_len()) {
+            (Some(offsets), None) => vec![offsets.len() as u64 - 1],
+            _ => self.shape[..self.shape.len() - 1].to_vec(),
+        }
+    }
+
+    /// The shape of `len` results for each row.
+    pub fn shape_with(&self, len: usize) -> Vec<u64> {
+        [self.outer_shape(), vec![len as u64]].concat()
+    }
+
+    /// From an index among all items to one along the last axis.
+    pub fn along_last_axis(&self, index: u32) -> u32 {
+        self.row_len().map_or(index, |len| index % len as u32)
+    }
+}
+
+pub fn require_list(array: &Array, rule: &str) -> Result<()> {
+    let (name, shape) = (array.path().display(), array.shape());
+    ensure!(
+        shape.len() <= 1,
+        "{name}: the array has {} dimensions, {shape:?}, and {rule}",
+        shape.len()
+    );
+    Ok(())
+}
+
+/// Refuses more words than the device can take at once.
+pub fn check_words(gpu: &Gpu, path: &Path, what: &str, words: u64) -> Result<()> {
+    let limit = (gpu.capabilities().binding_bytes / 4).min(u32::MAX.into());
+    ensure!(
+        words <= limit,
+        "{}: there are {words} {what}, past the limit of {limit}",
+        path.display()
+    );
+    Ok(())
+}
+
+fn read_offsets(gpu: &Gpu, path: &Path, items: usize) -> Result<Vec<u32>> {
+    let (array, name) = (Array::open_list(path)?, path.display());
+    check_words(gpu, path, "offsets", array.len() as u64)?;
+    let narrow = |(position, offset): (usize, i128)| {
+        u32::try_from(offset).map_err(|_| {
+            anyhow!(
+                "{name}: the offset at position {position} is {offset}, outside the {items} items"
+            )
+        })
+    };
+    let offsets = array.read_integers(|offset| offset)?.into_iter().enumerate().map(narrow);
+    let offsets = offsets.collect::<Result<Vec<_>>>()?;
+    Split::Offsets(&offsets).count(items).map_err(|error| anyhow!("{name}: {error}"))?;
+    Ok(offsets)
+}
