@@ -44,8 +44,8 @@ use Primitive::{
 };
 
 fn edges(bins: usize) -> Vec<u32> {
-    (0..=bins as u64)
-        .map(|edge| (edge * edge * u64::from(u32::MAX) / (bins * bins) as u64) as u32)
+    (0..=bins as u128)
+        .map(|edge| (edge * edge * u128::from(u32::MAX) / (bins * bins) as u128) as u32)
         .collect()
 }
 

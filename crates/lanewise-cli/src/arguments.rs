@@ -1,7 +1,9 @@
 //! The command line's grammar.
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use lanewise::device::Edge;
+use lanewise::export::{Collective, Language, NumberType, Team};
 use lanewise_cli::materials::Mode;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -35,8 +37,53 @@ pub enum Command {
     },
     /// Classifies a map of material IDs and composes it, as a work graph
     Classify(Classification),
+    /// Writes wave and group collectives as functions for a shader of your own
+    Export(Exporting),
     #[command(flatten)]
     Array(ArrayCommand),
+}
+
+/// A parser whose help lists a library type's choices.
+macro_rules! one_of {
+    ($choice:ty) => {
+        PossibleValuesParser::new(
+            <$choice>::ALL
+                .iter()
+                .map(|choice| PossibleValue::new(choice.name()).help(choice.meaning())),
+        )
+        .try_map(|name| name.parse::<$choice>())
+    };
+}
+
+#[derive(Args)]
+pub struct Exporting {
+    /// The shader's language
+    #[arg(long, value_parser = one_of!(Language))]
+    pub lang: Language,
+    /// The threads in a group of the shader
+    #[arg(long, default_value_t = 256)]
+    pub group_size: u32,
+    /// The type of the values and keys
+    #[arg(long = "type", value_name = "TYPE", default_value = "u32", value_parser = one_of!(NumberType))]
+    pub number: NumberType,
+    /// The collectives, with commas between them
+    #[arg(long, required = true, value_delimiter = ',', value_parser = one_of!(Collective))]
+    pub ops: Vec<Collective>,
+    /// Writes the functions for these threads alone [default: both]
+    #[arg(long, value_parser = one_of!(Team))]
+    pub team: Option<Team>,
+    /// Uses no wave operation of the device, and emulates waves of this width
+    #[arg(long, value_name = "WIDTH", num_args = 0..=1, default_missing_value = "32")]
+    pub emulated_waves: Option<u32>,
+    /// The keys that each thread gives to a sort
+    #[arg(long, default_value_t = 1)]
+    pub items: u32,
+    /// What every name starts with
+    #[arg(long, default_value = "lw")]
+    pub prefix: String,
+    /// Where to write the source [default: print it]
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -9,8 +9,9 @@ mod npy;
 mod output;
 
 use anyhow::Result;
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Exporting};
 use clap::Parser;
+use lanewise::export::Export;
 use lanewise::{DeviceInfo, Gpu};
 use std::io::Write;
 use std::process::ExitCode;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
 fn run(Arguments { device, command }: Arguments) -> Result<()> {
     let gpu = match command {
         Command::Devices => return list_devices(&device),
+        Command::Export(options) => return export(options),
         Command::Demo { picture } => {
             let gpu = Gpu::open_named(&device)?;
             demo::run(&gpu, picture.as_deref())?;
@@ -42,6 +44,17 @@ fn run(Arguments { device, command }: Arguments) -> Result<()> {
     };
     eprintln!("{}: {:.3} ms of GPU time", gpu.name(), gpu.busy_time().as_secs_f64() * 1e3);
     Ok(())
+}
+
+fn export(options: Exporting) -> Result<()> {
+    let export = Export::new(options.lang, options.group_size, options.number, options.ops);
+    let export = options.team.into_iter().fold(export, Export::only);
+    let export = options.emulated_waves.into_iter().fold(export, Export::emulated_waves);
+    let source = export.items(options.items).prefix(options.prefix).source()?;
+    match options.output {
+        Some(path) => output::Outputs::default().text(&path, &source)?.commit(),
+        None => Ok(std::io::stdout().write_all(source.as_bytes())?),
+    }
 }
 
 fn list_devices(wanted: &str) -> Result<()> {

@@ -16,6 +16,11 @@ impl Outputs {
         self.shaped(path, &[items.len() as u64], items)
     }
 
+    pub fn text(self, path: &Path, text: &str) -> Result<Self> {
+        self.stage(path, |file| Ok(file.write_all(text.as_bytes())?))
+            .with_context(|| path.display().to_string())
+    }
+
     /// A PNG of RGBA words, red lowest.
     pub fn picture(self, path: &Path, width: u32, height: u32, pixels: &[u32]) -> Result<Self> {
         let write = |file: &mut dyn Write| {

@@ -201,6 +201,18 @@ fn works_row_by_row() {
 }
 
 #[test]
+fn exports_functions_with_no_device() {
+    let folder = Folder::with(&[]);
+    let line = "export --lang hlsl --group-size 64 --type f32 --ops sum,sort --emulated-waves -o out --device abacus";
+    assert!(folder.run(line).succeeded);
+    let source = std::fs::read_to_string(folder.path("out")).unwrap();
+    assert!(
+        source.contains("float lw_f32_group_sum(") && source.contains("void lw_f32_wave_sort(")
+    );
+    folder.refuses("export --lang wgsl --ops sum --prefix a;b -o out", &["\"a;b\"", "identifier"]);
+}
+
+#[test]
 fn reads_every_way_that_numpy_writes() {
     let big_endian = [3u32, 1, 2].map(u32::to_be_bytes).concat();
     for version in 1..=3 {

@@ -1,8 +1,17 @@
-//! The derive behind `lanewise::op::Item`. Use it through `lanewise`.
+//! The macros of Lanewise. Use them through `lanewise`.
+
+mod blocking;
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Data, DataStruct, DeriveInput, Fields, parse_macro_input};
+
+/// Gives each public `async fn name_async` of an `impl` a blocking `name`, outside browsers.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn with_blocking(_: TokenStream, input: TokenStream) -> TokenStream {
+    blocking::add_to(parse_macro_input!(input)).into()
+}
 
 /// Lets a struct of items be an item itself: an element of buffers and an operand of collectives.
 #[proc_macro_derive(Item)]

@@ -38,6 +38,8 @@ pub mod backend;
 mod context;
 pub mod device;
 mod error;
+#[cfg(feature = "export")]
+pub mod export;
 mod gpu;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod graph;
@@ -53,13 +55,15 @@ pub mod reference;
 pub mod wave;
 
 pub use backend::{Commands, Count, Input, Output};
-pub use context::{Argument, Arguments, Context, Prepared, Scratch, Segments};
+pub use context::{Argument, Arguments, Context, Prepared, Preparing, Scratch, Segments};
 pub use device::{
     Argsort, Bin, Classify, Compact, Gather, Histogram, IndirectArgs, Launch, Reduce, Repeat, Scan,
     Select, Sort, Tally, TopK, Unique,
 };
 pub use error::{Error, Result};
-pub use gpu::{Buffer, DeviceInfo, Gpu, Split, devices};
+pub use gpu::{Buffer, Gpu, Split};
+#[cfg(not(target_family = "wasm"))]
+pub use gpu::{DeviceInfo, devices};
 
 pub use bytemuck;
 pub use cubecl_core as cubecl;

@@ -1,7 +1,7 @@
 //! Plans on the caller's CUDA stream and device memory.
 
 use super::translate::to_cuda;
-use super::{Code, Commands, Input, Output, Place, Program, Request, Span, nvrtc};
+use super::{Code, Commands, CubinCache, Input, Output, Place, Program, Request, Span, nvrtc};
 use crate::device::{ActiveBin, BinInfo, BinSummary, Tally};
 use crate::op::{Indexed, Item};
 use crate::plan::{Capabilities, Kernel, Plan};
@@ -21,6 +21,7 @@ const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
 pub(crate) struct CudaBackend {
     context: Arc<CudaContext>,
     compute_capability: (i32, i32),
+    cache: CubinCache,
 }
 
 #[derive(Debug)]
@@ -42,13 +43,14 @@ impl CudaBackend {
         let shared_bytes = context
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
             .map_err(Error::device)?;
-        let backend = Self { context: context.clone(), compute_capability };
+        let backend =
+            Self { context: context.clone(), compute_capability, cache: CubinCache::default() };
         Ok((backend, Capabilities::cuda(compute_capability, shared_bytes as u32)))
     }
 
     pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
         let translation = to_cuda(kernel)?.check(capabilities)?;
-        let code = nvrtc::compile(kernel, &translation.source, self.compute_capability)?;
+        let code = self.cache.compile(kernel, &translation.source, self.compute_capability)?;
         let module = self
             .context
             .load_module(cudarc::nvrtc::Ptx::from_binary(code))

@@ -1,4 +1,4 @@
-//! Running plans on wgpu and CUDA. A backend knows no algorithm.
+//! Running plans on wgpu, CUDA and CubeCL's runtime. A backend knows no algorithm.
 //!
 //! The public functions here show what a [`Kernel`] becomes, and need no GPU.
 
@@ -6,17 +6,23 @@
 #![allow(irrefutable_let_patterns, unreachable_patterns)]
 
 #[cfg(feature = "cuda")]
+mod cache;
+#[cfg(feature = "cubecl")]
+pub(crate) mod client;
+#[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 #[cfg(feature = "cuda")]
 mod nvrtc;
 mod passes;
 mod span;
-#[cfg(feature = "wgpu")]
-mod texture;
 mod translate;
 #[cfg(feature = "wgpu")]
 pub(crate) mod wgpu;
 
+#[cfg(feature = "wgpu")]
+pub use self::wgpu::{OpenPass, TextureIds};
+#[cfg(feature = "cuda")]
+pub use cache::CubinCache;
 #[cfg(feature = "cuda")]
 pub use cuda::RawSlice;
 #[cfg(feature = "cuda")]
@@ -25,8 +31,6 @@ pub use nvrtc::cubin;
 pub(crate) use nvrtc::require as require_nvrtc;
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
-#[cfg(feature = "wgpu")]
-pub use texture::TextureIds;
 #[cfg(feature = "cuda")]
 pub use translate::cuda_source;
 #[cfg(feature = "wgpu")]
@@ -43,6 +47,8 @@ pub(crate) enum Backend {
     Wgpu(wgpu::WgpuBackend),
     #[cfg(feature = "cuda")]
     Cuda(cuda::CudaBackend),
+    #[cfg(feature = "cubecl")]
+    Client(client::ClientBackend),
 }
 
 /// A compiled kernel.
@@ -58,6 +64,8 @@ enum Code {
     Wgpu(wgpu::Pipeline),
     #[cfg(feature = "cuda")]
     Cuda(cuda::Function),
+    #[cfg(feature = "cubecl")]
+    Client(client::Task),
 }
 
 impl Backend {
@@ -72,7 +80,22 @@ impl Backend {
             Self::Wgpu(backend) => backend.compile(kernel, capabilities),
             #[cfg(feature = "cuda")]
             Self::Cuda(backend) => backend.compile(kernel, capabilities),
+            #[cfg(feature = "cubecl")]
+            Self::Client(_) => client::compile(kernel, capabilities),
         }
+    }
+
+    /// As [`Self::compile`], and waits for what a browser has to say about the kernel.
+    #[cfg(target_family = "wasm")]
+    pub async fn compile_checked(
+        &self,
+        kernel: &Kernel,
+        capabilities: &Capabilities,
+    ) -> Result<Program> {
+        let Self::Wgpu(backend) = self else { return self.compile(kernel, capabilities) };
+        let outcome = wgpu::watching(&backend.device, || self.compile(kernel, capabilities)).await;
+        outcome
+            .map_err(|error| Error::Compile { kernel: kernel.name(), message: error.to_string() })?
     }
 
     /// Memory whose contents are unspecified.
@@ -83,6 +106,8 @@ impl Backend {
             Self::Wgpu(backend) => backend.allocate(bytes).map(Memory::Wgpu),
             #[cfg(feature = "cuda")]
             Self::Cuda(backend) => backend.allocate(bytes).map(Memory::Cuda),
+            #[cfg(feature = "cubecl")]
+            Self::Client(backend) => Ok(Memory::Client(backend.allocate(bytes))),
         }
     }
 
@@ -94,6 +119,8 @@ impl Backend {
             Self::Wgpu(backend) => backend.upload(bytes).map(Memory::Wgpu),
             #[cfg(feature = "cuda")]
             Self::Cuda(backend) => backend.upload(bytes).map(Memory::Cuda),
+            #[cfg(feature = "cubecl")]
+            Self::Client(backend) => Ok(Memory::Client(backend.upload(bytes))),
         }
     }
 
@@ -107,8 +134,10 @@ impl Backend {
     ) -> Result<()> {
         match (self, commands) {
             #[cfg(feature = "wgpu")]
-            (Self::Wgpu(backend), Commands::Wgpu(encoder)) => {
-                backend.record(encoder, plan, programs, request)
+            (Self::Wgpu(backend), commands) => backend.record(commands, plan, programs, request),
+            #[cfg(feature = "cubecl")]
+            (Self::Client(backend), Commands::CubeCl(client)) => {
+                backend.record(client, plan, programs, request)
             }
             #[cfg(feature = "cuda")]
             (Self::Cuda(backend), Commands::Cuda(stream)) => {

@@ -23,17 +23,28 @@ pub(crate) fn require() -> Result<()> {
     ))
 }
 
+pub(super) fn version() -> Result<(i32, i32)> {
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: both pointers are to live integers.
+    unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result().map_err(Error::device)?;
+    Ok((major, minor))
+}
+
+pub(super) fn options((major, minor): (i32, i32)) -> [String; 2] {
+    [format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++17".into()]
+}
+
 /// Machine code, not PTX: a driver refuses the PTX of any newer NVRTC.
 pub(super) fn compile(
     kernel: &Kernel,
     source: &str,
-    (major, minor): (i32, i32),
+    compute_capability: (i32, i32),
 ) -> Result<Vec<u8>> {
     let failed = |message: String| Error::Compile { kernel: kernel.name(), message };
     let source = CString::new(source).map_err(|error| failed(error.to_string()))?;
     let program =
         nvrtc::create_program(&source, None).map_err(|error| failed(error.to_string()))?;
-    let options = [format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++17".into()];
+    let options = options(compute_capability);
     // SAFETY: `program` lives until the end of the block, and `code` has the size that NVRTC gave.
     unsafe {
         let code = nvrtc::compile_program(program, &options).and_then(|()| {

@@ -15,7 +15,7 @@ define_size!(Components);
 /// Holds a user's indices within their arrays and vectors, as wgpu does for WGSL.
 ///
 /// Buffers need no such pass: a user's kernel reaches them only through checked views.
-#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+#[cfg_attr(not(any(feature = "cuda", feature = "cubecl")), allow(dead_code))]
 pub(super) fn clamp_indices(definition: &KernelDefinition) {
     let clamp = |scope: &Scope, index: Value, len| {
         clamp_index::expand(scope, index.into(), len).read_value(scope)

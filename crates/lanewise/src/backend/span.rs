@@ -7,16 +7,28 @@ use crate::device::Tally;
 use crate::plan::{Call, Plan, Range};
 use std::marker::PhantomData;
 
-/// Where work is recorded: a `&mut wgpu::CommandEncoder` or a `&Arc<CudaStream>`.
-#[derive(Debug)]
+/// Where work is recorded: a `&mut wgpu::CommandEncoder`, a `&mut wgpu::ComputePass`, a
+/// `&Arc<CudaStream>`, or CubeCL's `&Client`.
 #[non_exhaustive]
 pub enum Commands<'a> {
     /// The work runs when the caller submits the encoder.
     #[cfg(feature = "wgpu")]
     Wgpu(&'a mut wgpu::CommandEncoder),
+    /// The work joins a pass that is open. It leaves its own pipeline and bind group 0 set there.
+    #[cfg(feature = "wgpu")]
+    WgpuPass(&'a mut dyn super::OpenPass),
+    /// The work is launched on the client at once.
+    #[cfg(feature = "cubecl")]
+    CubeCl(&'a crate::cubecl::client::Client),
     /// The work is queued on the stream at once.
     #[cfg(feature = "cuda")]
     Cuda(&'a std::sync::Arc<cudarc::driver::CudaStream>),
+}
+
+impl std::fmt::Debug for Commands<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Commands").finish_non_exhaustive()
+    }
 }
 
 impl<'a> From<&'a mut Commands<'_>> for Commands<'a> {
@@ -24,6 +36,10 @@ impl<'a> From<&'a mut Commands<'_>> for Commands<'a> {
         match commands {
             #[cfg(feature = "wgpu")]
             Commands::Wgpu(encoder) => Self::Wgpu(encoder),
+            #[cfg(feature = "wgpu")]
+            Commands::WgpuPass(pass) => Self::WgpuPass(*pass),
+            #[cfg(feature = "cubecl")]
+            Commands::CubeCl(client) => Self::CubeCl(client),
             #[cfg(feature = "cuda")]
             Commands::Cuda(stream) => Self::Cuda(stream),
         }
@@ -33,7 +49,7 @@ impl<'a> From<&'a mut Commands<'_>> for Commands<'a> {
 /// Items that an operation reads.
 ///
 /// It converts from a `&wgpu::Buffer` or `BufferSlice`, a reference to any of cudarc's slices and
-/// views, a `RawSlice`, or a [`&Buffer`](crate::Buffer).
+/// views, a `RawSlice`, CubeCL's `&Handle`, or a [`&Buffer`](crate::Buffer).
 pub struct Input<'a, T>(pub(crate) Span<'a>, PhantomData<T>);
 
 /// Items that an operation writes. It converts as [`Input`] does, but CUDA's references are `&mut`.
@@ -112,6 +128,8 @@ pub(crate) enum Place<'a> {
     Wgpu(&'a wgpu::Buffer),
     #[cfg(feature = "cuda")]
     Cuda(CudaPlace<'a>),
+    #[cfg(feature = "cubecl")]
+    Client(&'a crate::cubecl::server::Handle),
 }
 
 /// An allocation that Lanewise owns.
@@ -121,6 +139,8 @@ pub(crate) enum Memory {
     Wgpu(wgpu::Buffer),
     #[cfg(feature = "cuda")]
     Cuda(cudarc::driver::CudaSlice<u8>),
+    #[cfg(feature = "cubecl")]
+    Client(crate::cubecl::server::Handle),
 }
 
 impl Memory {
@@ -130,6 +150,8 @@ impl Memory {
             Self::Wgpu(buffer) => buffer.size(),
             #[cfg(feature = "cuda")]
             Self::Cuda(slice) => slice.len() as u64,
+            #[cfg(feature = "cubecl")]
+            Self::Client(handle) => handle.size_in_used(),
         }
     }
 
@@ -139,6 +161,8 @@ impl Memory {
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
             #[cfg(feature = "cuda")]
             Self::Cuda(slice) => Place::Cuda(CudaPlace::Read(slice.as_view())),
+            #[cfg(feature = "cubecl")]
+            Self::Client(handle) => Place::Client(handle),
         };
         Span { place, start, bytes }
     }
@@ -149,6 +173,8 @@ impl Memory {
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
             #[cfg(feature = "cuda")]
             Self::Cuda(slice) => Place::Cuda(CudaPlace::Write(slice.as_view_mut())),
+            #[cfg(feature = "cubecl")]
+            Self::Client(handle) => Place::Client(handle),
         };
         Span { place, start, bytes }
     }

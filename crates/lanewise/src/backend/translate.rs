@@ -18,6 +18,12 @@ impl Translation {
     pub fn check(self, capabilities: &Capabilities) -> Result<Self> {
         let limit = capabilities.shared_bytes.into();
         Error::check_limit("the shared memory of a group", self.shared_bytes as u64, limit)?;
+        let buffers = self.signature.bindings.len() as u64;
+        Error::check_limit(
+            "the number of buffers in a kernel",
+            buffers,
+            capabilities.bindings.into(),
+        )?;
         Ok(self)
     }
 }
@@ -37,8 +43,11 @@ pub fn cuda_source(kernel: &Kernel) -> Result<String> {
 
 #[cfg(feature = "wgpu")]
 pub(super) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
-    translate(kernel, AddressType::U32, |definition| {
+    translate(kernel, AddressType::U32, |definition, signature| {
         let shader = cubecl_wgpu::WgslCompiler.compile(definition, &Default::default())?;
+        for (binding, access) in signature.bindings.iter_mut().zip(&shader.io) {
+            binding.is_written = access.is_writable();
+        }
         Ok((shader.to_string(), shader.shared_memory_size))
     })
 }
@@ -48,7 +57,7 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
     use cubecl_cpp::shared::{CompilationOptions, CppCompiler};
     let mut options = CompilationOptions::default();
     options.supports_features.grid_constants = true;
-    translate(kernel, AddressType::U64, |definition| {
+    translate(kernel, AddressType::U64, |definition, _| {
         if kernel.is_untrusted {
             passes::clamp_indices(&definition);
         }
@@ -83,16 +92,20 @@ fn with_plain_loops(source: &str) -> String {
 fn translate(
     kernel: &Kernel,
     addresses: AddressType,
-    compile: impl FnOnce(KernelDefinition) -> Result<(String, usize), cubecl::CompilationError>,
+    compile: impl FnOnce(
+        KernelDefinition,
+        &mut Signature,
+    ) -> Result<(String, usize), cubecl::CompilationError>,
 ) -> Result<Translation> {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let (definition, signature) = kernel.define(addresses);
+        let (definition, mut signature) = kernel.define(addresses);
         let refusals = definition.body.pop_errors();
         if let Some(refusal) = refusals.into_iter().next() {
             return Err(refusal);
         }
         passes::mend_remainders(&definition);
-        let (source, shared_bytes) = compile(definition).map_err(|error| error.to_string())?;
+        let (source, shared_bytes) =
+            compile(definition, &mut signature).map_err(|error| error.to_string())?;
         Ok(Translation { source, signature, shared_bytes })
     }));
     let outcome = outcome.unwrap_or_else(|panic| {

@@ -1,24 +1,23 @@
 //! Preparing operations for a device that the caller owns.
 
 mod arguments;
+mod compiling;
 mod counts;
 mod graphs;
 mod record;
 mod scratch;
 
 pub use arguments::{Argument, Arguments};
+pub use compiling::Preparing;
 pub use counts::Segments;
 pub use scratch::Scratch;
 
 use crate::Result;
 use crate::backend::{Backend, Commands, Count, Memory, Program, Request, Span};
-use crate::plan::{Capabilities, Kernel, Operation, Plan, Restrictions, ScratchSize};
+use crate::plan::{Capabilities, Operation, Plan, Restrictions, ScratchSize};
 use std::collections::HashMap;
 use std::marker::PhantomData;
-use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-const COMPILING_THREADS: usize = 8;
 
 /// Lanewise on one device of the caller's. It keeps the kernels that it has compiled, and its
 /// clones share them.
@@ -75,6 +74,16 @@ impl Context {
         Ok(Self::new(Backend::Cuda(backend), capabilities))
     }
 
+    /// Works on the handles of a client of CubeCL's wgpu runtime, with its WGSL compiler.
+    ///
+    /// CubeCL builds a kernel's pipeline when it is first launched, so a first `record` is slow.
+    #[cfg(feature = "cubecl")]
+    pub fn cubecl(client: &crate::cubecl::client::Client) -> Result<Self> {
+        use crate::backend::client::{ClientBackend, capabilities};
+        let capabilities = capabilities(client)?;
+        Ok(Self::new(Backend::Client(ClientBackend::new(client)), capabilities))
+    }
+
     fn new(backend: Backend, capabilities: Capabilities) -> Self {
         Self { shared: Arc::new(Shared { backend, programs: Mutex::default() }), capabilities }
     }
@@ -90,6 +99,16 @@ impl Context {
             shared: self.shared.clone(),
             capabilities: self.capabilities.restricted(restrictions)?,
         })
+    }
+
+    /// The same device, where an operation takes the same kernels for every capacity up to this
+    /// one. So preparing it again with more room compiles nothing, but small calls may be slower.
+    pub fn tuned_for(&self, capacity: usize) -> Self {
+        let tuned_capacity = capacity.try_into().unwrap_or(u32::MAX);
+        Self {
+            shared: self.shared.clone(),
+            capabilities: Capabilities { tuned_capacity, ..self.capabilities.clone() },
+        }
     }
 
     /// The number of kernels compiled so far.
@@ -145,29 +164,6 @@ impl Context {
             operation: PhantomData,
         })
     }
-
-    /// Compiling takes long, so kernels do it side by side, and leave the cache open meanwhile.
-    fn compile_new(&self, plan: &Plan) -> Result<()> {
-        let mut new: HashMap<_, _> = plan.kernels().map(|kernel| (&kernel.key, kernel)).collect();
-        new.retain(|&key, _| !lock(&self.shared.programs).contains_key(key));
-        let new = Vec::from_iter(new.into_values());
-        let compile = |kernels: &[&Kernel]| {
-            kernels.iter().try_for_each(|kernel| {
-                let program = Arc::new(self.shared.backend.compile(kernel, &self.capabilities)?);
-                lock(&self.shared.programs).entry(kernel.key.clone()).or_insert(program);
-                Ok(())
-            })
-        };
-        let mut shares = new.chunks(new.len().div_ceil(COMPILING_THREADS).max(1));
-        let own = shares.next().unwrap_or_default();
-        std::thread::scope(|scope| {
-            let others: Vec<_> = shares.map(|share| scope.spawn(move || compile(share))).collect();
-            compile(own)?;
-            others
-                .into_iter()
-                .try_for_each(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })
-    }
 }
 
 impl<Op> Prepared<Op> {
@@ -179,7 +175,8 @@ impl<Op> Prepared<Op> {
     /// The operation cut into named parts, to be timed apart. Recording each in turn, with the same
     /// arguments and nothing else that uses the scratch in between, is recording the whole.
     pub fn stages(&self) -> Vec<(String, Self)> {
-        let whole = [(self.plan.name.to_owned(), self.programs.len())];
+        let each_launch =
+            Vec::from_iter(self.plan.kernels().map(|kernel| kernel.name().to_owned()).zip(1..));
         let mut start = 0;
         let stage = |(name, end): &(String, usize)| {
             let launches = std::mem::replace(&mut start, *end)..*end;
@@ -190,7 +187,7 @@ impl<Op> Prepared<Op> {
             let table = self.table.clone();
             (name.clone(), Self { shared, plan, programs, scratch, table, operation: PhantomData })
         };
-        if self.plan.stages.is_empty() { &whole[..] } else { &self.plan.stages }
+        if self.plan.stages.is_empty() { &each_launch } else { &self.plan.stages }
             .iter()
             .map(stage)
             .collect()

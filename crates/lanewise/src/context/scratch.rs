@@ -54,3 +54,10 @@ impl<T> From<Vec<crate::Buffer<T>>> for Scratch {
         Self::new(buffers.into_iter().map(|buffer| buffer.memory).collect())
     }
 }
+
+#[cfg(feature = "cubecl")]
+impl From<Vec<crate::cubecl::server::Handle>> for Scratch {
+    fn from(handles: Vec<crate::cubecl::server::Handle>) -> Self {
+        Self::new(handles.into_iter().map(Memory::Client).collect())
+    }
+}

@@ -7,6 +7,8 @@ use super::tile::{Share, run_length};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
+#[cfg(feature = "wgpu")]
+use crate::plan::{Argument, Extent, Plan};
 use crate::plan::{Capabilities, Kernel, Nested, Slot, Step, When};
 
 const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
@@ -36,9 +38,31 @@ pub(super) fn launch(
 
 #[cube]
 fn copy(group: &Group, from: &View, to: &mut View, state: &State, #[comptime] run: u32) {
-    let count = state.get(COUNT_WORD);
-    for tile in range_stepped(CUBE_POS_X, divide_up(count, SHAPE.tile()), CUBE_COUNT_X) {
+    copy_items(group, from, to, state.get(COUNT_WORD), run);
+}
+
+#[cube]
+fn copy_items(group: &Group, from: &View, to: &mut View, count: u32, #[comptime] run: u32) {
+    let tiles = divide_up(count, comptime!(group.threads * SHAPE.items));
+    for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
         let share = Share::striped(group, tile, count, SHAPE.items, run);
         share.store(to, &share.load(from));
     }
+}
+
+/// A copy of one whole buffer of words into another that is as long.
+#[cfg(feature = "wgpu")]
+pub(crate) fn of_whole_buffers(capabilities: &Capabilities) -> crate::Result<Plan> {
+    let mut plan = Plan::new("copy", u32::MAX as usize, capabilities)?;
+    let slots = vec![
+        plan.argument(Argument::input("original", 1).with_extent(Extent::Whole))?,
+        plan.argument(Argument::output("copy", 1, Extent::Whole))?,
+    ];
+    let shape = SHAPE.fitted(capabilities, 1, |_| 0);
+    let kernel = Kernel::new("copy words", shape.bounds(), capabilities, (), |p, ()| {
+        let (from, mut to) = (p.view(1), p.view(1));
+        copy_items::expand(p.scope(), &p.group(), &from, &mut to, from.len, 1);
+    });
+    plan.launches.push(Step::new(kernel, slots, Vec::new(), shape.grid(capabilities)));
+    Ok(plan)
 }

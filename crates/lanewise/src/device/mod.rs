@@ -7,7 +7,7 @@ mod chain;
 mod classify;
 mod clear;
 mod compact;
-mod copy;
+pub(crate) mod copy;
 pub(crate) mod count;
 mod gather;
 mod histogram;

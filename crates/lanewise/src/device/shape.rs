@@ -134,6 +134,15 @@ pub(super) fn look_up<Row: Copy>(
     capabilities: &Capabilities,
     capacity: u32,
 ) -> Row {
+    row_for(table, capabilities, capabilities.tuning_for(capacity))
+}
+
+/// As [`look_up`], for just this capacity.
+pub(super) fn row_for<Row: Copy>(
+    table: &Table<Row>,
+    capabilities: &Capabilities,
+    capacity: u32,
+) -> Row {
     let class = Class::of(capabilities);
     let row = table.iter().find(|row| row.0 == class && capacity >= row.1);
     row.expect("each class has a row for a capacity of zero").2

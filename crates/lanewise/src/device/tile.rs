@@ -250,8 +250,9 @@ impl Share {
     fn is_direct(&self, view: &View) -> bool {
         let mut direct = self.is_full();
         if comptime!(view.has_quads) {
-            direct =
-                direct && (view.lead + self.origin * comptime!(view.item_words as u32)) % 4 == 0;
+            // On CUDA quads count from item 0, so a slice's lead cannot make up for an odd origin.
+            let origin = self.origin * comptime!(view.item_words as u32);
+            direct = direct && (view.lead | origin) % 4 == 0;
         }
         direct
     }

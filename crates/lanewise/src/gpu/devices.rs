@@ -35,7 +35,7 @@ fn each_device() -> impl Iterator<Item = DeviceInfo> {
         #[cfg(feature = "cuda")]
         || super::cuda::devices().unwrap_or_default(),
         #[cfg(feature = "wgpu")]
-        super::wgpu::devices,
+        wgpu_devices,
     ];
     Vec::from(backends).into_iter().flat_map(|list| list())
 }
@@ -63,7 +63,7 @@ impl DeviceInfo {
     pub fn open(&self) -> Result<Gpu> {
         match &self.source {
             #[cfg(feature = "wgpu")]
-            Source::Wgpu(adapter) => super::wgpu::open(adapter),
+            Source::Wgpu(adapter) => pollster::block_on(super::wgpu::open(adapter)),
             #[cfg(feature = "cuda")]
             Source::Cuda(ordinal) => super::cuda::open(*ordinal),
         }
@@ -82,4 +82,35 @@ impl DeviceInfo {
             || (wanted == "wgpu" && is_wgpu)
             || self.name.to_lowercase().contains(wanted)
     }
+}
+
+#[cfg(feature = "wgpu")]
+fn wgpu_devices() -> Vec<DeviceInfo> {
+    use wgpu::DeviceType;
+    let descriptor = wgpu::InstanceDescriptor {
+        backends: wgpu::Backends::PRIMARY,
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    };
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    });
+    let info = |(position, adapter): (usize, &wgpu::Adapter)| {
+        let info = adapter.get_info();
+        let number = adapters[..position]
+            .iter()
+            .filter(|other| other.get_info().backend == info.backend)
+            .count();
+        DeviceInfo {
+            id: format!("{}:{number}", info.backend),
+            name: super::wgpu::describe(&info),
+            source: Source::Wgpu(adapter.clone()),
+        }
+    };
+    adapters.iter().enumerate().map(info).collect()
 }

@@ -5,12 +5,14 @@
 mod buffer;
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(not(target_family = "wasm"))]
 mod devices;
 mod slices;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
 pub use buffer::Buffer;
+#[cfg(not(target_family = "wasm"))]
 pub use devices::{DeviceInfo, devices};
 pub use slices::Split;
 
@@ -26,6 +28,9 @@ use std::time::Duration;
 ///
 /// It also holds [`Buffer`]s and submits work, alike on every backend, and dereferences to a
 /// [`Context`] for preparing that work. Clones share the device.
+///
+/// Each method that waits for the device has a form that ends in `_async`. A browser has only those.
+/// Elsewhere they wait as the others do.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     context: Context,
@@ -50,14 +55,19 @@ impl std::ops::Deref for Gpu {
     }
 }
 
+#[lanewise_derive::with_blocking]
 impl Gpu {
-    /// Opens the device that `LANEWISE_DEVICE` names, or else the first of [`devices`].
-    pub fn open() -> Result<Self> {
+    /// Opens the device that `LANEWISE_DEVICE` names, or else the first one. A browser picks its own.
+    pub async fn open_async() -> Result<Self> {
+        #[cfg(target_family = "wasm")]
+        return wgpu::open_browsers().await;
+        #[cfg(not(target_family = "wasm"))]
         Self::open_named(&std::env::var("LANEWISE_DEVICE").unwrap_or_default())
     }
 
     /// Opens the first of [`devices`] that matches: by its id (`cuda:0`, `vulkan:1`), its backend
     /// (`cuda`, `wgpu`, `vulkan`, `metal`, `dx12`) or a part of its name. Case does not matter.
+    #[cfg(not(target_family = "wasm"))]
     pub fn open_named(name: &str) -> Result<Self> {
         DeviceInfo::find(name)?.open()
     }
@@ -141,36 +151,43 @@ impl Gpu {
     }
 
     /// A copy of the buffer's items.
-    pub fn download<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        self.download_front(buffer, buffer.len())
+    pub async fn download_async<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.download_front(buffer, buffer.len()).await
     }
 
     /// Fills `items` from the front of the buffer.
-    pub fn download_into<T: Pod>(&self, buffer: &Buffer<T>, items: &mut [T]) -> Result<()> {
+    pub async fn download_into_async<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        items: &mut [T],
+    ) -> Result<()> {
         Error::check_limit("the number of items to read", items.len() as u64, buffer.len() as u64)?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(items);
         match (&self.queue, &buffer.memory) {
             _ if bytes.is_empty() => Ok(()),
             #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.read(memory, bytes),
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.read(memory, bytes).await,
             #[cfg(feature = "cuda")]
             (Queue::Cuda(queue), Memory::Cuda(memory)) => queue.read(memory, bytes),
             _ => Err(Error::Foreign("downloaded")),
         }
     }
 
-    fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
+    async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
         let mut items = bytemuck::zeroed_vec(len);
-        self.download_into(buffer, &mut items)?;
+        self.download_into_async(buffer, &mut items).await?;
         Ok(items)
     }
 
     /// Runs what `record` records and waits for it. Returns the time that it took by the device's
     /// timers, or by the host's clock on a device without them.
-    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Duration> {
+    pub async fn submit_async(
+        &self,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Duration> {
         let time = match &self.queue {
             #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.submit(record),
+            Queue::Wgpu(queue) => queue.submit(record).await,
             #[cfg(feature = "cuda")]
             Queue::Cuda(queue) => queue.submit(record),
         }?;

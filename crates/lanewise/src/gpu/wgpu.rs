@@ -1,12 +1,12 @@
 //! Opening wgpu devices, and transfers and timing on their queues.
 
-use super::devices::Source;
-use super::{DeviceInfo, Gpu};
+use super::Gpu;
 use crate::backend::Commands;
-use crate::backend::wgpu::catching;
+use crate::backend::wgpu::{catching, watching};
 use crate::{Context, Error, Result};
-use std::time::{Duration, Instant};
-use wgpu::{BufferUsages, DeviceType, Features};
+use std::time::Duration;
+use web_time::Instant;
+use wgpu::{BufferUsages, Features};
 
 const STAMP_BYTES: u64 = 16;
 
@@ -16,48 +16,28 @@ pub(super) struct WgpuQueue {
     pub queue: wgpu::Queue,
 }
 
-pub(super) fn devices() -> Vec<DeviceInfo> {
-    let descriptor = wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        flags: wgpu::InstanceFlags::empty(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    };
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
-        DeviceType::DiscreteGpu => 0,
-        DeviceType::IntegratedGpu => 1,
-        DeviceType::VirtualGpu | DeviceType::Other => 2,
-        DeviceType::Cpu => 3,
-    });
-    let info = |(position, adapter): (usize, &wgpu::Adapter)| {
-        let info = adapter.get_info();
-        let number = adapters[..position]
-            .iter()
-            .filter(|other| other.get_info().backend == info.backend)
-            .count();
-        DeviceInfo {
-            id: format!("{}:{number}", info.backend),
-            name: describe(&info),
-            source: Source::Wgpu(adapter.clone()),
-        }
-    };
-    adapters.iter().enumerate().map(info).collect()
-}
-
 pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
     format!("{} ({:?})", info.name, info.backend)
 }
 
-pub(super) fn open(adapter: &wgpu::Adapter) -> Result<Gpu> {
+#[cfg(target_family = "wasm")]
+pub(super) async fn open_browsers() -> Result<Gpu> {
+    let missing = || Error::NoDevice("this browser has no WebGPU, or has it turned off".into());
+    if !wgpu::util::is_browser_webgpu_supported().await {
+        return Err(missing());
+    }
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+    open(&instance.request_adapter(&Default::default()).await.map_err(|_| missing())?).await
+}
+
+pub(super) async fn open(adapter: &wgpu::Adapter) -> Result<Gpu> {
     let descriptor = wgpu::DeviceDescriptor {
         required_features: adapter.features()
             & (Context::WGPU_FEATURES | Features::TIMESTAMP_QUERY),
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    let (device, queue) =
-        pollster::block_on(adapter.request_device(&descriptor)).map_err(Error::device)?;
+    let (device, queue) = adapter.request_device(&descriptor).await.map_err(Error::device)?;
     Gpu::from_wgpu(&device, &queue)
 }
 
@@ -67,36 +47,32 @@ impl WgpuQueue {
     }
 
     pub fn write(&self, buffer: &wgpu::Buffer, bytes: &[u8]) -> Result<()> {
-        self.catching(|| {
+        let write = || {
             // wgpu moves whole words.
             let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
             self.queue.write_buffer(buffer, 0, words);
             if !rest.is_empty() {
                 self.queue.write_buffer(buffer, words.len() as u64, &[rest, &[0; 3]].concat()[..4]);
             }
-            self.wait_for(None)
-        })
+            self.run(None)
+        };
+        catching(&self.device, write).map_err(Error::device)?
     }
 
-    pub fn read(&self, buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
-        self.catching(|| {
-            self.finish_and_read(
-                self.device.create_command_encoder(&Default::default()),
-                buffer,
-                bytes,
-            )
-        })
+    pub async fn read(&self, buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
+        let start = || self.start_reading(self.encoder(), buffer, bytes.len());
+        self.watching(start).await?.finish(bytes).await
     }
 
-    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Duration> {
-        self.catching(|| {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            if !self.device.features().contains(Features::TIMESTAMP_QUERY) {
-                record(&mut Commands::Wgpu(&mut encoder))?;
-                let (commands, start) = (encoder.finish(), Instant::now());
-                self.wait_for(Some(commands))?;
-                return Ok(start.elapsed());
-            }
+    pub async fn submit(
+        &self,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Duration> {
+        if !self.device.features().contains(Features::TIMESTAMP_QUERY) {
+            return self.submit_by_clock(record).await;
+        }
+        let start = || {
+            let mut encoder = self.encoder();
             let queries = self.device.create_query_set(&wgpu::QuerySetDescriptor {
                 label: None,
                 ty: wgpu::QueryType::Timestamp,
@@ -108,41 +84,60 @@ impl WgpuQueue {
             let resolved =
                 self.buffer(STAMP_BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
             encoder.resolve_query_set(&queries, 0..2, &resolved, 0);
-            let mut ticks = [0u64; 2];
-            self.finish_and_read(encoder, &resolved, bytemuck::bytes_of_mut(&mut ticks))?;
-            let nanoseconds = ticks[1].saturating_sub(ticks[0]) as f64
-                * f64::from(self.queue.get_timestamp_period());
-            Ok(Duration::from_nanos(nanoseconds as u64))
-        })
+            self.start_reading(encoder, &resolved, STAMP_BYTES as usize)
+        };
+        let mut ticks = [0u64; 2];
+        self.watching(start).await?.finish(bytemuck::bytes_of_mut(&mut ticks)).await?;
+        let nanoseconds =
+            ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.queue.get_timestamp_period());
+        Ok(Duration::from_nanos(nanoseconds as u64))
     }
 
-    fn finish_and_read(
+    async fn submit_by_clock(
+        &self,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Duration> {
+        let (sender, done) = async_channel::bounded(1);
+        let start = || {
+            let mut encoder = self.encoder();
+            record(&mut Commands::Wgpu(&mut encoder))?;
+            encoder.on_submitted_work_done(move || _ = sender.try_send(Instant::now()));
+            let (commands, start) = (encoder.finish(), Instant::now());
+            self.run(Some(commands)).map(|()| start)
+        };
+        let start = self.watching(start).await?;
+        Ok(done.recv().await.map_err(Error::device)? - start)
+    }
+
+    fn start_reading(
         &self,
         mut encoder: wgpu::CommandEncoder,
         from: &wgpu::Buffer,
-        bytes: &mut [u8],
-    ) -> Result<()> {
-        let size = bytes.len().next_multiple_of(4) as u64;
+        bytes: usize,
+    ) -> Result<Reading> {
+        let size = bytes.next_multiple_of(4) as u64;
         let staging = self.buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.copy_buffer_to_buffer(from, 0, &staging, 0, size);
-        let (sender, mapped) = std::sync::mpsc::channel();
+        let (sender, mapped) = async_channel::bounded(1);
+        // Nobody listens if the wait has already failed.
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |outcome| {
-            // Nobody listens if the wait has already failed.
-            sender.send(outcome).ok();
+            _ = sender.try_send(outcome)
         });
-        self.wait_for(Some(encoder.finish()))?;
-        // Another thread's poll may be the one that runs the callback.
-        mapped.recv().map_err(Error::device)?.map_err(Error::device)?;
-        bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(Error::device)?[..bytes.len()]);
-        Ok(())
+        self.run(Some(encoder.finish()))?;
+        Ok(Reading { staging, mapped })
     }
 
-    fn wait_for(&self, commands: Option<wgpu::CommandBuffer>) -> Result<()> {
+    /// Waits for the commands, except in a browser, which runs the callbacks by itself.
+    fn run(&self, commands: Option<wgpu::CommandBuffer>) -> Result<()> {
         let submission_index = Some(self.queue.submit(commands));
         self.device
             .poll(wgpu::PollType::Wait { submission_index, timeout: None })
             .map_err(Error::device)?;
         Ok(())
+    }
+
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
     }
 
     fn buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
@@ -154,8 +149,25 @@ impl WgpuQueue {
         })
     }
 
-    fn catching<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        catching(&self.device, work).map_err(Error::device)?
+    async fn watching<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        watching(&self.device, work).await.map_err(Error::device)?
+    }
+}
+
+/// Bytes on their way to the host.
+struct Reading {
+    staging: wgpu::Buffer,
+    mapped: async_channel::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Reading {
+    async fn finish(self, bytes: &mut [u8]) -> Result<()> {
+        // Another thread's poll may be the one that runs the callback.
+        self.mapped.recv().await.map_err(Error::device)?.map_err(Error::device)?;
+        bytes.copy_from_slice(
+            &self.staging.get_mapped_range(..).map_err(Error::device)?[..bytes.len()],
+        );
+        Ok(())
     }
 }
 

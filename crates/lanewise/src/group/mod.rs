@@ -7,6 +7,8 @@
 //! A group may have any size from 1 to the device's limit. [`Launch`](crate::Launch) runs a kernel
 //! that takes one.
 
+#[cfg(feature = "cubecl")]
+mod foreign;
 mod histogram;
 mod rank;
 mod scan;
@@ -16,6 +18,8 @@ mod striped;
 mod vocabulary;
 mod votes;
 
+#[cfg(feature = "cubecl")]
+pub use foreign::GroupConfig;
 pub(crate) use rank::{DIGIT_BITS, DIGITS, Ranking};
 
 use crate::cube::*;
@@ -56,7 +60,7 @@ pub struct Group {
     /// An item for each wave, twice over. Calls use the halves in turn, so each needs one barrier:
     /// a half is written again only after the next call's barrier, when all have read it.
     totals: Arena,
-    free_half: u32,
+    pub(crate) free_half: u32,
     pub(crate) counters: Counters,
     uniform: Shared<u32>,
     highest: Shared<Atomic<u32>>,
@@ -117,7 +121,11 @@ impl Group {
     pub fn position(&self) -> (u32, u32, u32) {
         let width = comptime!(self.extent[0]);
         let height = comptime!(self.extent[1]);
-        (self.index % width, self.index / width % height, self.index / comptime!(width * height))
+        (
+            remainder(self.index, width),
+            remainder(self.index / width, height),
+            self.index / comptime!(width * height),
+        )
     }
 
     /// This thread's `x` and `y` in a tile 8 wide and 16 high, where each four threads form a
@@ -202,4 +210,10 @@ impl Group {
         own.set(0u32, value);
         self.wave.fetch_through_tile(&own, from).get(0u32)
     }
+}
+
+/// CubeCL gets `x % 1` wrong, and a kernel that it launches itself is not mended.
+#[cube]
+fn remainder(dividend: u32, divisor: u32) -> u32 {
+    select(divisor == 1, 0u32, dividend) % divisor
 }

@@ -11,7 +11,7 @@
 //!
 //! Where the order within a digit does not matter, all waves share one table, and nothing is checked.
 
-use super::{Group, GroupExpand};
+use super::{Group, GroupExpand, remainder};
 use crate::cube::*;
 use crate::memory::{Items, Registers};
 use crate::op::{Monoid, Sum, refuse};
@@ -297,7 +297,7 @@ impl Group {
         }
         let sharing = self.waves_per_table(ranking);
         for turn in 0..sharing {
-            let on_turn = self.wave.id % sharing == turn;
+            let on_turn = remainder(self.wave.id, sharing) == turn;
             if comptime!(self.wave.target.waves.is_emulated()) {
                 self.match_rows(on_turn, items, ranking);
             } else if on_turn {

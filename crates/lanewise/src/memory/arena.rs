@@ -1,22 +1,39 @@
 //! Shared memory that collectives use in turn. CubeCL never reuses an allocation by itself.
 
 use crate::cube::*;
-use crate::op::Words;
+use crate::op::{Words, refuse};
 use std::{cell::Cell, rc::Rc};
 
 /// The most words that any user of an arena asked for.
 ///
-/// A kernel is expanded twice: the first time finds the demand, and the second allocates it.
+/// A kernel is expanded twice: the first time finds the demand, and the second allocates it. One
+/// that CubeCL launches is expanded once, so its arenas have a fixed size.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Demand(Rc<Cell<usize>>);
+pub(crate) struct Demand {
+    words: Rc<Cell<usize>>,
+    is_fixed: bool,
+}
 
 impl Demand {
-    pub fn raise(&self, words: usize) {
-        self.0.set(self.0.get().max(words));
+    #[cfg(feature = "cubecl")]
+    pub fn fixed(words: u32) -> Self {
+        Self { words: Rc::new(Cell::new(words as usize)), is_fixed: true }
+    }
+
+    /// Gives the reason if it cannot.
+    pub fn raise(&self, words: usize) -> Option<String> {
+        let had = self.words.get();
+        if self.is_fixed && words > had {
+            return Some(format!(
+                "a collective needs {words} shared words, but has {had}: raise `words_a_thread`"
+            ));
+        }
+        self.words.set(had.max(words));
+        None
     }
 
     pub fn words(&self) -> usize {
-        self.0.get().max(1)
+        self.words.get().max(1)
     }
 }
 
@@ -37,7 +54,7 @@ impl Arena {
     }
 
     pub fn reserve(&self, #[comptime] words: usize) {
-        comptime!(self.demand.raise(words));
+        refuse(comptime!(self.demand.raise(words)));
     }
 
     /// The words that were allocated. Only the second expansion knows.

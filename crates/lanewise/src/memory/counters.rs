@@ -2,6 +2,7 @@
 
 use super::{Demand, ptx};
 use crate::cube::*;
+use crate::op::refuse;
 
 #[derive(CubeType)]
 pub(crate) struct Counters {
@@ -23,7 +24,7 @@ impl Counters {
     }
 
     pub fn reserve(&self, #[comptime] len: u32) {
-        comptime!(self.demand.raise(len as usize));
+        refuse(comptime!(self.demand.raise(len as usize)));
     }
 
     /// Sets the first `len` counters to zero, and waits until all threads see that.

@@ -32,7 +32,7 @@ pub(crate) struct Dispatch<M> {
 }
 
 impl<M: Copy + PartialEq> Range<M> {
-    fn overlaps(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         let end = (self.start + self.bytes).min(other.start + other.bytes);
         self.memory == other.memory && self.start.max(other.start) < end
     }
@@ -92,7 +92,9 @@ impl<M: Copy + PartialEq> Call<'_, M> {
         }
         for (range, &bytes) in self.scratch.iter_mut().zip(plan.scratch().buffers()) {
             *range = range.front("scratch", bytes / 4, 4)?;
-            debug_assert!(range.start.is_multiple_of(16), "scratch is whole allocations");
+            if !range.start.is_multiple_of(plan.capabilities.binding_alignment) {
+                return Err(Error::Invalid("scratch starts where its allocation does".into()));
+            }
         }
         self.gpu_count = self.gpu_count.map(|word| word.front("count", 1, 4)).transpose()?;
         Ok(())

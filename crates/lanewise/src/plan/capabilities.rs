@@ -34,6 +34,10 @@ pub struct Capabilities {
     pub prefetches: bool,
     /// Whether every third tile withholds its total, as if its group had stalled.
     pub forced_stalls: bool,
+    /// Whether two bindings of one launch may overlap. Browsers forbid it.
+    pub overlapping_bindings: bool,
+    /// An operation with a smaller capacity takes the kernels that one with this would.
+    pub tuned_capacity: u32,
 }
 
 impl Capabilities {
@@ -52,6 +56,8 @@ impl Capabilities {
         ordered_atomics: false,
         prefetches: false,
         forced_stalls: false,
+        overlapping_bindings: false,
+        tuned_capacity: 0,
     };
 
     /// A CUDA device whose groups may have this much shared memory.
@@ -70,12 +76,26 @@ impl Capabilities {
             ordered_atomics: true,
             prefetches: compute_capability.0 >= 9,
             forced_stalls: false,
+            overlapping_bindings: true,
+            tuned_capacity: 0,
         }
     }
 
+    /// The capacity that the choice of kernels goes by.
+    pub(crate) fn tuning_for(&self, capacity: u32) -> u32 {
+        capacity.max(self.tuned_capacity)
+    }
+
     pub(crate) fn target(&self, threads: u32) -> Target {
-        let Self { waves, shared_bytes, ordered_atomics, .. } = *self;
-        Target { threads, waves, shared_bytes, ordered_atomics, is_cuda: false }
+        let Self { waves, shared_bytes, ordered_atomics, overlapping_bindings, .. } = *self;
+        Target {
+            threads,
+            waves,
+            shared_bytes,
+            ordered_atomics,
+            overlapping_bindings,
+            is_cuda: false,
+        }
     }
 
     /// These capabilities, made to look poorer.
@@ -103,6 +123,7 @@ impl Capabilities {
             forward_progress: self.forward_progress && !restrictions.forced_stalls,
             ordered_atomics: restrictions.ordered_atomics.unwrap_or(self.ordered_atomics),
             forced_stalls: self.forced_stalls || restrictions.forced_stalls,
+            overlapping_bindings: self.overlapping_bindings && !restrictions.separate_bindings,
             ..self.clone()
         })
     }
@@ -126,4 +147,6 @@ pub struct Restrictions {
     pub ordered_atomics: Option<bool>,
     /// Takes away forward progress, and keeps every third tile from publishing its total.
     pub forced_stalls: bool,
+    /// Keeps the bindings of each launch apart, as a browser demands.
+    pub separate_bindings: bool,
 }

@@ -42,6 +42,9 @@ pub(crate) struct Binding {
     pub element_bytes: u64,
     /// Whether it starts at the first item itself, and not at the boundary before it.
     pub exact: bool,
+    /// False only where the compiler has found that the kernel never writes it.
+    #[cfg_attr(not(feature = "wgpu"), allow(dead_code))]
+    pub is_written: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -157,8 +160,9 @@ impl Parameters {
         self.wide_view(item_words, false)
     }
 
-    /// The next slot, with a second binding for 16-byte accesses if `has_quads`.
+    /// The next slot, with a second binding for 16-byte accesses if `has_quads` and the device can.
     pub fn wide_view(&mut self, item_words: usize, has_quads: bool) -> ViewExpand {
+        let has_quads = has_quads && self.layout.target.overlapping_bindings;
         let slot = self.next_slot();
         let words = self.bind::<u32>(slot, 4);
         let quads = if has_quads { self.bind::<Quad>(slot, 16) } else { words.expand.into() };
@@ -202,6 +206,13 @@ impl Parameters {
             has_quads: false,
             access,
         }
+    }
+
+    /// The next slot as it is bound, with no start and no length.
+    #[cfg(feature = "export")]
+    pub fn words(&mut self) -> NativeExpand<Box<[u32]>> {
+        let slot = self.next_slot();
+        self.bind(slot, 4)
     }
 
     /// 1 if two of the launch's slots are the same memory, else 0.
@@ -272,6 +283,7 @@ impl Parameters {
             slot,
             element_bytes,
             exact: self.layout.target.is_cuda,
+            is_written: true,
         });
         <Box<[T]> as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, &mut self.builder)
     }

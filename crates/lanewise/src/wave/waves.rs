@@ -58,12 +58,13 @@ impl Waves {
 }
 
 /// A group's size, and the device that it runs on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
     pub threads: u32,
     pub waves: Waves,
     pub shared_bytes: u32,
     pub ordered_atomics: bool,
+    pub overlapping_bindings: bool,
     /// Whether the kernel becomes CUDA C++, with emulated waves or not.
     pub is_cuda: bool,
 }

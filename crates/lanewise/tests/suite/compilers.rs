@@ -3,14 +3,15 @@
 use crate::harness::LARGE;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
-use crate::{bitonic, collectives, graphs, kernels, tiles};
-use lanewise::backend::{cubin, wgsl};
+use crate::{bitonic, chromium, collectives, graphs, kernels, tiles};
+use lanewise::backend::{CubinCache, cubin, wgsl};
 use lanewise::device::IdMap;
+use lanewise::export::{Collective, Export, Language, NumberType};
 use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
 use lanewise::prelude::*;
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+
+const SUBGROUPS: &str = "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
 
 /// Each kernel, in each of its forms.
 fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
@@ -97,53 +98,53 @@ fn nvrtc_compiles_every_kernel() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
+fn the_cache_keeps_code_and_mends_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = CubinCache::at(folder.path().join("new"));
+    let plan = IndirectArgs::draw(1, 6).plan(&H100_CUDA).unwrap();
+    let kernel = plan.kernels().next().unwrap();
+    let code = cache.cubin(kernel, (9, 0)).unwrap();
+    let file =
+        std::fs::read_dir(folder.path().join("new")).unwrap().next().unwrap().unwrap().path();
+    let (whole, written) =
+        (std::fs::read(&file).unwrap(), || file.metadata().unwrap().modified().unwrap());
+    let first_written = written();
+    assert_eq!((cache.cubin(kernel, (9, 0)).unwrap(), written()), (code.clone(), first_written));
+    assert_ne!(cache.cubin(kernel, (8, 0)).unwrap(), code);
+
+    std::fs::write(&file, &whole[..whole.len() / 2]).unwrap();
+    assert_eq!(cache.cubin(kernel, (9, 0)).unwrap(), code);
+    assert_eq!(std::fs::read(&file).unwrap(), whole);
+    assert_eq!(CubinCache::at(file.join("not a folder")).cubin(kernel, (9, 0)).unwrap(), code);
+}
+
+#[test]
 #[ignore = "needs Chromium"]
 fn chromium_compiles_every_kernel() {
     let mut shaders = Vec::new();
-    for (capabilities, preamble) in [
-        (Capabilities::WEBGPU, ""),
-        (h100_vulkan(), "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n"),
-    ] {
+    for (capabilities, preamble) in [(Capabilities::WEBGPU, ""), (h100_vulkan(), SUBGROUPS)] {
         for kernel in kernels(&capabilities) {
             shaders.push((format!("{kernel:?}"), format!("{preamble}{}", wgsl(&kernel).unwrap())));
         }
     }
+    let export =
+        Export::new(Language::Wgsl, 64, NumberType::F32, [Collective::PrefixSum]).source().unwrap();
+    let exported = format!(
+        "{SUBGROUPS}{export}@compute @workgroup_size(64) fn main(@builtin(subgroup_invocation_id) lane: u32,
+        @builtin(subgroup_id) wave: u32, @builtin(subgroup_size) width: u32) {{
+            _ = lw_f32_group_prefix_sum(lw_f32_wave_prefix_sum(f32(lane), lane, wave, width), lane, wave, width);
+        }}"
+    );
+    shaders.push(("export".into(), exported));
     let folder = tempfile::tempdir().unwrap();
     let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
     write("shaders.js", &format!("compileAll({});", serde_json::to_string(&shaders).unwrap()));
     write("compile.js", include_str!("compile.js"));
     write("index.html", r#"<script src="compile.js"></script><script src="shaders.js"></script>"#);
 
-    let mut chromium = Command::new(std::env::var("CHROMIUM").unwrap_or("chromium".into()))
-        .args([
-            "--headless",
-            "--enable-unsafe-webgpu",
-            "--use-webgpu-adapter=swiftshader",
-            "--enable-logging=stderr",
-        ])
-        .args([
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-        ])
-        .args(std::env::var("CHROMIUM_FLAGS").unwrap_or_default().split_whitespace())
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .arg(folder.path().join("index.html"))
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("install Chromium, or name it in CHROMIUM");
-    let log = BufReader::new(chromium.stderr.take().unwrap());
-    let (sender, verdicts) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        for line in log.lines().map_while(Result::ok).filter(|line| line.contains("lanewise: ")) {
-            sender.send(line).ok();
-        }
-    });
-    let verdict = verdicts.recv_timeout(std::time::Duration::from_secs(300));
-    chromium.kill().unwrap();
-    chromium.wait().unwrap();
-    let verdict = verdict.expect("Chromium gave no verdict");
+    let lines = chromium::log_of(&folder.path().join("index.html"), true, |_| true);
+    let verdict = &lines[0];
     assert!(
         verdict.contains(&format!("lanewise: {} compiled, 0 failed", shaders.len())),
         "{verdict}"

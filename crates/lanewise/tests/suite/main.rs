@@ -4,11 +4,18 @@
 
 mod bin;
 mod bitonic;
+mod chromium;
 mod classify;
+#[cfg(feature = "cubecl")]
+mod client;
 mod collectives;
 mod compact;
+#[cfg(feature = "export")]
 mod compilers;
+mod engines;
 mod errors;
+#[cfg(feature = "export")]
+mod export;
 mod frames;
 mod graphs;
 mod harness;

@@ -22,23 +22,27 @@ fn sorts_by_a_comparator(gpu: &Gpu) {
     }
 }
 
-/// No order at all.
+/// An order on the items below 2^31, and none at all on the others.
 struct Whim;
 
 #[cube]
 impl Order<u32> for Whim {
     fn less(left: u32, right: u32) -> bool {
-        ((left * 0x9e37_79b1u32) ^ (right * 0x85eb_ca6bu32)) >> 31 == 1 || left + 9000 < right
+        let tossed = ((left * 0x9e37_79b1u32) ^ (right * 0x85eb_ca6bu32)) >> 31 == 1;
+        select(left >> 31 == 0, left < right, tossed || left + 9000 < right)
     }
 }
 
 #[test]
 fn a_comparator_that_is_no_order_loses_nothing() {
     for len in [700, 1500, 20_000] {
-        let mut items = indices(len);
-        GPU.sort_with(&mut items, Sort::by(len, Whim).shape(TINY)).unwrap();
-        items.sort();
-        assert_same(&items, &indices(len));
+        let rows = [Vec::from_iter((0..len as u32).map(|i| i | 1 << 31)), indices(len)];
+        let mut items = Vec::from_iter(rows[0].iter().chain(rows[1].iter().rev()).copied());
+        GPU.sort_segments(&mut items, Split::Rows(len), Sort::by(2 * len, Whim).shape(TINY))
+            .unwrap();
+        // The second row, which has an order, must be in it already.
+        items[..len].sort();
+        assert_same(&items, &rows.concat());
     }
 }
 

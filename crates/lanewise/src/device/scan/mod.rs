@@ -84,7 +84,7 @@ impl<In: Item, Out: Item> Scan<In, Out> {
         Segmented::new(self, segments)
     }
 
-    /// Scans each run of equal keys by itself. Scratch grows by two words for each tile.
+    /// Scans each run of equal keys by itself. Each tile takes up to four more words of scratch.
     pub fn by_key<K: Pod>(self) -> ByKey<K, Self> {
         ByKey::new(self)
     }

@@ -18,7 +18,7 @@ use std::marker::PhantomData;
 const MOST_BLOCK: u32 = 512;
 const MOST_GROUPS: u32 = 8192;
 /// Fewer keys than this are sorted whole, which takes fewer launches. It is not measured.
-const LEAST_KEYS_FOR_BLOCKS: usize = 1 << 19;
+const LEAST_KEYS_FOR_BLOCKS: u32 = 1 << 19;
 
 /// Finds the `k` largest or smallest keys and their indices, best first.
 ///
@@ -26,7 +26,8 @@ const LEAST_KEYS_FOR_BLOCKS: usize = 1 << 19;
 ///   lowest index.
 /// - Where there are fewer than `k` keys, it writes them all and nothing more.
 /// - With [`rows`](Self::rows), each row gets its own, and indices count from the row's start.
-/// - No output may overlap another buffer. Scratch is at most that of an argsort and its indices,
+/// - No output may overlap another buffer. Scratch is at most that of an argsort of 4-byte or
+///   wider keys and its indices,
 ///   and far less where `k` is under a 64th of half a million keys or more.
 #[derive(Clone, Copy, Debug)]
 pub struct TopK<K> {
@@ -115,6 +116,7 @@ impl Planner {
         let sort = |len: u32| Sort::<R>::new((rows * len) as usize).indices();
 
         let blocks = len.div_ceil(block_len);
+        let k = k.min(blocks);
         let (bests, counts) =
             (self.plan.reserve(u64::from(rows * blocks) * words)?, self.plan.reserve(2)?);
         let [block_count, candidate_count] =
@@ -160,12 +162,15 @@ impl<K: RadixKey> Operation for TopK<K> {
             plan.argument(Argument::output("best keys", 0, results).of_bytes(key.item_bytes()))?;
         let indices = plan.argument(Argument::output("indices", 1, results))?;
 
+        let tuned_keys = capabilities.tuning_for(self.capacity as u32);
+        let tuned_len = if rows.is_some() { len } else { tuned_keys };
+        let wanted = self.k.clamp(1, tuned_len.max(1) as usize) as u32;
         // The blocks and the candidates are then about as many.
-        let block_len = (len / k.max(1)).isqrt().next_power_of_two().clamp(TEAM, MOST_BLOCK);
+        let block_len = (tuned_len / wanted).isqrt().next_power_of_two().clamp(TEAM, MOST_BLOCK);
         let constants = [if rows.is_some() { len } else { 0 }, k, block_len];
         let mut planner = Planner { plan, rows: rows.map(|rows| rows as u32), constants };
         let [chosen, order] =
-            if self.capacity < LEAST_KEYS_FOR_BLOCKS || k.max(1) > len / block_len / 2 {
+            if tuned_keys < LEAST_KEYS_FOR_BLOCKS || wanted > tuned_len / block_len / 2 {
                 let sort = Sort::<K>::new(len as usize * rows.unwrap_or(1));
                 let sort = if self.is_largest { sort.descending() } else { sort };
                 [Slot::Empty, planner.argsort(sort.indices(), keys, len, InnerCount::OfCall)?]

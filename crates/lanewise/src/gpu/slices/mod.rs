@@ -19,6 +19,7 @@ fn check_lengths(name: &'static str, items: usize, others: usize) -> Result<()> 
     }
 }
 
+#[lanewise_derive::with_blocking]
 impl Gpu {
     /// All items combined, or the operator's identity if there are none.
     ///
@@ -27,30 +28,31 @@ impl Gpu {
     /// assert_eq!(Gpu::open()?.reduce(&[3u32, 1, 4], Sum)?, 8);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn reduce<T: Item>(&self, items: &[T], op: impl Operator<T>) -> Result<T> {
-        self.reduce_with(items, Reduce::new(items.len(), op))
+    pub async fn reduce_async<T: Item>(&self, items: &[T], op: impl Operator<T>) -> Result<T> {
+        self.reduce_with_async(items, Reduce::new(items.len(), op)).await
     }
 
     /// Runs any [`Reduce`] on a slice.
-    pub fn reduce_with<In: Item, Out: Item>(
+    pub async fn reduce_with_async<In: Item, Out: Item>(
         &self,
         items: &[In],
         reduce: Reduce<In, Out>,
     ) -> Result<Out> {
         let reduce = self.prepare(reduce)?;
         let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
-        self.submit(|commands| reduce.record(commands, &input, &mut result, items.len()))?;
-        Ok(self.download(&result)?[0])
+        self.submit_async(|commands| reduce.record(commands, &input, &mut result, items.len()))
+            .await?;
+        Ok(self.download_async(&result).await?[0])
     }
 
     /// The index of the first least item; `None` if there is no item but NaN.
-    pub fn argmin<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
-        self.reduce_with(items, Reduce::argmin(items.len())).map(index_of)
+    pub async fn argmin_async<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
+        self.reduce_with_async(items, Reduce::argmin(items.len())).await.map(index_of)
     }
 
     /// The index of the first greatest item; `None` if there is no item but NaN.
-    pub fn argmax<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
-        self.reduce_with(items, Reduce::argmax(items.len())).map(index_of)
+    pub async fn argmax_async<T: Number>(&self, items: &[T]) -> Result<Option<usize>> {
+        self.reduce_with_async(items, Reduce::argmax(items.len())).await.map(index_of)
     }
 
     /// Replaces each item by itself and the items before it, combined.
@@ -62,39 +64,48 @@ impl Gpu {
     /// assert_eq!(items, [3, 4, 8]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn inclusive_scan<T: Item>(&self, items: &mut [T], op: impl Operator<T>) -> Result<()> {
-        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op))?;
-        self.download_into(&scanned, items)
+    pub async fn inclusive_scan_async<T: Item>(
+        &self,
+        items: &mut [T],
+        op: impl Operator<T>,
+    ) -> Result<()> {
+        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op)).await?;
+        self.download_into_async(&scanned, items).await
     }
 
     /// Replaces each item by the items before it, combined. The first becomes the identity.
-    pub fn exclusive_scan<T: Item>(&self, items: &mut [T], op: impl Operator<T>) -> Result<()> {
-        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive())?;
-        self.download_into(&scanned, items)
+    pub async fn exclusive_scan_async<T: Item>(
+        &self,
+        items: &mut [T],
+        op: impl Operator<T>,
+    ) -> Result<()> {
+        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive()).await?;
+        self.download_into_async(&scanned, items).await
     }
 
     /// Runs any [`Scan`] on a slice.
-    pub fn scan_with<In: Item, Out: Item>(
+    pub async fn scan_with_async<In: Item, Out: Item>(
         &self,
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
-        self.download(&self.scan_to_buffer(items, scan)?)
+        self.download_async(&self.scan_to_buffer(items, scan).await?).await
     }
 
-    fn scan_to_buffer<In: Item, Out: Item>(
+    async fn scan_to_buffer<In: Item, Out: Item>(
         &self,
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Buffer<Out>> {
         let scan = self.prepare(scan)?;
         let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
-        self.submit(|commands| scan.record(commands, &input, &mut output, items.len()))?;
+        self.submit_async(|commands| scan.record(commands, &input, &mut output, items.len()))
+            .await?;
         Ok(output)
     }
 
     /// Runs any [`Scan`] on the values of each run of equal keys.
-    pub fn scan_by_key<K: Pod, In: Item, Out: Item>(
+    pub async fn scan_by_key_async<K: Pod, In: Item, Out: Item>(
         &self,
         keys: &[K],
         values: &[In],
@@ -104,10 +115,11 @@ impl Gpu {
         let scan = self.prepare(scan.by_key::<K>())?;
         let (key_buffer, input, mut output) =
             (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
-        self.submit(|commands| {
+        self.submit_async(|commands| {
             scan.record(commands, &key_buffer, &input, &mut output, keys.len())
-        })?;
-        self.download(&output)
+        })
+        .await?;
+        self.download_async(&output).await
     }
 
     /// How many keys fall in each bin of a [`Histogram`].
@@ -118,12 +130,17 @@ impl Gpu {
     /// assert_eq!(Gpu::open()?.histogram(&keys, Histogram::even(4, 2, 0..1))?, [1, 2]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn histogram<K: RadixKey>(&self, keys: &[K], histogram: Histogram<K>) -> Result<Vec<u32>> {
+    pub async fn histogram_async<K: RadixKey>(
+        &self,
+        keys: &[K],
+        histogram: Histogram<K>,
+    ) -> Result<Vec<u32>> {
         let ((count, bins), histogram) =
             (histogram.count_and_results(keys.len())?, self.prepare(histogram)?);
         let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
-        self.submit(|commands| histogram.record(commands, &input, &mut counts, count))?;
-        self.download(&counts)
+        self.submit_async(|commands| histogram.record(commands, &input, &mut counts, count))
+            .await?;
+        self.download_async(&counts).await
     }
 }
 

@@ -66,7 +66,7 @@ where
         Ok(Self { gpu, operation, split })
     }
 
-    fn submit(
+    async fn submit(
         &self,
         record: impl for<'r> FnOnce(&Prepared<Segmented<Op>>, &mut Commands, Segments<'r>) -> Result<()>,
     ) -> Result<()> {
@@ -79,10 +79,14 @@ where
                 Segments::offsets(&offsets, count)
             }
         };
-        self.gpu.submit(|commands| record(&self.operation, commands, segments)).map(drop)
+        self.gpu
+            .submit_async(|commands| record(&self.operation, commands, segments))
+            .await
+            .map(drop)
     }
 }
 
+#[lanewise_derive::with_blocking]
 impl Gpu {
     /// Runs any [`Reduce`] on each segment.
     ///
@@ -92,33 +96,37 @@ impl Gpu {
     /// assert_eq!(Gpu::open()?.reduce_segments(&items, split, Reduce::new(4, Sum))?, [0, 10, 0, 2]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn reduce_segments<In: Item, Out: Item>(
+    pub async fn reduce_segments_async<In: Item, Out: Item>(
         &self,
         items: &[In],
-        split: Split,
+        split: Split<'_>,
         reduce: Reduce<In, Out>,
     ) -> Result<Vec<Out>> {
         let ready = Ready::new(self, reduce, items.len(), split)?;
         let (input, mut results) = (self.upload(items)?, self.buffer(ready.operation.capacity())?);
-        ready.submit(|reduce, commands, segments| {
-            reduce.record(commands, &input, &mut results, segments)
-        })?;
-        self.download(&results)
+        ready
+            .submit(|reduce, commands, segments| {
+                reduce.record(commands, &input, &mut results, segments)
+            })
+            .await?;
+        self.download_async(&results).await
     }
 
     /// Runs any [`Scan`] on each segment, in place.
-    pub fn scan_segments<T: Item>(
+    pub async fn scan_segments_async<T: Item>(
         &self,
         items: &mut [T],
-        split: Split,
+        split: Split<'_>,
         scan: Scan<T>,
     ) -> Result<()> {
         let ready = Ready::new(self, scan, items.len(), split)?;
         let mut buffer = self.upload(items)?;
-        ready.submit(|scan, commands, segments| {
-            scan.record_in_place(commands, &mut buffer, segments)
-        })?;
-        self.download_into(&buffer, items)
+        ready
+            .submit(|scan, commands, segments| {
+                scan.record_in_place(commands, &mut buffer, segments)
+            })
+            .await?;
+        self.download_into_async(&buffer, items).await
     }
 
     /// Runs any [`Sort`] of keys on each segment.
@@ -130,43 +138,54 @@ impl Gpu {
     /// assert_eq!(keys, [1, 2, 3, 7, 8, 9]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn sort_segments<K: Pod>(&self, keys: &mut [K], split: Split, sort: Sort<K>) -> Result<()> {
+    pub async fn sort_segments_async<K: Pod>(
+        &self,
+        keys: &mut [K],
+        split: Split<'_>,
+        sort: Sort<K>,
+    ) -> Result<()> {
         let ready = Ready::new(self, sort, keys.len(), split)?;
         let mut buffer = self.upload(keys)?;
-        ready.submit(|sort, commands, segments| sort.record(commands, &mut buffer, segments))?;
-        self.download_into(&buffer, keys)
+        ready
+            .submit(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
+            .await?;
+        self.download_into_async(&buffer, keys).await
     }
 
     /// Runs any [`Sort`] of keys and values on each segment.
-    pub fn sort_pairs_segments<K: Pod, V: Pod>(
+    pub async fn sort_pairs_segments_async<K: Pod, V: Pod>(
         &self,
         keys: &mut [K],
         values: &mut [V],
-        split: Split,
+        split: Split<'_>,
         sort: Sort<K, V>,
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
         let ready = Ready::new(self, sort, keys.len(), split)?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
-        ready.submit(|sort, commands, segments| {
-            sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
-        })?;
-        self.download_pairs((&key_buffer, keys), (&value_buffer, values))
+        ready
+            .submit(|sort, commands, segments| {
+                sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
+            })
+            .await?;
+        self.download_pairs((&key_buffer, keys), (&value_buffer, values)).await
     }
 
     /// Runs any [`Argsort`] on each segment. Indices count from the start of the slice.
-    pub fn argsort_segments<K: Pod>(
+    pub async fn argsort_segments_async<K: Pod>(
         &self,
         keys: &[K],
-        split: Split,
+        split: Split<'_>,
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
         let ready = Ready::new(self, argsort, keys.len(), split)?;
         let (input, mut indices) =
             (self.upload(keys)?, self.upload(&Vec::from_iter(0..keys.len() as u32))?);
-        ready.submit(|argsort, commands, segments| {
-            argsort.record(commands, &input, &mut indices, segments)
-        })?;
-        self.download(&indices)
+        ready
+            .submit(|argsort, commands, segments| {
+                argsort.record(commands, &input, &mut indices, segments)
+            })
+            .await?;
+        self.download_async(&indices).await
     }
 }

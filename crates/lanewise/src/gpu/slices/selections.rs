@@ -7,6 +7,7 @@ use crate::op::{Item, Predicate};
 use crate::{Buffer, Error, Gpu, Result};
 use bytemuck::Pod;
 
+#[lanewise_derive::with_blocking]
 impl Gpu {
     /// The items whose flag is set, in order.
     ///
@@ -15,27 +16,28 @@ impl Gpu {
     /// assert_eq!(Gpu::open()?.select(&[3u32, 1, 4], &[true, false, true])?, [3, 4]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn select<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
+    pub async fn select_async<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
         check_lengths("flags", items.len(), flags.len())?;
         let select = self.prepare(Select::flagged(items.len()))?;
         let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, &flags, output, tally, items.len())
         })
+        .await
     }
 
     /// The items that pass the predicate, in order.
-    pub fn select_if<T: Item, P: Predicate<T>>(
+    pub async fn select_if_async<T: Item, P: Predicate<T>>(
         &self,
         items: &[T],
         predicate: P,
         params: P::Params,
     ) -> Result<Vec<T>> {
-        self.select_with(items, Select::matching(items.len(), predicate), params)
+        self.select_with_async(items, Select::matching(items.len(), predicate), params).await
     }
 
     /// Runs any [`Select`] of items by a predicate on a slice.
-    pub fn select_with<In: Item, T: Item, Params: Item>(
+    pub async fn select_with_async<In: Item, T: Item, Params: Item>(
         &self,
         items: &[In],
         select: Select<T, ByPredicate<Params>, ItemsOnly, In>,
@@ -46,10 +48,11 @@ impl Gpu {
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
+        .await
     }
 
     /// The positions of the items that pass the predicate, in order.
-    pub fn positions<T: Item, P: Predicate<T>>(
+    pub async fn positions_async<T: Item, P: Predicate<T>>(
         &self,
         items: &[T],
         predicate: P,
@@ -60,20 +63,26 @@ impl Gpu {
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
+        .await
     }
 
     /// The items whose flag is set and the others, each in order.
-    pub fn partition<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<(Vec<T>, Vec<T>)> {
+    pub async fn partition_async<T: Pod>(
+        &self,
+        items: &[T],
+        flags: &[bool],
+    ) -> Result<(Vec<T>, Vec<T>)> {
         check_lengths("flags", items.len(), flags.len())?;
         let select = self.prepare(Select::flagged(items.len()).partition())?;
         let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, &flags, kept, rest, tallies, items.len())
         })
+        .await
     }
 
     /// The items that pass the predicate and the others, each in order.
-    pub fn partition_if<T: Item, P: Predicate<T>>(
+    pub async fn partition_if_async<T: Item, P: Predicate<T>>(
         &self,
         items: &[T],
         predicate: P,
@@ -84,15 +93,17 @@ impl Gpu {
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, kept, rest, tallies, params, items.len())
         })
+        .await
     }
 
     /// One key for each run of neighbours with equal bits.
-    pub fn unique<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
+    pub async fn unique_async<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
         let unique = self.prepare(Unique::new(keys.len()))?;
         let input = self.upload(keys)?;
         self.selected(keys.len(), |commands, output, tally| {
             unique.record(commands, &input, output, tally, keys.len())
         })
+        .await
     }
 
     /// The key and the length of each run of neighbours with equal bits.
@@ -105,16 +116,21 @@ impl Gpu {
     /// assert_eq!(gpu.run_length_decode(&keys, &lengths)?, [7, 7, 2, 7]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn run_length_encode<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
+    pub async fn run_length_encode_async<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
         let unique = self.prepare(Unique::new(keys.len()).with_lengths())?;
         let input = self.upload(keys)?;
         self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
             unique.record(commands, &input, output, lengths, tally, keys.len())
         })
+        .await
     }
 
     /// Each item, as many times as its length says.
-    pub fn run_length_decode<T: Pod>(&self, items: &[T], lengths: &[u32]) -> Result<Vec<T>> {
+    pub async fn run_length_decode_async<T: Pod>(
+        &self,
+        items: &[T],
+        lengths: &[u32],
+    ) -> Result<Vec<T>> {
         check_lengths("lengths", items.len(), lengths.len())?;
         let total = lengths.iter().copied().map(u64::from).sum();
         let most = (self.capabilities().binding_bytes / size_of::<T>() as u64).min(u32::MAX.into());
@@ -124,10 +140,11 @@ impl Gpu {
         self.selected(total as usize, |commands, output, tally| {
             repeat.record(commands, &input, &lengths, output, tally, items.len())
         })
+        .await
     }
 
     /// The key of each run of equal keys, and what any [`Reduce`] makes of its values.
-    pub fn reduce_by_key<K: Pod, In: Item, Out: Item>(
+    pub async fn reduce_by_key_async<K: Pod, In: Item, Out: Item>(
         &self,
         keys: &[K],
         values: &[In],
@@ -139,6 +156,7 @@ impl Gpu {
         self.selected_twice(keys.len(), 1, |commands, output, results, tally| {
             reduce.record(commands, &input, &values, output, results, tally, keys.len())
         })
+        .await
     }
 
     fn upload_flags(&self, flags: &[bool]) -> Result<Buffer<u32>> {
@@ -146,7 +164,7 @@ impl Gpu {
     }
 
     /// The outputs have a tally each, or share one.
-    fn selected_twice<T: Pod, U: Pod>(
+    async fn selected_twice<T: Pod, U: Pod>(
         &self,
         room: usize,
         tallies: usize,
@@ -159,19 +177,22 @@ impl Gpu {
     ) -> Result<(Vec<T>, Vec<U>)> {
         let (mut first, mut second, mut tally) =
             (self.buffer(room)?, self.buffer(room)?, self.buffer(tallies)?);
-        self.submit(|commands| record(commands, &mut first, &mut second, &mut tally))?;
-        let counts = self.download(&tally)?;
+        self.submit_async(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
+        let counts = self.download_async(&tally).await?;
         let [first_len, second_len] = [0, tallies - 1].map(|i| counts[i].count as usize);
-        Ok((self.download_front(&first, first_len)?, self.download_front(&second, second_len)?))
+        Ok((
+            self.download_front(&first, first_len).await?,
+            self.download_front(&second, second_len).await?,
+        ))
     }
 
-    fn selected<T: Pod>(
+    async fn selected<T: Pod>(
         &self,
         room: usize,
         record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
     ) -> Result<Vec<T>> {
         let (mut output, mut tally) = (self.buffer(room)?, self.buffer(1)?);
-        self.submit(|commands| record(commands, &mut output, &mut tally))?;
-        self.download_front(&output, self.download(&tally)?[0].count as usize)
+        self.submit_async(|commands| record(commands, &mut output, &mut tally)).await?;
+        self.download_front(&output, self.download_async(&tally).await?[0].count as usize).await
     }
 }

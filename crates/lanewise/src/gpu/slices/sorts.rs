@@ -6,6 +6,7 @@ use crate::op::RadixKey;
 use crate::{Buffer, Error, Gpu, Result};
 use bytemuck::Pod;
 
+#[lanewise_derive::with_blocking]
 impl Gpu {
     /// Sorts keys in ascending order. Floats are ordered as by `total_cmp`.
     ///
@@ -16,25 +17,29 @@ impl Gpu {
     /// assert_eq!(keys, [-2.0, 0.0, 1.5]);
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn sort<K: RadixKey>(&self, keys: &mut [K]) -> Result<()> {
-        self.sort_with(keys, Sort::new(keys.len()))
+    pub async fn sort_async<K: RadixKey>(&self, keys: &mut [K]) -> Result<()> {
+        self.sort_with_async(keys, Sort::new(keys.len())).await
     }
 
     /// Runs any [`Sort`] of keys on a slice.
-    pub fn sort_with<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
+    pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
         let sort = self.prepare(sort)?;
         let mut buffer = self.upload(keys)?;
-        self.submit(|commands| sort.record(commands, &mut buffer, keys.len()))?;
-        self.download_into(&buffer, keys)
+        self.submit_async(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
+        self.download_into_async(&buffer, keys).await
     }
 
     /// Stably sorts keys in ascending order, and moves each value with its key.
-    pub fn sort_pairs<K: RadixKey, V: Pod>(&self, keys: &mut [K], values: &mut [V]) -> Result<()> {
-        self.sort_pairs_with(keys, values, Sort::new(keys.len()).values())
+    pub async fn sort_pairs_async<K: RadixKey, V: Pod>(
+        &self,
+        keys: &mut [K],
+        values: &mut [V],
+    ) -> Result<()> {
+        self.sort_pairs_with_async(keys, values, Sort::new(keys.len()).values()).await
     }
 
     /// Runs any [`Sort`] of keys and values on slices.
-    pub fn sort_pairs_with<K: Pod, V: Pod>(
+    pub async fn sort_pairs_with_async<K: Pod, V: Pod>(
         &self,
         keys: &mut [K],
         values: &mut [V],
@@ -43,39 +48,45 @@ impl Gpu {
         check_lengths("values", keys.len(), values.len())?;
         let sort = self.prepare(sort)?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
-        self.submit(|commands| {
+        self.submit_async(|commands| {
             sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
-        })?;
-        self.download_pairs((&key_buffer, keys), (&value_buffer, values))
+        })
+        .await?;
+        self.download_pairs((&key_buffer, keys), (&value_buffer, values)).await
     }
 
     /// Neither slice changes until both results are here, so a failure cannot part the pairs.
-    pub(super) fn download_pairs<K: Pod, V: Pod>(
+    pub(super) async fn download_pairs<K: Pod, V: Pod>(
         &self,
         (key_buffer, keys): (&Buffer<K>, &mut [K]),
         (value_buffer, values): (&Buffer<V>, &mut [V]),
     ) -> Result<()> {
-        let sorted_values = self.download(value_buffer)?;
-        self.download_into(key_buffer, keys)?;
+        let sorted_values = self.download_async(value_buffer).await?;
+        self.download_into_async(key_buffer, keys).await?;
         values.copy_from_slice(&sorted_values);
         Ok(())
     }
 
     /// The indices that would stably sort the keys in ascending order.
-    pub fn argsort<K: RadixKey>(&self, keys: &[K]) -> Result<Vec<u32>> {
-        self.argsort_with(keys, Sort::new(keys.len()).indices())
+    pub async fn argsort_async<K: RadixKey>(&self, keys: &[K]) -> Result<Vec<u32>> {
+        self.argsort_with_async(keys, Sort::new(keys.len()).indices()).await
     }
 
     /// Runs any [`Argsort`] on a slice.
-    pub fn argsort_with<K: Pod>(&self, keys: &[K], argsort: Argsort<K>) -> Result<Vec<u32>> {
+    pub async fn argsort_with_async<K: Pod>(
+        &self,
+        keys: &[K],
+        argsort: Argsort<K>,
+    ) -> Result<Vec<u32>> {
         let argsort = self.prepare(argsort)?;
         let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
-        self.submit(|commands| argsort.record(commands, &input, &mut indices, keys.len()))?;
-        self.download(&indices)
+        self.submit_async(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
+            .await?;
+        self.download_async(&indices).await
     }
 
     /// The item at each index. An index past the end is refused by its position.
-    pub fn gather<T: Pod>(&self, items: &[T], indices: &[u32]) -> Result<Vec<T>> {
+    pub async fn gather_async<T: Pod>(&self, items: &[T], indices: &[u32]) -> Result<Vec<T>> {
         if let Some(position) = indices.iter().position(|&index| index as usize >= items.len()) {
             return Err(Error::Position {
                 name: "index",
@@ -87,10 +98,11 @@ impl Gpu {
         let gather = self.prepare(Gather::new(indices.len()))?;
         let (input, positions, mut output) =
             (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
-        self.submit(|commands| {
+        self.submit_async(|commands| {
             gather.record(commands, &input, &positions, &mut output, indices.len())
-        })?;
-        self.download(&output)
+        })
+        .await?;
+        self.download_async(&output).await
     }
 
     /// The best keys of a [`TopK`], and their indices.
@@ -101,30 +113,41 @@ impl Gpu {
     /// assert_eq!((best, indices), (vec![9, 9, 4], vec![1, 3, 0]));
     /// # Ok::<(), lanewise::Error>(())
     /// ```
-    pub fn top_k<K: RadixKey>(&self, keys: &[K], top: TopK<K>) -> Result<(Vec<K>, Vec<u32>)> {
+    pub async fn top_k_async<K: RadixKey>(
+        &self,
+        keys: &[K],
+        top: TopK<K>,
+    ) -> Result<(Vec<K>, Vec<u32>)> {
         let ((count, results), top) = (top.count_and_results(keys.len())?, self.prepare(top)?);
         let (input, mut best, mut indices) =
             (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
-        self.submit(|commands| top.record(commands, &input, &mut best, &mut indices, count))?;
-        Ok((self.download(&best)?, self.download(&indices)?))
+        self.submit_async(|commands| top.record(commands, &input, &mut best, &mut indices, count))
+            .await?;
+        Ok((self.download_async(&best).await?, self.download_async(&indices).await?))
     }
 
     /// Two ascending slices as one.
-    pub fn merge<K: RadixKey>(&self, left: &[K], right: &[K]) -> Result<Vec<K>> {
-        self.merge_with(left, right, Sort::new(left.len() + right.len()).merge())
+    pub async fn merge_async<K: RadixKey>(&self, left: &[K], right: &[K]) -> Result<Vec<K>> {
+        self.merge_with_async(left, right, Sort::new(left.len() + right.len()).merge()).await
     }
 
     /// Runs any [`Merge`] of keys on slices.
-    pub fn merge_with<K: Pod>(&self, left: &[K], right: &[K], merge: Merge<K>) -> Result<Vec<K>> {
+    pub async fn merge_with_async<K: Pod>(
+        &self,
+        left: &[K],
+        right: &[K],
+        merge: Merge<K>,
+    ) -> Result<Vec<K>> {
         let (merge, counts) = (self.prepare(merge)?, (left.len(), right.len()));
         let (left, right, mut merged) =
             (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
-        self.submit(|commands| merge.record(commands, &left, &right, &mut merged, counts))?;
-        self.download(&merged)
+        self.submit_async(|commands| merge.record(commands, &left, &right, &mut merged, counts))
+            .await?;
+        self.download_async(&merged).await
     }
 
     /// Runs any [`Merge`] of keys and values on slices.
-    pub fn merge_pairs_with<K: Pod, V: Pod>(
+    pub async fn merge_pairs_with_async<K: Pod, V: Pod>(
         &self,
         left: (&[K], &[V]),
         right: (&[K], &[V]),
@@ -138,7 +161,7 @@ impl Gpu {
         let (left, right) = (upload(left)?, upload(right)?);
         let (mut keys, mut values) =
             (self.buffer(counts.0 + counts.1)?, self.buffer(counts.0 + counts.1)?);
-        self.submit(|commands| {
+        self.submit_async(|commands| {
             merge.record(
                 commands,
                 (&left.0, &left.1),
@@ -146,22 +169,33 @@ impl Gpu {
                 (&mut keys, &mut values),
                 counts,
             )
-        })?;
-        Ok((self.download(&keys)?, self.download(&values)?))
+        })
+        .await?;
+        Ok((self.download_async(&keys).await?, self.download_async(&values).await?))
     }
 
     /// For each query, how many of the ascending keys are less.
-    pub fn lower_bounds<K: RadixKey>(&self, sorted: &[K], queries: &[K]) -> Result<Vec<u32>> {
-        self.bounds_with(sorted, queries, Sort::new(sorted.len()).lower_bounds(queries.len()))
+    pub async fn lower_bounds_async<K: RadixKey>(
+        &self,
+        sorted: &[K],
+        queries: &[K],
+    ) -> Result<Vec<u32>> {
+        self.bounds_with_async(sorted, queries, Sort::new(sorted.len()).lower_bounds(queries.len()))
+            .await
     }
 
     /// For each query, how many of the ascending keys are less or equal.
-    pub fn upper_bounds<K: RadixKey>(&self, sorted: &[K], queries: &[K]) -> Result<Vec<u32>> {
-        self.bounds_with(sorted, queries, Sort::new(sorted.len()).upper_bounds(queries.len()))
+    pub async fn upper_bounds_async<K: RadixKey>(
+        &self,
+        sorted: &[K],
+        queries: &[K],
+    ) -> Result<Vec<u32>> {
+        self.bounds_with_async(sorted, queries, Sort::new(sorted.len()).upper_bounds(queries.len()))
+            .await
     }
 
     /// Runs any [`Bounds`] on slices.
-    pub fn bounds_with<K: Pod>(
+    pub async fn bounds_with_async<K: Pod>(
         &self,
         sorted: &[K],
         queries: &[K],
@@ -170,7 +204,10 @@ impl Gpu {
         let (bounds, counts) = (self.prepare(bounds)?, (sorted.len(), queries.len()));
         let (sorted, queries, mut positions) =
             (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
-        self.submit(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))?;
-        self.download(&positions)
+        self.submit_async(|commands| {
+            bounds.record(commands, &sorted, &queries, &mut positions, counts)
+        })
+        .await?;
+        self.download_async(&positions).await
     }
 }

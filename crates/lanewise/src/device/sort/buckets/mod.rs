@@ -167,6 +167,7 @@ impl Designer<'_> {
 
     fn finish(&self, Buckets { shape, merged, .. }: Buckets) -> finish::Config {
         let Settings { value_words, argsort, capacity, .. } = *self.settings;
+        let capacity = self.capabilities.tuning_for(capacity as u32) as usize;
         let (is_root, rows) =
             (capacity <= shape.tile() as usize, (shape.tile() / 8).max(shape.threads));
         // With few buckets, the time is that of the slowest, and giving up early shortens it.
@@ -210,7 +211,7 @@ pub(super) fn plan(
     let tuning = tuning::look_up(key, settings.value_words, capabilities, plan.capacity);
     let designer = Designer { settings, key, tuning, capabilities };
     let buckets = designer.buckets()?;
-    let fan_outs = buckets.fan_outs(plan.capacity);
+    let fan_outs = buckets.fan_outs(capabilities.tuning_for(plan.capacity));
     let partitions =
         fan_outs.iter().enumerate().map(|(depth, &most)| designer.partition(depth == 0, most));
     let partitions = partitions.collect::<Result<Vec<_>>>()?;
@@ -221,7 +222,7 @@ pub(super) fn plan(
     let tables @ [_, state] =
         [plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?];
 
-    let checks_order = plan.capacity >= LEAST_KEYS_TO_CHECK;
+    let checks_order = capabilities.tuning_for(plan.capacity) >= LEAST_KEYS_TO_CHECK;
     let radix = key.constants(settings.bits.clone());
     let mut launch = |kernel: Kernel,
                       slots: &[&[Slot]],

@@ -1,7 +1,7 @@
 //! The shapes of the passes by digit.
 
 use crate::Result;
-use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::device::shape::{Class, Shape, Table, look_up, row_for};
 use crate::device::sort::Settings;
 use crate::device::sort::radix::KeyLayout;
 use crate::group::{DIGIT_BITS, DIGITS, Ranking};
@@ -62,7 +62,7 @@ pub(super) fn scatter(
         };
         // Narrow keys gain nothing from the largest tiles.
         let most = if settings.key.bits < 32 { 1 << 21 } else { u32::MAX };
-        let mut shape = look_up(table, capabilities, capacity.min(most));
+        let mut shape = row_for(table, capabilities, capabilities.tuning_for(capacity).min(most));
         shape.items = (shape.items * 3 / words.max(3)).max(1);
         shape.fitted(capabilities, 1, |shape| {
             shape.tile() * words
@@ -88,6 +88,6 @@ pub(super) fn histogram(
     );
     let room = (capabilities.shared_bytes / 4)
         .saturating_sub(shape.collective_words(capabilities.waves, 1));
-    let most = if capacity < LEAST_KEYS_FOR_COPIES { 1 } else { 32 };
+    let most = if capabilities.tuning_for(capacity) < LEAST_KEYS_FOR_COPIES { 1 } else { 32 };
     (shape, 1 << (room / (passes * DIGITS)).clamp(1, most).ilog2())
 }

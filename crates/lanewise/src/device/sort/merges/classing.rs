@@ -79,6 +79,9 @@ fn list_chunk(
         Piece { first: segment_first + position, len, passes },
     );
     if passes > 0 {
+        if position == 0 {
+            tables.state.set(tables.disorder(segment_first, piece_len), 0u32);
+        }
         tables.push::<Chunk>(CHUNKS, tables.chunks, Chunk { segment_first, segment_len, position });
     }
 }

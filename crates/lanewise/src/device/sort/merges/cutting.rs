@@ -15,25 +15,36 @@ struct Cutter {
     right: View,
     tables: Tables,
     radix: Radix,
-    /// The pass's first word in the header.
+    /// The pass's word in the header.
     pass: u32,
     tile_len: u32,
 }
 
+/// The first index and the length of the two runs of a merge.
+#[derive(CubeType)]
+struct Runs {
+    left: u32,
+    left_len: u32,
+    right: u32,
+    right_len: u32,
+}
+
 impl Cutter {
-    fn declare(parameters: &mut Parameters, key: KeyLayout) -> CutterExpand {
-        let [left, right] = [(); 2].map(|()| parameters.view_of_bytes(key.item_bytes(), false));
+    fn declare(parameters: &mut Parameters, key: KeyLayout, is_one_source: bool) -> CutterExpand {
+        let mut declare = || parameters.view_of_bytes(key.item_bytes(), false);
+        let left = declare();
+        let right = if is_one_source { left.clone_unchecked() } else { declare() };
         let (tables, radix) = (Tables::declare(parameters), Radix::declare(parameters, key));
         let [pass, tile_len] = parameters.constants();
         CutterExpand { left, right, tables, radix, pass, tile_len }
     }
 }
 
-/// Slots: the keys twice, tables. Constants: the tables', radix, the pass's word, the length of a
+/// Slots: keys, tables. Constants: the tables', radix, the pass's word, the length of a
 /// piece, the passes that are left with this one.
 pub(super) fn of_chunks(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
     Kernel::new("cut merges", (THREADS, 1), capabilities, key, |p, &key| {
-        let (cutter, passes_left) = (Cutter::declare(p, key), p.constant());
+        let (cutter, passes_left) = (Cutter::declare(p, key, true), p.constant());
         cut_chunks::expand(p.scope(), &cutter, passes_left);
     })
 }
@@ -41,7 +52,7 @@ pub(super) fn of_chunks(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
 /// Slots: left keys, right keys, tables, the two counts. Constants: as above, less the last.
 pub(super) fn of_buffers(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
     Kernel::new("cut merge", (THREADS, 1), capabilities, key, |p, &key| {
-        let cutter = Cutter::declare(p, key);
+        let cutter = Cutter::declare(p, key, false);
         let (left, right) = (CallCount::declare(p), CallCount::declare_second(p));
         cut_buffers::expand(p.scope(), &cutter, &left, &right);
     })
@@ -59,7 +70,13 @@ fn cut_chunks(cutter: &Cutter, passes_left: u32) {
             let start = chunk.position & (run | (run - 1));
             let rest = chunk.segment_len - (chunk.position - start);
             let (left, left_len) = (chunk.segment_first + chunk.position - start, min(rest, run));
-            cutter.list(left, left_len, left + left_len, min(rest - left_len, run), start);
+            let runs = Runs {
+                left,
+                left_len,
+                right: left + left_len,
+                right_len: min(rest - left_len, run),
+            };
+            cutter.list(&runs, start, cutter.tables.disorder(chunk.segment_first, cutter.tile_len));
         }
     }
 }
@@ -69,28 +86,39 @@ fn cut_buffers(cutter: &Cutter, left: &CallCount, right: &CallCount) {
     let (left_len, right_len) = (left.get(), right.get());
     let tiles = divide_up(left_len + right_len, cutter.tile_len);
     for tile in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, tiles, CUBE_COUNT_X * THREADS) {
-        cutter.list(0u32, left_len, 0u32, right_len, tile * cutter.tile_len);
+        let runs = Runs { left: 0u32, left_len, right: 0u32, right_len };
+        // With one pass, the header's word for the second is free.
+        cutter.list(&runs, tile * cutter.tile_len, cutter.pass + 1);
     }
 }
 
 #[cube]
 impl Cutter {
-    fn list(&self, left: u32, left_len: u32, right: u32, right_len: u32, start: u32) {
-        let end = start + min(left_len + right_len - start, self.tile_len);
-        let left_start = self.cut(left, left_len, right, right_len, start);
-        let left_end = self.cut(left, left_len, right, right_len, end);
+    fn list(&self, runs: &Runs, start: u32, disorder: u32) {
+        let end = start + min(runs.left_len + runs.right_len - start, self.tile_len);
+        let (left_start, left_end) = (self.cut(runs, start), self.cut(runs, end));
         if left_end - left_start > end - start {
             // The runs are not sorted, or the comparator is no order.
-            self.tables.state.set(self.pass + 1, 1u32);
+            self.tables.state.set(disorder, 1u32);
         }
-        let job = Job { left, left_len, right, start, end, left_start, left_end };
+        let job = Job {
+            left: runs.left,
+            left_len: runs.left_len,
+            right: runs.right,
+            start,
+            end,
+            left_start,
+            left_end,
+            disorder,
+        };
         self.tables.push::<Job>(self.pass, self.tables.jobs, job);
     }
 
     /// How many of the first `len` merged keys are from the left run.
-    fn cut(&self, left: u32, left_len: u32, right: u32, right_len: u32, len: u32) -> u32 {
-        let mut low = len - min(len, right_len);
-        let mut high = min(len, left_len);
+    fn cut(&self, runs: &Runs, len: u32) -> u32 {
+        let (left, right) = (runs.left, runs.right);
+        let mut low = len - min(len, runs.right_len);
+        let mut high = min(len, runs.left_len);
         while low < high {
             let middle = low + (high - low) / 2;
             let overtakes = self

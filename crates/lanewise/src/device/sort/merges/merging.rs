@@ -60,10 +60,13 @@ struct Parts {
     len: u32,
 }
 
-/// Slots: left, right, output, tables. Constants: the tables', radix, the pass's word.
+/// Slots: left, right unless it is the same, output, tables. Constants: the tables', radix, the pass's word.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("merge", config.shape.bounds(), capabilities, config, |p, &config| {
-        let [left, right, to] = [(); 3].map(|()| Pairs::declare(p, config.key, config.value_words));
+        let declare = |p: &mut _| Pairs::declare(p, config.key, config.value_words);
+        let left = declare(p);
+        let right = if config.is_one_source { left.clone_unchecked() } else { declare(p) };
+        let to = declare(p);
         let (tables, radix, pass) =
             (Tables::declare(p), Radix::declare(p, config.key), p.constant());
         let mut buffers = BuffersExpand { left, right, to };
@@ -82,9 +85,9 @@ fn merge_jobs(
 ) {
     group.wave.tile.reserve(comptime!(config.shared_words() as usize));
     let jobs = group.agreed(tables.state.get(pass));
-    let is_ordered = tables.state.get(pass + 1) == 0;
     for index in range_stepped(CUBE_POS_X, jobs, CUBE_COUNT_X) {
         let job = tables.get::<Job>(tables.jobs, index);
+        let is_ordered = tables.state.get(job.disorder) == 0;
         let left_start = select(is_ordered, job.left_start, min(job.start, job.left_len));
         let left_end = select(is_ordered, job.left_end, min(job.end, job.left_len));
         let parts = Parts {

@@ -24,7 +24,7 @@ use tables::{FIRST_PASS, Layout};
 /// - Of equal keys, those of the left buffer come first.
 /// - Each buffer has a count of its own, and their bounds together are within the capacity.
 /// - Keys that are not sorted come out in some order, and none is lost.
-/// - The output may not overlap another buffer. Scratch is ten words for each tile of 128 keys or more.
+/// - The output may not overlap another buffer. Scratch is twelve words for each tile of 128 keys or more.
 #[derive(Clone, Debug)]
 pub struct Merge<K, V = NoValues> {
     settings: Settings,
@@ -124,19 +124,21 @@ pub(super) fn plan(
             groups,
         );
     }
-    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len);
+    // A pass that finds nothing to do has its kernels ready for a larger capacity.
+    let least_passes = u32::from(capabilities.tuned_capacity > piece_len);
+    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len).max(least_passes);
     for left in (1..=passes).rev() {
         let (from, to) =
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
-        let pass = FIRST_PASS + 2 * (left - 1);
+        let pass = FIRST_PASS + left - 1;
         launcher.launch(
             cutting::of_chunks(key, capabilities),
-            &[&[from[0], from[0], tables]],
+            &[&[from[0], tables]],
             &[pass, piece_len, left],
             searchers(cutting::THREADS),
         );
         let kernel = merging::kernel(settings.merging(shape, true), capabilities);
-        launcher.launch(kernel, &[&from, &from, &to, &[tables]], &[pass], groups);
+        launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);
     }
     Ok(())
 }

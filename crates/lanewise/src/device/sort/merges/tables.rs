@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 pub(super) const PIECES: u32 = FIRST_FREE;
 pub(super) const HARD_PIECES: u32 = FIRST_FREE + 1;
 pub(super) const CHUNKS: u32 = FIRST_FREE + 2;
-/// Each pass has two words from here: its number of jobs, and whether its cuts contradict each other.
+/// Each pass has a word from here: its number of jobs.
 pub(super) const FIRST_PASS: u32 = FIRST_FREE + 3;
 
 /// Keys that one group sorts: some whole segments, or a chunk.
@@ -48,12 +48,14 @@ pub(super) struct Job {
     /// The keys of the left run that come before each of those.
     pub left_start: u32,
     pub left_end: u32,
+    /// The word that is set once any two cuts of the segment contradict each other.
+    pub disorder: u32,
 }
 
 /// Where each list starts.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
-    starts: [u64; 4],
+    starts: [u64; 5],
     pub words: u64,
 }
 
@@ -66,6 +68,7 @@ impl Layout {
             piece_words,
             chunks * word_count::<Chunk>() as u64,
             chunks * word_count::<Job>() as u64,
+            chunks,
         ];
         let mut words = u64::from(MASK + mask_words);
         let starts = sizes.map(|size| {
@@ -76,7 +79,7 @@ impl Layout {
     }
 
     /// The constants for [`Tables::declare`].
-    pub fn constants(self) -> [u32; 4] {
+    pub fn constants(self) -> [u32; 5] {
         self.starts.map(|start| start as u32)
     }
 }
@@ -89,13 +92,15 @@ pub(super) struct Tables {
     pub hard_pieces: u32,
     pub chunks: u32,
     pub jobs: u32,
+    /// A word for each long segment, found by where it starts.
+    disorders: u32,
 }
 
 impl Tables {
     pub fn declare(parameters: &mut Parameters) -> TablesExpand {
-        let (state, [pieces, hard_pieces, chunks, jobs]) =
+        let (state, [pieces, hard_pieces, chunks, jobs, disorders]) =
             (parameters.state(), parameters.constants());
-        TablesExpand { state, pieces, hard_pieces, chunks, jobs }
+        TablesExpand { state, pieces, hard_pieces, chunks, jobs, disorders }
     }
 }
 
@@ -104,6 +109,10 @@ impl Tables {
     pub fn get<T: Item>(&self, list: u32, index: u32) -> T {
         let len = Words::count_of::<T>();
         self.state.get_words(list + index * comptime!(len as u32), len).item::<T>()
+    }
+
+    pub fn disorder(&self, segment_first: u32, piece_len: u32) -> u32 {
+        self.disorders + segment_first / piece_len
     }
 
     pub fn push<T: Item>(&self, counter: u32, list: u32, record: T) {

@@ -1,7 +1,7 @@
 //! Reading a map of IDs from a wgpu texture, which CubeCL's kernels cannot.
 
-use super::Input;
-use super::wgpu::{catching, create_buffer};
+use super::{catching, create_buffer};
+use crate::backend::Input;
 use crate::device::IdMap;
 use crate::{Error, Result};
 use wgpu::TextureSampleType::{Sint, Uint};

@@ -1,12 +1,21 @@
 //! Plans on the caller's wgpu device, buffers and encoder.
 
+mod scopes;
+mod separation;
+mod texture;
+
+pub(crate) use scopes::{catching, watching};
+pub use texture::TextureIds;
+
 use super::translate::to_wgsl;
 use super::{Code, Commands, Input, Output, Place, Program, Request, Span};
 use crate::op::Arithmetic;
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan, Range};
 use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
 use crate::{Error, Result};
-use std::{num::NonZeroU64, sync::Arc};
+use separation::Separator;
+use std::num::NonZeroU64;
+use std::sync::{Arc, OnceLock};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, Features};
 
@@ -18,15 +27,55 @@ const QUAD_BYTES: u64 = 16;
 
 #[derive(Debug)]
 pub(crate) struct WgpuBackend {
-    device: wgpu::Device,
+    pub device: wgpu::Device,
     /// Bound where a kernel has a buffer that this call never touches.
     placeholder: wgpu::Buffer,
+    /// It is made with the first kernel that may need it.
+    separator: OnceLock<Result<Box<Separator>>>,
 }
 
 #[derive(Debug)]
 pub(super) struct Pipeline {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
+}
+
+/// A compute pass that is open, whatever encoder it borrows.
+#[doc(hidden)]
+pub trait OpenPass: std::fmt::Debug {
+    fn launch(
+        &mut self,
+        label: &str,
+        pipeline: &wgpu::ComputePipeline,
+        bindings: &wgpu::BindGroup,
+        groups: u32,
+    );
+}
+
+impl OpenPass for wgpu::ComputePass<'_> {
+    fn launch(
+        &mut self,
+        label: &str,
+        pipeline: &wgpu::ComputePipeline,
+        bindings: &wgpu::BindGroup,
+        groups: u32,
+    ) {
+        self.push_debug_group(label);
+        self.set_pipeline(pipeline);
+        self.set_bind_group(0, bindings, &[]);
+        self.dispatch_workgroups(groups, 1, 1);
+        self.pop_debug_group();
+    }
+}
+
+/// A dispatch, with its kernel's name and its program.
+type Launch<'a> = (&'static str, &'a Program, Dispatch<&'a wgpu::Buffer>);
+
+fn pipeline(program: &Program) -> &Pipeline {
+    let Code::Wgpu(pipeline) = &program.code else {
+        unreachable!("a context compiles for its own backend")
+    };
+    pipeline
 }
 
 fn capabilities(device: &wgpu::Device) -> Capabilities {
@@ -58,37 +107,31 @@ fn capabilities(device: &wgpu::Device) -> Capabilities {
         ordered_atomics: info.vendor == NVIDIA && waves.is_native(),
         prefetches: false,
         forced_stalls: false,
+        overlapping_bindings: info.backend != wgpu::Backend::BrowserWebGpu,
+        tuned_capacity: 0,
     }
-}
-
-/// Runs `work`, and returns the error for which wgpu would otherwise panic.
-pub(crate) fn catching<T>(
-    device: &wgpu::Device,
-    work: impl FnOnce() -> T,
-) -> Result<T, wgpu::Error> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-    let value = work();
-    let errors: Vec<_> =
-        scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop())).collect();
-    errors.into_iter().flatten().next().map_or(Ok(value), Err)
 }
 
 impl WgpuBackend {
     pub fn new(device: &wgpu::Device) -> Result<(Self, Capabilities)> {
         let capabilities = capabilities(device);
         let placeholder = create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?;
-        Ok((Self { device: device.clone(), placeholder }, capabilities))
+        Ok((Self { device: device.clone(), placeholder, separator: OnceLock::new() }, capabilities))
     }
 
     pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+        if !capabilities.overlapping_bindings {
+            self.separator
+                .get_or_init(|| Separator::new(self, capabilities).map(Box::new))
+                .as_ref()
+                .map_err(Error::clone)?;
+        }
+        self.build_pipeline(kernel, capabilities)
+    }
+
+    fn build_pipeline(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
         let translation = to_wgsl(kernel)?.check(capabilities)?;
         let buffers = translation.signature.bindings.len() as u32;
-        Error::check_limit(
-            "the number of buffers in a kernel",
-            buffers.into(),
-            capabilities.bindings.into(),
-        )?;
         // CubeCL declares every buffer read-write, and then its block of scalars.
         let entries: Vec<_> = (0..=buffers)
             .map(|binding| wgpu::BindGroupLayoutEntry {
@@ -153,7 +196,7 @@ impl WgpuBackend {
 
     pub(super) fn record(
         &self,
-        encoder: &mut wgpu::CommandEncoder,
+        commands: Commands,
         plan: &Plan,
         programs: &[Arc<Program>],
         mut request: Request,
@@ -167,48 +210,61 @@ impl WgpuBackend {
         })?;
         let dispatches =
             call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
-        let pipeline = |dispatch: &Dispatch<_>| match &programs[dispatch.launch].code {
-            Code::Wgpu(pipeline) => pipeline,
-            _ => unreachable!("a context compiles for its own backend"),
+        let launch = |dispatch: Dispatch<_>| {
+            (plan.launches[dispatch.launch].kernel.name(), &*programs[dispatch.launch], dispatch)
         };
+        let mut launches = Vec::from_iter(dispatches.into_iter().map(launch));
+        let copies;
+        if let Some(Ok(separator)) =
+            self.separator.get().filter(|_| !plan.capabilities.overlapping_bindings)
+        {
+            copies = separator.room_for(&self.device, &launches)?;
+            launches = separator.separate(launches, &copies)?;
+        }
 
         // All that can fail comes before the first command, so a refused call records nothing.
         let alignment = plan.capabilities.binding_alignment;
         let bind_groups = catching(&self.device, || {
-            let (parameters, blocks) = self.upload_blocks(&dispatches, alignment);
-            let bind = |(dispatch, (start, bytes))| {
+            let (parameters, blocks) = self.upload_blocks(&launches, alignment);
+            let bind = |((_, program, dispatch), (start, bytes)): (&Launch, _)| {
                 let block = Range { memory: &parameters, start, bytes };
-                self.bind(&pipeline(dispatch).layout, dispatch, block, alignment)
+                self.bind(&pipeline(program).layout, dispatch, block, alignment)
             };
-            dispatches.iter().zip(blocks).map(bind).collect::<Vec<_>>()
+            launches.iter().zip(blocks).map(bind).collect::<Vec<_>>()
         })
         .map_err(Error::device)?;
 
-        let label = Some(plan.name);
-        let mut pass = encoder
-            .begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
-        for (dispatch, bind_group) in dispatches.iter().zip(&bind_groups) {
-            pass.set_pipeline(&pipeline(dispatch).pipeline);
-            pass.set_bind_group(0, bind_group, &[]);
-            pass.dispatch_workgroups(dispatch.groups, 1, 1);
+        let mut own_pass;
+        let pass: &mut dyn OpenPass = match commands {
+            Commands::WgpuPass(pass) => pass,
+            Commands::Wgpu(encoder) => {
+                let descriptor =
+                    wgpu::ComputePassDescriptor { label: Some(plan.name), timestamp_writes: None };
+                own_pass = encoder.begin_compute_pass(&descriptor);
+                &mut own_pass
+            }
+            _ => return Err(Error::Foreign("encoder or stream")),
+        };
+        for ((label, program, dispatch), bind_group) in launches.iter().zip(&bind_groups) {
+            pass.launch(label, &pipeline(program).pipeline, bind_group, dispatch.groups);
         }
         Ok(())
     }
 
     /// One new buffer for each call: a queue write would land before all of the recorded work.
-    fn upload_blocks<M>(
+    fn upload_blocks(
         &self,
-        dispatches: &[Dispatch<M>],
+        launches: &[Launch],
         alignment: u64,
     ) -> (wgpu::Buffer, Vec<(u64, u64)>) {
         let mut contents = Vec::<u8>::new();
-        let place = |dispatch: &Dispatch<M>| {
+        let place = |(_, _, dispatch): &Launch| {
             let start = contents.len().next_multiple_of(alignment as usize);
             contents.resize(start, 0);
             contents.extend_from_slice(bytemuck::cast_slice(&dispatch.block));
             (start as u64, (contents.len() - start) as u64)
         };
-        let blocks = dispatches.iter().map(place).collect();
+        let blocks = launches.iter().map(place).collect();
         (self.filled("lanewise parameters", &contents), blocks)
     }
 
@@ -247,7 +303,10 @@ pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::B
     let descriptor = wgpu::BufferDescriptor {
         label: Some("lanewise"),
         size: bytes,
-        usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        usage: BufferUsages::STORAGE
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST
+            | BufferUsages::INDIRECT,
         mapped_at_creation: false,
     };
     catching(device, || device.create_buffer(&descriptor)).map_err(Error::device)
@@ -256,6 +315,12 @@ pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::B
 impl<'a> From<&'a mut wgpu::CommandEncoder> for Commands<'a> {
     fn from(encoder: &'a mut wgpu::CommandEncoder) -> Self {
         Self::Wgpu(encoder)
+    }
+}
+
+impl<'a> From<&'a mut wgpu::ComputePass<'_>> for Commands<'a> {
+    fn from(pass: &'a mut wgpu::ComputePass<'_>) -> Self {
+        Self::WgpuPass(pass)
     }
 }
 

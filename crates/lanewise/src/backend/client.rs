@@ -1,0 +1,192 @@
+//! Plans on a CubeCL client and its handles.
+
+use super::translate::to_wgsl;
+use super::{Code, Commands, Input, Output, Place, Program, Request, Span, passes};
+use crate::cube::*;
+use crate::op::Arithmetic;
+use crate::plan::{Capabilities, Kernel, Plan, Range};
+use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
+use crate::{Error, Result};
+use cubecl::CubeKernel;
+use cubecl::ir::{ElemType, FloatKind, UIntKind, features::Plane};
+use cubecl::server::{Handle, KernelArguments, MetadataBindingInfo};
+use std::sync::Arc;
+
+/// CubeCL's other compilers assume that no two buffers overlap, or leave out barriers that WGSL has.
+const RUNTIME: &str = "wgpu<wgsl>";
+
+pub(crate) struct ClientBackend {
+    client: Client,
+    /// Bound where a kernel has a buffer that this call never touches.
+    placeholder: Handle,
+}
+
+/// A kernel as CubeCL launches it.
+#[derive(Clone, Debug)]
+pub(super) struct Task(Kernel);
+
+/// The allocation behind a handle. Handles of its parts are equal.
+#[derive(Clone, Copy)]
+struct Allocation<'a>(&'a Handle);
+
+impl PartialEq for Allocation<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.memory.descriptor().id == other.0.memory.descriptor().id
+    }
+}
+
+impl std::fmt::Debug for ClientBackend {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.client.name())
+    }
+}
+
+pub(crate) fn capabilities(client: &Client) -> Result<Capabilities> {
+    if client.name() != RUNTIME || cfg!(target_family = "wasm") {
+        return Err(Error::NoDevice(format!(
+            "of CubeCL's runtimes, only {RUNTIME} outside a browser is supported, and this is {}",
+            client.name()
+        )));
+    }
+    let (properties, hardware) = (client.properties(), &client.properties().hardware);
+    let waves = match properties.features.plane.contains(Plane::Ops) {
+        true => {
+            Waves::Native { expected_width: hardware.plane_size_min.clamp(MIN_WIDTH, MAX_WIDTH) }
+        }
+        false => Capabilities::WEBGPU.waves,
+    };
+    let int64 = properties.supports_type(ElemType::UInt(UIntKind::U64));
+    let float64 = int64 && properties.supports_type(ElemType::Float(FloatKind::F64));
+    Ok(Capabilities {
+        waves,
+        group_threads: hardware.max_units_per_cube.min(hardware.max_cube_dim.0),
+        shared_bytes: hardware.max_shared_memory_size as u32,
+        groups: hardware.max_cube_count.0,
+        bindings: hardware.max_bindings,
+        binding_bytes: properties.memory.max_page_size.min(u32::MAX.into()),
+        binding_alignment: properties.memory.alignment.max(16),
+        buffer_bytes: properties.memory.max_page_size,
+        arithmetic: Arithmetic { int64, float64 },
+        overlapping_bindings: true,
+        ..Capabilities::WEBGPU
+    })
+}
+
+/// Translating here finds a kernel's faults at once. CubeCL builds the pipeline at the first launch.
+pub(super) fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+    let signature = to_wgsl(kernel)?.check(capabilities)?.signature;
+    Ok(Program { signature, code: Code::Client(Task(kernel.clone())) })
+}
+
+impl ClientBackend {
+    pub fn new(client: &Client) -> Self {
+        Self { client: client.clone(), placeholder: client.empty(16) }
+    }
+
+    pub(super) fn allocate(&self, bytes: u64) -> Handle {
+        self.client.empty(bytes.max(4) as usize)
+    }
+
+    pub(super) fn upload(&self, bytes: &[u8]) -> Handle {
+        self.client.create_from_slice(bytes)
+    }
+
+    pub(super) fn record(
+        &self,
+        client: &Client,
+        plan: &Plan,
+        programs: &[Arc<Program>],
+        mut request: Request,
+    ) -> Result<()> {
+        let ours = self.client.service_id();
+        if client.service_id() != ours {
+            return Err(Error::Foreign("client"));
+        }
+        let call = request.resolve(plan, |place, name| match place {
+            Place::Client(handle) if handle.service == ours => {
+                Ok((Allocation(handle), handle.offset_start.unwrap_or(0)))
+            }
+            _ => Err(Error::Foreign(name)),
+        })?;
+        for dispatch in call.dispatches(plan, programs.iter().map(|program| &program.signature))? {
+            let Code::Client(task) = &programs[dispatch.launch].code else {
+                unreachable!("a context compiles for its own backend")
+            };
+            let buffers = dispatch
+                .bindings
+                .iter()
+                .map(|range| range.map_or_else(|| self.placeholder.clone(), part));
+            let block = bytemuck::pod_collect_to_vec::<u32, u64>(&dispatch.block);
+            let info = MetadataBindingInfo { dynamic_metadata_offset: block.len(), data: block };
+            let arguments = KernelArguments::new()
+                .with_buffers(buffers.map(Handle::binding).collect())
+                .with_info(info);
+            client.launch(
+                Box::new(task.clone()),
+                CubeCount::Static(dispatch.groups, 1, 1),
+                arguments,
+            );
+        }
+        Ok(())
+    }
+}
+
+fn part(Range { memory: Allocation(handle), start, bytes }: Range<Allocation>) -> Handle {
+    let mut part = handle.clone();
+    (part.offset_start, part.offset_end) =
+        (Some(start), Some(handle.size().saturating_sub(start + bytes)));
+    part
+}
+
+impl KernelMetadata for Task {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    fn id(&self) -> KernelId {
+        KernelId::new::<Self>()
+            .cube_dim((self.0.threads, 1, 1).into())
+            .mode(ExecutionMode::Unchecked)
+            .info(self.0.key.clone())
+    }
+
+    fn address_type(&self) -> ElemType {
+        ElemType::UInt(UIntKind::U32)
+    }
+}
+
+impl CubeKernel for Task {
+    fn define(&self) -> KernelDefinition {
+        let (definition, _) = self.0.define(AddressType::U32);
+        passes::mend_remainders(&definition);
+        if self.0.is_untrusted {
+            // CubeCL turns wgpu's own checks off.
+            passes::clamp_indices(&definition);
+        }
+        definition
+    }
+}
+
+impl<'a> From<&'a Client> for Commands<'a> {
+    fn from(client: &'a Client) -> Self {
+        Self::CubeCl(client)
+    }
+}
+
+fn span(handle: &Handle) -> Span<'_> {
+    // A handle's offsets are public, and may have been set past each other.
+    let cut = handle.offset_start.unwrap_or(0).saturating_add(handle.offset_end.unwrap_or(0));
+    Span { place: Place::Client(handle), start: 0, bytes: handle.size().saturating_sub(cut) }
+}
+
+impl<'a, T> From<&'a Handle> for Input<'a, T> {
+    fn from(handle: &'a Handle) -> Self {
+        Self::new(span(handle))
+    }
+}
+
+impl<'a, T> From<&'a Handle> for Output<'a, T> {
+    fn from(handle: &'a Handle) -> Self {
+        Self::new(span(handle))
+    }
+}
