@@ -48,7 +48,9 @@ pub(super) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
         for (binding, access) in signature.bindings.iter_mut().zip(&shader.io) {
             binding.is_written = access.is_writable();
         }
-        Ok((shader.to_string(), shader.shared_memory_size))
+        // In a browser CubeCL makes inputs read-only, but one buffer cannot be bound both ways.
+        let source = shader.to_string().replace("<storage, read> v", "<storage, read_write> v");
+        Ok((source, shader.shared_memory_size))
     })
 }
 

@@ -74,6 +74,18 @@ impl Context {
         })))
     }
 
+    /// For a caller that will wait anyway, and so needs no thread.
+    pub(crate) async fn prepare_here<Op: Operation + 'static>(
+        &self,
+        operation: Op,
+    ) -> Result<Prepared<Op>> {
+        if cfg!(target_family = "wasm") {
+            self.prepare_async(operation).await
+        } else {
+            self.prepare(operation)
+        }
+    }
+
     #[cfg(not(target_family = "wasm"))]
     fn compile_aside(&self, plan: Plan) -> impl Future<Output = Result<()>> + use<> {
         let (context, (sender, outcome)) = (self.clone(), async_channel::bounded(1));

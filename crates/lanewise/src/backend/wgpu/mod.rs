@@ -132,7 +132,7 @@ impl WgpuBackend {
     fn build_pipeline(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
         let translation = to_wgsl(kernel)?.check(capabilities)?;
         let buffers = translation.signature.bindings.len() as u32;
-        // CubeCL declares every buffer read-write, and then its block of scalars.
+        // Every buffer is read-write, and the block of scalars comes last.
         let entries: Vec<_> = (0..=buffers)
             .map(|binding| wgpu::BindGroupLayoutEntry {
                 binding,

@@ -38,7 +38,7 @@ impl Gpu {
         items: &[In],
         reduce: Reduce<In, Out>,
     ) -> Result<Out> {
-        let reduce = self.prepare(reduce)?;
+        let reduce = self.prepare_here(reduce).await?;
         let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
         self.submit_async(|commands| reduce.record(commands, &input, &mut result, items.len()))
             .await?;
@@ -97,7 +97,7 @@ impl Gpu {
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Buffer<Out>> {
-        let scan = self.prepare(scan)?;
+        let scan = self.prepare_here(scan).await?;
         let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
         self.submit_async(|commands| scan.record(commands, &input, &mut output, items.len()))
             .await?;
@@ -112,7 +112,7 @@ impl Gpu {
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
         check_lengths("values", keys.len(), values.len())?;
-        let scan = self.prepare(scan.by_key::<K>())?;
+        let scan = self.prepare_here(scan.by_key::<K>()).await?;
         let (key_buffer, input, mut output) =
             (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
         self.submit_async(|commands| {
@@ -136,7 +136,7 @@ impl Gpu {
         histogram: Histogram<K>,
     ) -> Result<Vec<u32>> {
         let ((count, bins), histogram) =
-            (histogram.count_and_results(keys.len())?, self.prepare(histogram)?);
+            (histogram.count_and_results(keys.len())?, self.prepare_here(histogram).await?);
         let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
         self.submit_async(|commands| histogram.record(commands, &input, &mut counts, count))
             .await?;

@@ -48,11 +48,11 @@ struct Ready<'a, Op> {
     split: Split<'a>,
 }
 
-impl<'a, Op> Ready<'a, Op>
+impl<'a, Op: 'static> Ready<'a, Op>
 where
     Segmented<Op>: Operation,
 {
-    fn new(gpu: &'a Gpu, operation: Op, items: usize, split: Split<'a>) -> Result<Self> {
+    async fn new(gpu: &'a Gpu, operation: Op, items: usize, split: Split<'a>) -> Result<Self> {
         let mut segmented = Segmented::new(operation, split.count(items)?);
         // Knowing this spares a sort the launches that only longer segments need.
         segmented.longest = match split {
@@ -61,7 +61,7 @@ where
                 offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
             }
         };
-        let operation = gpu.prepare(segmented)?;
+        let operation = gpu.prepare_here(segmented).await?;
         Error::check_limit("the number of items", items as u64, operation.item_capacity() as u64)?;
         Ok(Self { gpu, operation, split })
     }
@@ -102,7 +102,7 @@ impl Gpu {
         split: Split<'_>,
         reduce: Reduce<In, Out>,
     ) -> Result<Vec<Out>> {
-        let ready = Ready::new(self, reduce, items.len(), split)?;
+        let ready = Ready::new(self, reduce, items.len(), split).await?;
         let (input, mut results) = (self.upload(items)?, self.buffer(ready.operation.capacity())?);
         ready
             .submit(|reduce, commands, segments| {
@@ -119,7 +119,7 @@ impl Gpu {
         split: Split<'_>,
         scan: Scan<T>,
     ) -> Result<()> {
-        let ready = Ready::new(self, scan, items.len(), split)?;
+        let ready = Ready::new(self, scan, items.len(), split).await?;
         let mut buffer = self.upload(items)?;
         ready
             .submit(|scan, commands, segments| {
@@ -144,7 +144,7 @@ impl Gpu {
         split: Split<'_>,
         sort: Sort<K>,
     ) -> Result<()> {
-        let ready = Ready::new(self, sort, keys.len(), split)?;
+        let ready = Ready::new(self, sort, keys.len(), split).await?;
         let mut buffer = self.upload(keys)?;
         ready
             .submit(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
@@ -161,7 +161,7 @@ impl Gpu {
         sort: Sort<K, V>,
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
-        let ready = Ready::new(self, sort, keys.len(), split)?;
+        let ready = Ready::new(self, sort, keys.len(), split).await?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
         ready
             .submit(|sort, commands, segments| {
@@ -178,7 +178,7 @@ impl Gpu {
         split: Split<'_>,
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
-        let ready = Ready::new(self, argsort, keys.len(), split)?;
+        let ready = Ready::new(self, argsort, keys.len(), split).await?;
         let (input, mut indices) =
             (self.upload(keys)?, self.upload(&Vec::from_iter(0..keys.len() as u32))?);
         ready

@@ -18,7 +18,7 @@ impl Gpu {
     /// ```
     pub async fn select_async<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.prepare(Select::flagged(items.len()))?;
+        let select = self.prepare_here(Select::flagged(items.len())).await?;
         let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, &flags, output, tally, items.len())
@@ -43,7 +43,7 @@ impl Gpu {
         select: Select<T, ByPredicate<Params>, ItemsOnly, In>,
         params: Params,
     ) -> Result<Vec<T>> {
-        let select = self.prepare(select)?;
+        let select = self.prepare_here(select).await?;
         let input = self.upload(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
@@ -58,7 +58,7 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<Vec<u32>> {
-        let select = self.prepare(Select::matching(items.len(), predicate).indices())?;
+        let select = self.prepare_here(Select::matching(items.len(), predicate).indices()).await?;
         let input = self.upload(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
@@ -73,7 +73,7 @@ impl Gpu {
         flags: &[bool],
     ) -> Result<(Vec<T>, Vec<T>)> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.prepare(Select::flagged(items.len()).partition())?;
+        let select = self.prepare_here(Select::flagged(items.len()).partition()).await?;
         let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, &flags, kept, rest, tallies, items.len())
@@ -88,7 +88,8 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<(Vec<T>, Vec<T>)> {
-        let select = self.prepare(Select::matching(items.len(), predicate).partition())?;
+        let select =
+            self.prepare_here(Select::matching(items.len(), predicate).partition()).await?;
         let input = self.upload(items)?;
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, kept, rest, tallies, params, items.len())
@@ -98,7 +99,7 @@ impl Gpu {
 
     /// One key for each run of neighbours with equal bits.
     pub async fn unique_async<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
-        let unique = self.prepare(Unique::new(keys.len()))?;
+        let unique = self.prepare_here(Unique::new(keys.len())).await?;
         let input = self.upload(keys)?;
         self.selected(keys.len(), |commands, output, tally| {
             unique.record(commands, &input, output, tally, keys.len())
@@ -117,7 +118,7 @@ impl Gpu {
     /// # Ok::<(), lanewise::Error>(())
     /// ```
     pub async fn run_length_encode_async<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
-        let unique = self.prepare(Unique::new(keys.len()).with_lengths())?;
+        let unique = self.prepare_here(Unique::new(keys.len()).with_lengths()).await?;
         let input = self.upload(keys)?;
         self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
             unique.record(commands, &input, output, lengths, tally, keys.len())
@@ -135,7 +136,7 @@ impl Gpu {
         let total = lengths.iter().copied().map(u64::from).sum();
         let most = (self.capabilities().binding_bytes / size_of::<T>() as u64).min(u32::MAX.into());
         Error::check_limit("the sum of the lengths", total, most)?;
-        let repeat = self.prepare(Repeat::new(items.len()))?;
+        let repeat = self.prepare_here(Repeat::new(items.len())).await?;
         let (input, lengths) = (self.upload(items)?, self.upload(lengths)?);
         self.selected(total as usize, |commands, output, tally| {
             repeat.record(commands, &input, &lengths, output, tally, items.len())
@@ -151,7 +152,7 @@ impl Gpu {
         reduce: Reduce<In, Out>,
     ) -> Result<(Vec<K>, Vec<Out>)> {
         check_lengths("values", keys.len(), values.len())?;
-        let reduce = self.prepare(reduce.by_key::<K>())?;
+        let reduce = self.prepare_here(reduce.by_key::<K>()).await?;
         let (input, values) = (self.upload(keys)?, self.upload(values)?);
         self.selected_twice(keys.len(), 1, |commands, output, results, tally| {
             reduce.record(commands, &input, &values, output, results, tally, keys.len())

@@ -23,7 +23,7 @@ impl Gpu {
 
     /// Runs any [`Sort`] of keys on a slice.
     pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
-        let sort = self.prepare(sort)?;
+        let sort = self.prepare_here(sort).await?;
         let mut buffer = self.upload(keys)?;
         self.submit_async(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
         self.download_into_async(&buffer, keys).await
@@ -46,7 +46,7 @@ impl Gpu {
         sort: Sort<K, V>,
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
-        let sort = self.prepare(sort)?;
+        let sort = self.prepare_here(sort).await?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
         self.submit_async(|commands| {
             sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
@@ -78,7 +78,7 @@ impl Gpu {
         keys: &[K],
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
-        let argsort = self.prepare(argsort)?;
+        let argsort = self.prepare_here(argsort).await?;
         let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
         self.submit_async(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
             .await?;
@@ -95,7 +95,7 @@ impl Gpu {
                 problem: format!("but there are {} items", items.len()),
             });
         }
-        let gather = self.prepare(Gather::new(indices.len()))?;
+        let gather = self.prepare_here(Gather::new(indices.len())).await?;
         let (input, positions, mut output) =
             (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
         self.submit_async(|commands| {
@@ -118,7 +118,8 @@ impl Gpu {
         keys: &[K],
         top: TopK<K>,
     ) -> Result<(Vec<K>, Vec<u32>)> {
-        let ((count, results), top) = (top.count_and_results(keys.len())?, self.prepare(top)?);
+        let ((count, results), top) =
+            (top.count_and_results(keys.len())?, self.prepare_here(top).await?);
         let (input, mut best, mut indices) =
             (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
         self.submit_async(|commands| top.record(commands, &input, &mut best, &mut indices, count))
@@ -138,7 +139,7 @@ impl Gpu {
         right: &[K],
         merge: Merge<K>,
     ) -> Result<Vec<K>> {
-        let (merge, counts) = (self.prepare(merge)?, (left.len(), right.len()));
+        let (merge, counts) = (self.prepare_here(merge).await?, (left.len(), right.len()));
         let (left, right, mut merged) =
             (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
         self.submit_async(|commands| merge.record(commands, &left, &right, &mut merged, counts))
@@ -153,7 +154,7 @@ impl Gpu {
         right: (&[K], &[V]),
         merge: Merge<K, V>,
     ) -> Result<(Vec<K>, Vec<V>)> {
-        let (merge, counts) = (self.prepare(merge)?, (left.0.len(), right.0.len()));
+        let (merge, counts) = (self.prepare_here(merge).await?, (left.0.len(), right.0.len()));
         let upload = |(keys, values): (&[K], &[V])| {
             check_lengths("values", keys.len(), values.len())?;
             Ok((self.upload(keys)?, self.upload(values)?))
@@ -201,7 +202,7 @@ impl Gpu {
         queries: &[K],
         bounds: Bounds<K>,
     ) -> Result<Vec<u32>> {
-        let (bounds, counts) = (self.prepare(bounds)?, (sorted.len(), queries.len()));
+        let (bounds, counts) = (self.prepare_here(bounds).await?, (sorted.len(), queries.len()));
         let (sorted, queries, mut positions) =
             (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
         self.submit_async(|commands| {
