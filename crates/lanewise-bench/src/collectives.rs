@@ -4,8 +4,8 @@ use lanewise::prelude::*;
 use lanewise::reference;
 use rayon::prelude::*;
 
-const THREADS: u32 = 256;
-const SCAN_REPEATS: u32 = 64;
+pub const THREADS: u32 = 256;
+pub const SCAN_REPEATS: u32 = 64;
 const SORT_REPEATS: u32 = 8;
 const WAVE_SORT_LEN: u32 = 4;
 const GROUP_SORT_LEN: u32 = 16;

@@ -4,6 +4,7 @@ mod case;
 mod collectives;
 mod cub;
 mod data;
+mod exported;
 mod lampshade;
 mod materials;
 mod plot;
@@ -53,6 +54,9 @@ struct Options {
     /// Times the calls on host slices instead, beside their transfers alone
     #[arg(long, conflicts_with = "shapes")]
     slices: bool,
+    /// Times the first sort of a slice on each device instead, which compiles its kernels
+    #[arg(long, conflicts_with_all = ["shapes", "slices"])]
+    first_sort: bool,
     /// Seeds the inputs
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -103,6 +107,11 @@ fn main() -> Result<()> {
         }
     };
     let gpus = if gpus.is_empty() { vec![Gpu::open()?] } else { gpus };
+    if options.first_sort {
+        return gpus
+            .iter()
+            .try_for_each(|gpu| slices::time_first_sort(gpu, options.sizes[0], options.seed));
+    }
     let device = gpus.iter().map(Gpu::name).collect::<Vec<_>>().join(", ");
     println!("{device}\n{}", report::HEADING);
 
@@ -120,7 +129,7 @@ fn main() -> Result<()> {
         };
         for row in ROWS.iter().filter(|row| is_wanted(row.name)) {
             for &data in row.data(&options.data) {
-                for &n in options.sizes.iter().filter(|&&n| row.runs_at(n, data)) {
+                for &n in options.sizes.iter().filter(|&&n| row.runs_at(gpu, n, data)) {
                     let measured = match options.slices {
                         true => measure_slices(gpu, row, data, n, options.seed)?,
                         false => measure(gpu, cub.as_ref(), row, data, n, &options, &rows)?,

@@ -10,6 +10,7 @@ use crate::tuning::{Tuning, shaped};
 use anyhow::Result;
 use lanewise::plan::Operation;
 use lanewise::prelude::*;
+use lanewise::wave::Waves;
 use lanewise::{Buffer, Input, Output, Prepared, reference};
 use rayon::prelude::*;
 
@@ -36,6 +37,7 @@ pub struct Row {
 }
 
 const FEW_BITS: &str = "sort-u32-below65536";
+const EXPORTED: &str = "group-scan-exported";
 /// Stands for twice the peer's speed, or the floor and a quarter if that is slower; never behind.
 const NO_HEADLINE: f64 = 0.0;
 /// How much longer than on CUDA a primitive may take on wgpu.
@@ -90,6 +92,7 @@ pub const ROWS: &[Row] = &[
     Row::collective("wave-sort", Collective::WaveSort, false, 1.5),
     Row::collective("group-sort", Collective::GroupSort, false, 1.5),
     Row::collective("group-sort-pairs", Collective::GroupSortPairs, false, 1.5),
+    Row::collective(EXPORTED, Collective::GroupScan, false, 1.0 / 1.1),
     Row::collective("group-reduce-tree", Collective::GroupReduce, true, 3.0),
     Row::collective("group-scan-tree", Collective::GroupScan, true, 3.0),
 ];
@@ -156,8 +159,13 @@ impl Row {
         if self.name == FEW_BITS { &[Data::Below65536] } else { chosen }
     }
 
-    pub fn runs_at(&self, n: usize, data: Data) -> bool {
+    pub fn runs_at(&self, gpu: &Gpu, n: usize, data: Data) -> bool {
         match self.kind {
+            _ if self.name == EXPORTED
+                && !matches!(gpu.capabilities().waves, Waves::Native { .. }) =>
+            {
+                false
+            }
             Kind::Sort(sorting) => sorting.runs_at(n, data),
             Kind::Primitive(primitive) => primitive.runs_at(n, data),
             Kind::Collective { .. } => data.suits(1) && Collective::runs_at(n),
@@ -186,6 +194,9 @@ impl Row {
         data: Data,
     ) -> Option<(&'static str, Result<Ready>)> {
         match self.kind {
+            Kind::Collective { which, .. } if self.name == EXPORTED => {
+                Some(("the same in Rust", ready_launch(gpu, which.launch(n), n)))
+            }
             Kind::Collective { which, beside_tree: true } => {
                 Some(("shared memory alone", ready_launch(gpu, which.launch_without_waves(n)?, n)))
             }
@@ -294,6 +305,7 @@ impl Row {
                     select.record(commands, items, flags, kept, writing(tally), n)
                 },
             ),
+            _ if self.name == EXPORTED => crate::exported::ready(gpu, n),
             Kind::Collective { which, .. } => ready_launch(gpu, which.launch(n), n),
             Kind::Sort(sorting) => sorting.ready(gpu, n, data, tuning),
             Kind::Primitive(primitive) => primitive.ready(gpu, n, tuning),

@@ -1,7 +1,7 @@
 //! The one-line calls on host slices, by the host's clock, beside their transfers alone.
 
 use crate::case::median;
-use crate::data::Lengths;
+use crate::data::{Data, Lengths};
 use crate::primitives::Primitive;
 use crate::rows::{IsOdd, Kind, Problem};
 use crate::sorts::{Form, Sorting};
@@ -60,4 +60,20 @@ fn median_ms(
         times.push(start.elapsed());
     }
     Ok((median(times) * 1e3, items))
+}
+
+/// The target is 0.5 s, and 0.1 s once the driver's cache has the kernels.
+pub fn time_first_sort(gpu: &Gpu, n: usize, seed: u64) -> Result<()> {
+    let mut keys = Data::Uniform.generate(seed, n, 1);
+    let start = Instant::now();
+    gpu.prepare(Sort::<u32>::new(n))?;
+    let preparing = start.elapsed();
+    gpu.sort(&mut keys)?;
+    let (whole, kernels) = (start.elapsed(), gpu.compiled_kernels());
+    anyhow::ensure!(keys.is_sorted(), "the result was wrong");
+    println!(
+        "{}: {n} keys in {whole:.0?}, of which {preparing:.0?} to prepare {kernels} kernels",
+        gpu.name()
+    );
+    Ok(())
 }
