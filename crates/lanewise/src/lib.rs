@@ -12,21 +12,10 @@
 //! | Work on slices | [`Gpu`] |
 //! | Record into your own encoder or stream | [`Context`], and the operations in [`device`] |
 //! | Write a kernel | [`Launch`], [`group`] and [`wave`] |
+//! | Call the collectives from a shader | `export`, with the feature of that name |
 //! | Run kernels that feed each other | [`graph`] |
 //!
-//! # The contract
-//!
-//! - A count is anything from 0 to the capacity, from the host or from a word on the GPU. One from
-//!   the GPU is clamped to the capacity.
-//! - A buffer's range may start at any item. Nothing outside an output's range is written.
-//! - Scan and sort work in place. Any other overlap of an output is an [`Error`].
-//! - Scratch may be yours and may be shared. What it held before never matters.
-//! - A prepared operation may be recorded many times in one submission.
-//! - Integers wrap. Floats sort as `total_cmp` orders them, and min and max skip NaN.
-//! - Sorts are stable, selection keeps order, and operators need only be associative.
-//! - An output that is too small is reported with the size that it needed.
-//! - No group waits without bound for another, unless the device promises forward progress.
-//! - WebGPU's default limits are enough, with no features.
+#![doc = include_str!("contract.md")]
 
 #[cfg(not(any(feature = "wgpu", feature = "cuda")))]
 compile_error!("Lanewise needs a backend: turn on the `wgpu` or the `cuda` feature");

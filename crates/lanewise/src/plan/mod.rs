@@ -30,6 +30,7 @@ pub trait Operation {
 /// The launches and scratch of one operation on one kind of device.
 #[derive(Clone, Debug)]
 pub struct Plan {
+    #[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "it labels wgpu's passes"))]
     pub(crate) name: &'static str,
     pub(crate) capacity: u32,
     pub(crate) capabilities: Capabilities,
