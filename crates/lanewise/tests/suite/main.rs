@@ -21,6 +21,7 @@ mod graphs;
 mod harness;
 mod histogram;
 mod kernels;
+mod matrix;
 mod merges;
 mod operators;
 mod plans;
