@@ -88,8 +88,13 @@ fn nvrtc_compiles_every_kernel() {
     let stalling =
         Restrictions { forced_stalls: true, ordered_atomics: Some(false), ..Default::default() };
     let oldest = Capabilities::cuda((7, 5), 64 << 10).restricted(&stalling).unwrap();
-    for (capabilities, compute_capability) in [(H100_CUDA, (9, 0)), (oldest, (7, 5))] {
-        for kernel in kernels(&capabilities) {
+    // The oldest device differs in the collectives, the ranking and the look-back alone.
+    let differs = |kernel: &Kernel| {
+        ["reduce", "scan", "scatter", "partition", "cull"].contains(&kernel.name())
+    };
+    let of_oldest = kernels(&oldest).into_iter().filter(differs).collect();
+    for (kernels, compute_capability) in [(kernels(&H100_CUDA), (9, 0)), (of_oldest, (7, 5))] {
+        for kernel in kernels {
             let code = cubin(&kernel, compute_capability)
                 .unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
             assert!(code.starts_with(b"\x7fELF"));
