@@ -111,6 +111,13 @@ fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
         }
         header => header.context("not a .npy file that can be read")?,
     };
+    let mut lens = header.shape().iter().filter(|&&len| len > 0);
+    let is_countable = lens.try_fold(1, |items: u64, &len| items.checked_mul(len)).is_some();
+    ensure!(
+        is_countable,
+        "its header claims a shape of {:?}, with more items than can be counted",
+        header.shape()
+    );
     if let (true, false, Some(item_bytes)) =
         (metadata.is_file(), header.uses_pickled_array(), header.dtype().num_bytes())
     {

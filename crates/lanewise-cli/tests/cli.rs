@@ -197,6 +197,8 @@ fn works_row_by_row() {
     }
     folder.refuses("unique rows -o out", &["rows:", "3 dimensions"]);
     folder.refuses("sort rows --segments rows -o out", &["rows:", "--segments"]);
+    folder.succeeds("sort vast -o sorted");
+    assert_eq!(folder.shape("sorted"), [1 << 40, 0]);
     folder.refuses("reduce vast -o out", &["vast:", "limit"]);
 }
 
@@ -258,6 +260,7 @@ fn a_bad_file_gets_one_line() {
         (good[..good.len() - 1].to_vec(), "cut off"),
         (good[..40].to_vec(), "cut off"),
         (npy(1, "'<u8'", false, "(18446744073709551615,)", &[0; 8]), "claims"),
+        (npy(1, "'<u4'", true, "(9223372036854775809, 2)", &[0; 8]), "claims"),
         (b"1,2,3\n".to_vec(), "not a .npy file"),
         (vec![], "not a .npy file"),
         (plain("<c8", &[0u64]), "'<c8' is not supported"),

@@ -1,6 +1,6 @@
 //! The commands on keys of any width.
 
-use super::layout::{Layout, check_words};
+use super::layout::Layout;
 use super::{Key, read_for};
 use crate::arguments::{Counting, Ranking, Sorting};
 use crate::npy::Array;
@@ -40,11 +40,8 @@ pub fn histogram<T: Key>(options: &Counting, gpu: &Gpu, array: Array) -> Result<
     let whole = Histogram::<T>::even(array.len(), options.bins, range);
     let histogram =
         layout.row_len().filter(|&len| len > 0).into_iter().fold(whole, Histogram::rows);
-    let mut counts = gpu.histogram(&read_for::<T>(gpu, &histogram, array)?, histogram)?;
-    if layout.row_len() == Some(0) {
-        check_words(gpu, &options.input, "counts", layout.rows() * options.bins as u64)?;
-        counts = counts.repeat(layout.rows() as usize);
-    }
+    let counts = gpu.histogram(&read_for::<T>(gpu, &histogram, array)?, histogram)?;
+    let counts = layout.for_each_row(gpu, &options.input, counts)?;
     Outputs::default().shaped(&options.output, &layout.shape_with(options.bins), &counts)
 }
 

@@ -18,17 +18,16 @@ impl Layout {
         if let Some(path) = offsets {
             require_list(array, "--segments needs one")?;
             layout.offsets = Some(read_offsets(gpu, path, array.len())?);
-        } else if layout.row_len() == Some(0) {
-            // Only offsets can say how many empty rows there are.
-            check_words(gpu, array.path(), "rows", layout.rows())?;
-            layout.offsets = Some(vec![0; layout.rows() as usize + 1]);
         }
         Ok(layout)
     }
 
-    /// `None` for an array that is worked on whole.
+    /// `None` for an array that is worked on whole. One of empty rows is, as a single such row.
     pub fn split(&self) -> Option<Split<'_>> {
-        self.offsets.as_deref().map(Split::Offsets).or(self.row_len().map(Split::Rows))
+        self.offsets
+            .as_deref()
+            .map(Split::Offsets)
+            .or(self.row_len().filter(|&len| len > 0).map(Split::Rows))
     }
 
     /// `None` for an array of one dimension.
@@ -36,9 +35,14 @@ impl Layout {
         self.shape[1..].last().map(|&len| len as usize)
     }
 
-    /// The number of rows or segments.
-    pub fn rows(&self) -> u64 {
-        self.outer_shape().into_iter().fold(1, u64::saturating_mul)
+    /// The results for all rows. Those of an array of empty rows were found for just one.
+    pub fn for_each_row<T: Copy>(&self, gpu: &Gpu, path: &Path, results: Vec<T>) -> Result<Vec<T>> {
+        if self.row_len() != Some(0) {
+            return Ok(results);
+        }
+        let rows: u64 = self.outer_shape().into_iter().product();
+        check_words(gpu, path, "results", rows.saturating_mul(results.len() as u64))?;
+        Ok(results.repeat(rows as usize))
     }
 
     /// The shape of one result for each row or segment.
@@ -71,7 +75,7 @@ pub fn require_list(array: &Array, rule: &str) -> Result<()> {
 }
 
 /// Refuses more words than the device can take at once.
-pub fn check_words(gpu: &Gpu, path: &Path, what: &str, words: u64) -> Result<()> {
+fn check_words(gpu: &Gpu, path: &Path, what: &str, words: u64) -> Result<()> {
     let limit = (gpu.capabilities().binding_bytes / 4).min(u32::MAX.into());
     ensure!(
         words <= limit,

@@ -47,10 +47,10 @@ fn reduced<T: Item + Key, Out: Item>(
     array: Array,
     reduce: Reduce<T, Out>,
 ) -> Result<Vec<Out>> {
-    let items = read_for::<T>(gpu, &reduce, array)?;
+    let (path, items) = (array.path(), read_for::<T>(gpu, &reduce, array)?);
     Ok(match layout.split() {
         Some(split) => gpu.reduce_segments(&items, split, reduce)?,
-        None => vec![gpu.reduce_with(&items, reduce)?],
+        None => layout.for_each_row(gpu, path, vec![gpu.reduce_with(&items, reduce)?])?,
     })
 }
 

@@ -173,7 +173,7 @@ impl<'a> From<&'a Client> for Commands<'a> {
     }
 }
 
-fn span(handle: &Handle) -> Span<'_> {
+pub(super) fn span(handle: &Handle) -> Span<'_> {
     // A handle's offsets are public, and may have been set past each other.
     let cut = handle.offset_start.unwrap_or(0).saturating_add(handle.offset_end.unwrap_or(0));
     Span { place: Place::Client(handle), start: 0, bytes: handle.size().saturating_sub(cut) }

@@ -151,7 +151,7 @@ impl Memory {
             #[cfg(feature = "cuda")]
             Self::Cuda(slice) => slice.len() as u64,
             #[cfg(feature = "cubecl")]
-            Self::Client(handle) => handle.size_in_used(),
+            Self::Client(handle) => super::client::span(handle).bytes,
         }
     }
 

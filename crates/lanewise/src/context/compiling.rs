@@ -64,14 +64,9 @@ impl Context {
     /// # Ok::<(), lanewise::Error>(())
     /// ```
     pub fn prepare_async<Op: Operation + 'static>(&self, operation: Op) -> Preparing<Op> {
-        let (context, plan) = (self.clone(), operation.plan(&self.capabilities));
-        let compiling = plan.map(|plan| (context.compile_aside(plan.clone()), plan));
-        Preparing(Some(Box::pin(async move {
-            let (compiling, plan) = compiling?;
-            compiling.await?;
-            let scratch = context.scratch(plan.scratch())?;
-            context.prepared(plan, scratch)
-        })))
+        let preparing =
+            operation.plan(&self.capabilities).map(|plan| self.clone().prepare_aside(plan));
+        Preparing(Some(Box::pin(async move { preparing?.await })))
     }
 
     /// For a caller that will wait anyway, and so needs no thread.
@@ -86,25 +81,24 @@ impl Context {
         }
     }
 
+    /// On CUDA allocating waits too, so the other thread does all of it.
     #[cfg(not(target_family = "wasm"))]
-    fn compile_aside(&self, plan: Plan) -> impl Future<Output = Result<()>> + use<> {
-        let (context, (sender, outcome)) = (self.clone(), async_channel::bounded(1));
+    fn prepare_aside<Op: 'static>(self, plan: Plan) -> impl Future<Output = Result<Prepared<Op>>> {
+        let (sender, outcome) = async_channel::bounded(1);
         // Nobody listens if the caller has lost interest.
-        std::thread::spawn(move || sender.try_send(context.compile_new(&plan)).ok());
+        std::thread::spawn(move || sender.try_send(self.prepare_plan(plan)).ok());
         async move { outcome.recv().await.map_err(crate::Error::device)? }
     }
 
     #[cfg(target_family = "wasm")]
-    fn compile_aside(&self, plan: Plan) -> impl Future<Output = Result<()>> + use<> {
-        let context = self.clone();
-        async move {
-            for kernel in context.new_kernels(&plan) {
-                let program =
-                    context.shared.backend.compile_checked(kernel, &context.capabilities).await?;
-                context.keep(kernel, program);
-            }
-            Ok(())
+    async fn prepare_aside<Op>(self, plan: Plan) -> Result<Prepared<Op>> {
+        for kernel in self.new_kernels(&plan) {
+            self.keep(
+                kernel,
+                self.shared.backend.compile_checked(kernel, &self.capabilities).await?,
+            );
         }
+        self.prepare_plan(plan)
     }
 
     fn new_kernels<'a>(&self, plan: &'a Plan) -> Vec<&'a Kernel> {

@@ -129,7 +129,10 @@ impl Context {
 
     /// Compiles the operation's kernels, where they are new, and allocates its scratch.
     pub fn prepare<Op: Operation>(&self, operation: Op) -> Result<Prepared<Op>> {
-        let plan = operation.plan(&self.capabilities)?;
+        self.prepare_plan(operation.plan(&self.capabilities)?)
+    }
+
+    fn prepare_plan<Op>(&self, plan: Plan) -> Result<Prepared<Op>> {
         let scratch = self.scratch(plan.scratch())?;
         self.prepared(plan, scratch)
     }

@@ -35,6 +35,11 @@ fn selects_and_sorts_a_part_of_a_handle() {
     assert_same(&download(&whole), &[junk(3), odd.clone(), junk(len + 2 - odd.len())].concat());
     let overlapping = select.record(&*CLIENT, &whole, &part, &tally, (), len);
     assert_eq!(overlapping, Err(Error::Overlap("output", "input")));
+    let crossed = vec![CLIENT.empty(1024).offset_end(2048)];
+    assert!(matches!(
+        context.prepare_in(Sort::<u32>::new(len), &crossed.into()),
+        Err(Error::TooSmall { bytes: 0, .. })
+    ));
     let foreign = select.record(&*CLIENT, &GPU.buffer(len).unwrap(), &part, &tally, (), len);
     assert_eq!(foreign, Err(Error::Foreign("input")));
 }

@@ -92,14 +92,21 @@ fn nvrtc_compiles_every_kernel() {
     let differs = |kernel: &Kernel| {
         ["reduce", "scan", "scatter", "partition", "cull"].contains(&kernel.name())
     };
-    let of_oldest = kernels(&oldest).into_iter().filter(differs).collect();
-    for (kernels, compute_capability) in [(kernels(&H100_CUDA), (9, 0)), (of_oldest, (7, 5))] {
+    let of_oldest: Vec<_> = kernels(&oldest).into_iter().filter(differs).collect();
+    let compile = |kernels: &[Kernel], compute_capability| {
         for kernel in kernels {
-            let code = cubin(&kernel, compute_capability)
+            let code = cubin(kernel, compute_capability)
                 .unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
             assert!(code.starts_with(b"\x7fELF"));
         }
-    }
+    };
+    let of_newest = kernels(&H100_CUDA);
+    let (first, rest) = of_newest.split_at(of_newest.len() / 3);
+    std::thread::scope(|scope| {
+        scope.spawn(|| compile(rest, (9, 0)));
+        compile(first, (9, 0));
+        compile(&of_oldest, (7, 5));
+    });
 }
 
 #[test]

@@ -44,6 +44,11 @@ fn stages_go_into_passes_with_timestamps() {
     assert_same(&WGPU.download(&buffer).unwrap(), &thrice);
 }
 
+const _: fn() = || {
+    fn is_shared<T: Send + Sync>() {}
+    is_shared::<(lanewise::Commands, Gpu, lanewise::Prepared<Sort<u32>>)>();
+};
+
 #[test]
 fn preparing_aside_gives_a_refusal_once() {
     let mut preparing = GPU.prepare_async(Sort::<u32>::new(9).bits(0..33));

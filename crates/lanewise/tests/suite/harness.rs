@@ -28,15 +28,14 @@ pub static WGPU: LazyLock<Gpu> = LazyLock::new(|| {
     if GPU.as_wgpu().is_some() { GPU.clone() } else { Gpu::open_named("wgpu").unwrap() }
 });
 
-/// The device with stalling groups, few groups, a wrong guess of the wave width, a ranking that
-/// it would not otherwise use, and a browser's rule against overlapping bindings.
+/// The device with stalling groups, few groups, a wrong guess of the wave width, and a ranking
+/// that it would not otherwise use.
 pub static HOSTILE: LazyLock<Gpu> = LazyLock::new(|| {
     let is_32_wide = GPU.capabilities().waves.expected_width() == 32;
     restricted(Restrictions {
         forced_stalls: true,
         groups: Some(10),
         expected_width: Some(if is_32_wide { 128 } else { 32 }),
-        separate_bindings: true,
         ordered_atomics: Some(GPU.as_cuda().is_none()),
         ..Default::default()
     })

@@ -42,7 +42,7 @@ pub(super) struct Pipeline {
 
 /// A compute pass that is open, whatever encoder it borrows.
 #[doc(hidden)]
-pub trait OpenPass: std::fmt::Debug {
+pub trait OpenPass: wgpu::WasmNotSendSync {
     fn launch(
         &mut self,
         label: &str,

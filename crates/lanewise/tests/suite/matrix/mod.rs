@@ -116,10 +116,9 @@ fn run(rows: impl Iterator<Item = &'static Row>, column: &Column) {
     }
 }
 
-/// The least device, made worse still in every way at once.
+/// The least device, with stalls, few groups, and a browser's rule against overlapping bindings.
 fn quick(half: usize) {
     let restrictions = Restrictions {
-        emulated_width: Some(128),
         groups: Some(3),
         forced_stalls: true,
         separate_bindings: true,
@@ -149,7 +148,8 @@ fn every_device_and_size() {
     let seed = std::env::var("LANEWISE_SEED").map_or(1, |seed| seed.parse().unwrap());
     let emulated =
         |width| restricted(Restrictions { emulated_width: Some(width), ..Default::default() });
-    for gpu in [&*GPU, &HOSTILE, &BARE, &emulated(4), &emulated(128)] {
+    let browser = restricted(Restrictions { separate_bindings: true, ..Default::default() });
+    for gpu in [&*GPU, &HOSTILE, &BARE, &emulated(4), &emulated(128), &browser] {
         for capacity in [700, 40_000 + seed % 1000, 600_000 + seed % 1000] {
             let mut counts = counts(capacity);
             fastrand::Rng::with_seed(seed as u64).shuffle(&mut counts);
