@@ -175,6 +175,20 @@ fn sorts_keys_alone<K: RadixKey + Debug>(sort: Sort<K>) {
 }
 
 #[test]
+fn extreme_keys_do_not_cross_into_the_next_row() {
+    // The proxy of a row's largest key can tie with that of the next row's smallest.
+    for row_len in [3, 7, 50] {
+        let mut keys = random::<u32>(row_len, row_len * 600);
+        keys.chunks_mut(row_len).for_each(|row| row[..2].copy_from_slice(&[u32::MAX, 0]));
+        let mut expected = keys.clone();
+        expected.chunks_mut(row_len).for_each(<[u32]>::sort_unstable);
+        let sort = Sort::new(CAPACITY).shape(PIECES);
+        GPU.sort_segments(&mut keys, Split::Rows(row_len), sort).unwrap();
+        assert_same(&keys, &expected);
+    }
+}
+
+#[test]
 fn sorts_narrow_keys() {
     sorts_keys_alone(Sort::<i16>::new(CAPACITY).shape(PIECES));
 }
