@@ -76,7 +76,7 @@ fn describe(gpu: &Gpu) -> String {
         capabilities.waves.expected_width(),
         capabilities.group_threads,
         capabilities.shared_bytes / 1024,
-        (capabilities.binding_bytes / 4).min(u32::MAX.into()),
+        capabilities.most_items(4),
         if capabilities.arithmetic.int64 { ", 64-bit integers" } else { "" },
         if capabilities.arithmetic.float64 { ", f64" } else { "" },
     )

@@ -38,8 +38,7 @@ pub fn histogram<T: Key>(options: &Counting, gpu: &Gpu, array: Array) -> Result<
     let layout = Layout::new(gpu, &array, None)?;
     let range = as_written::<T>(options.range.start)..as_written::<T>(options.range.end);
     let whole = Histogram::<T>::even(array.len(), options.bins, range);
-    let histogram =
-        layout.row_len().filter(|&len| len > 0).into_iter().fold(whole, Histogram::rows);
+    let histogram = layout.nonempty_row_len().into_iter().fold(whole, Histogram::rows);
     let counts = gpu.histogram(&read_for::<T>(gpu, &histogram, array)?, histogram)?;
     let counts = layout.for_each_row(gpu, &options.input, counts)?;
     Outputs::default().shaped(&options.output, &layout.shape_with(options.bins), &counts)
@@ -59,7 +58,7 @@ pub fn top_k<T: Key>(options: &Ranking, gpu: &Gpu, array: Array) -> Result<Outpu
     let layout = Layout::new(gpu, &array, None)?;
     let whole =
         if options.smallest { TopK::smallest } else { TopK::<T>::largest }(array.len(), options.k);
-    let top = layout.row_len().filter(|&len| len > 0).into_iter().fold(whole, TopK::rows);
+    let top = layout.nonempty_row_len().into_iter().fold(whole, TopK::rows);
     let shape = layout.shape_with(options.k.min(layout.row_len().unwrap_or(array.len())));
     let (best, order) = gpu.top_k(&read_for::<T>(gpu, &top, array)?, top)?;
     let outputs = Outputs::default().shaped(&options.output, &shape, &best)?;

@@ -24,15 +24,17 @@ impl Layout {
 
     /// `None` for an array that is worked on whole. One of empty rows is, as a single such row.
     pub fn split(&self) -> Option<Split<'_>> {
-        self.offsets
-            .as_deref()
-            .map(Split::Offsets)
-            .or(self.row_len().filter(|&len| len > 0).map(Split::Rows))
+        self.offsets.as_deref().map(Split::Offsets).or(self.nonempty_row_len().map(Split::Rows))
     }
 
     /// `None` for an array of one dimension.
     pub fn row_len(&self) -> Option<usize> {
         self.shape[1..].last().map(|&len| len as usize)
+    }
+
+    /// Also `None` for empty rows, which the library's operations on rows refuse.
+    pub fn nonempty_row_len(&self) -> Option<usize> {
+        self.row_len().filter(|&len| len > 0)
     }
 
     /// The results for all rows. Those of an array of empty rows were found for just one.
@@ -76,7 +78,7 @@ pub fn require_list(array: &Array, rule: &str) -> Result<()> {
 
 /// Refuses more words than the device can take at once.
 fn check_words(gpu: &Gpu, path: &Path, what: &str, words: u64) -> Result<()> {
-    let limit = (gpu.capabilities().binding_bytes / 4).min(u32::MAX.into());
+    let limit = gpu.capabilities().most_items(4);
     ensure!(
         words <= limit,
         "{}: there are {words} {what}, past the limit of {limit}",

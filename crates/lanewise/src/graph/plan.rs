@@ -90,7 +90,7 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
 
 /// Also returns the words of all the queues.
 fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u64)> {
-    let limit = (capabilities.binding_bytes / 4).min(u32::MAX.into());
+    let limit = capabilities.most_items(4);
     let mut used = 0u64;
     let mut layouts = Vec::new();
     for Placed { spec, room, first_word } in &built.nodes {

@@ -81,6 +81,11 @@ impl Capabilities {
         }
     }
 
+    /// The most items of this size that one buffer of a call may have.
+    pub fn most_items(&self, item_bytes: u64) -> u64 {
+        (self.binding_bytes / item_bytes.max(1)).min(u32::MAX.into())
+    }
+
     /// The capacity that the choice of kernels goes by.
     pub(crate) fn tuning_for(&self, capacity: u32) -> u32 {
         capacity.max(self.tuned_capacity)

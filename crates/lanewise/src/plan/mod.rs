@@ -218,8 +218,8 @@ impl Plan {
             Extent::Exactly(items) | Extent::Given { most: items, .. } => items,
             Extent::CountAndOne | Extent::Whole => 0,
         };
-        let most = self.capabilities.binding_bytes / argument.item_bytes.max(1);
-        Error::check_limit("the number of items", items, most.min(u32::MAX.into()))?;
+        let most = self.capabilities.most_items(argument.item_bytes);
+        Error::check_limit("the number of items", items, most)?;
         self.arguments.push(argument);
         Ok(Slot::Argument(self.arguments.len() - 1))
     }

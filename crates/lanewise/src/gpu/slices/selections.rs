@@ -134,7 +134,7 @@ impl Gpu {
     ) -> Result<Vec<T>> {
         check_lengths("lengths", items.len(), lengths.len())?;
         let total = lengths.iter().copied().map(u64::from).sum();
-        let most = (self.capabilities().binding_bytes / size_of::<T>() as u64).min(u32::MAX.into());
+        let most = self.capabilities().most_items(size_of::<T>() as u64);
         Error::check_limit("the sum of the lengths", total, most)?;
         let repeat = self.prepare_here(Repeat::new(items.len())).await?;
         let (input, lengths) = (self.upload(items)?, self.upload(lengths)?);
