@@ -26,7 +26,7 @@ use primitives::Primitive;
 use rayon::prelude::*;
 use report::{Measured, Report};
 use rows::{Kind, ROWS, Row, WGPU_ALLOWANCE};
-use std::path::PathBuf;
+use std::{fs::File, path::PathBuf};
 use tuning::Tuning;
 
 /// Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.
@@ -51,7 +51,7 @@ struct Options {
     /// Also times each stage of an operation apart
     #[arg(long)]
     stages: bool,
-    /// Times the calls on host slices instead, beside their transfers alone
+    /// Times the calls on host slices instead, beside their transfers and kernels
     #[arg(long, conflicts_with = "shapes")]
     slices: bool,
     /// Times the first sort of a slice on each device instead, which compiles its kernels
@@ -139,6 +139,7 @@ fn main() -> Result<()> {
             }
         }
         for name in materials::ROWS.into_iter().filter(|name| is_wanted(name) && !options.slices) {
+            let _turn = take_turn()?;
             rows.extend(report(materials::measure(gpu, cub.as_ref(), name, options.seed)?));
         }
     }
@@ -153,6 +154,13 @@ fn main() -> Result<()> {
     }
     ensure!(all_right, "a result was wrong");
     Ok(())
+}
+
+/// Benchmarks that run at once compile and make their inputs side by side, but use the GPU in turn.
+fn take_turn() -> Result<File> {
+    let turn = File::open(std::env::current_exe()?)?;
+    turn.lock()?;
+    Ok(turn)
 }
 
 fn current_commit() -> Result<String> {
@@ -192,7 +200,8 @@ fn measure(
     }
 
     let is_cuda = cub.is_some();
-    let mut case = Case::new(gpu, row.problem(data, options.seed, n, gpu))?;
+    let (problem, _turn) = (row.problem(data, options.seed, n, gpu), take_turn()?);
+    let mut case = Case::new(gpu, problem)?;
     let floor_ms = case.floor_ms()?;
     let peer = match (row.kind, cub) {
         (Kind::Primitive(_), None) => {
@@ -266,15 +275,16 @@ fn fastest_peer(
 }
 
 fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Result<Vec<Measured>> {
-    let timing = slices::time(gpu, row.kind, &row.problem(data, seed, n, gpu)).transpose()?;
+    let (problem, _turn) = (row.problem(data, seed, n, gpu), take_turn()?);
+    let timing = slices::time(gpu, row.kind, data, &problem)?;
     let measured = timing.map(|timing| Measured {
         name: row.name.into(),
         backend: backend(gpu).into(),
         n,
         data: data.name(),
         ms: timing.ms,
-        peer: Some("transfers alone".into()),
-        peer_ms: Some(timing.transfers_ms),
+        peer: Some("transfers and kernels".into()),
+        peer_ms: Some(timing.transfers_ms + timing.kernels_ms),
         floor_ms: timing.transfers_ms,
         verified: timing.verified,
         target: 0.8,

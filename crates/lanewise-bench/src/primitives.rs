@@ -49,6 +49,17 @@ fn edges(bins: usize) -> Vec<u32> {
         .collect()
 }
 
+pub fn histogram(n: usize, bins: usize, is_even: bool) -> lanewise::Histogram<u32> {
+    match is_even {
+        true => lanewise::Histogram::even(n, bins, 0..1u64 << 32),
+        false => lanewise::Histogram::between(n, &edges(bins)),
+    }
+}
+
+pub fn top_k(n: usize, k: usize, row_len: Option<usize>) -> lanewise::TopK<i32> {
+    row_len.into_iter().fold(lanewise::TopK::largest(n, k), lanewise::TopK::rows)
+}
+
 fn sorted(mut items: Vec<u32>) -> Vec<u32> {
     items.par_sort_unstable();
     items
@@ -253,19 +264,13 @@ impl Primitive {
                 keys, items, sums, n
             )),
             Histogram { bins, is_even } => {
-                let histogram = match is_even {
-                    true => lanewise::Histogram::<u32>::even(n, bins, 0..1u64 << 32),
-                    false => lanewise::Histogram::between(n, &edges(bins)),
-                };
-                row!(shaped!(tuning, histogram), |[keys, _], [counts, _], _, _| record(
-                    keys, counts, n
-                ))
+                row!(
+                    shaped!(tuning, histogram(n, bins, is_even)),
+                    |[keys, _], [counts, _], _, _| record(keys, counts, n)
+                )
             }
             TopK { k, row_len } => {
-                let top = row_len
-                    .into_iter()
-                    .fold(lanewise::TopK::<i32>::largest(n, k), lanewise::TopK::rows);
-                row!(top, |[keys, _], [best, indices], _, _| record(
+                row!(top_k(n, k, row_len), |[keys, _], [best, indices], _, _| record(
                     reading(keys),
                     writing(best),
                     indices,

@@ -1,8 +1,8 @@
-//! The one-line calls on host slices, by the host's clock, beside their transfers alone.
+//! The one-line calls on host slices, by the host's clock, beside their transfers and their kernels.
 
 use crate::case::median;
-use crate::data::{Data, Lengths};
-use crate::primitives::Primitive;
+use crate::data::Data;
+use crate::primitives::{Primitive, histogram, top_k};
 use crate::rows::{IsOdd, Kind, Problem};
 use crate::sorts::{Form, Sorting};
 use anyhow::Result;
@@ -11,55 +11,130 @@ use std::time::Instant;
 
 const RUNS: usize = 5;
 
+type Words = [Vec<u32>; 2];
+
 pub struct SliceTiming {
     pub ms: f64,
     pub transfers_ms: f64,
+    pub kernels_ms: f64,
     pub verified: bool,
 }
 
 /// `None` for the rows that are not timed this way.
-pub fn time(gpu: &Gpu, kind: Kind, problem: &Problem) -> Option<Result<SliceTiming>> {
-    let call: fn(&Gpu, &mut Vec<u32>) -> lanewise::Result<()> = match kind {
-        Kind::Reduce => |gpu, items| gpu.reduce(items, Sum).map(|sum| *items = vec![sum]),
-        Kind::Scan => |gpu, items| gpu.inclusive_scan(items, Sum),
-        Kind::Select => |gpu, items| gpu.select_if(items, IsOdd, ()).map(|kept| *items = kept),
-        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => |gpu, items| gpu.sort(items),
-        Kind::Primitive(Primitive::SortBy) => |gpu, items| {
-            let sort = Sort::by(items.len(), Ascending);
-            gpu.sort_with(items, sort)
-        },
-        Kind::Primitive(Primitive::Unique(_)) => {
-            |gpu, items| gpu.unique(items).map(|kept| *items = kept)
+pub fn time(gpu: &Gpu, kind: Kind, data: Data, problem: &Problem) -> Result<Option<SliceTiming>> {
+    let Some(slicing) = Slicing::of(kind).filter(|_| !data.is_float()) else { return Ok(None) };
+    call(gpu, kind, problem, &mut problem.inputs.clone())?;
+    let busy = gpu.busy_time();
+    let (ms, outputs) = median_ms(problem, |words| call(gpu, kind, problem, words))?;
+    let kernels_ms = (gpu.busy_time() - busy).as_secs_f64() * 1e3 / RUNS as f64;
+    let (transfers_ms, _) = median_ms(problem, |words| slicing.transfer(gpu, problem, words))?;
+    let is_right =
+        |(found, expected): (&Vec<u32>, &Vec<u32>)| expected.is_empty() || found == expected;
+    let verified = outputs.iter().zip(&problem.expected).all(is_right);
+    Ok(Some(SliceTiming { ms, transfers_ms, kernels_ms, verified }))
+}
+
+/// What a call moves.
+#[derive(Clone, Copy)]
+struct Slicing {
+    inputs: usize,
+    has_offsets: bool,
+    in_place: bool,
+}
+
+impl Slicing {
+    fn of(kind: Kind) -> Option<Self> {
+        let (inputs, has_offsets, in_place) = match kind {
+            Kind::Reduce | Kind::Select => (1, false, false),
+            Kind::Scan | Kind::Primitive(Primitive::SortBy) => (1, false, true),
+            Kind::Sort(Sorting { key_bytes: 4, form: Form::Indices }) => (1, false, false),
+            Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys | Form::Pairs }) => {
+                (2, false, true)
+            }
+            Kind::Primitive(Primitive::SegmentedSort(_)) => (2, true, true),
+            Kind::Primitive(Primitive::SegmentedScan(_)) => (1, true, true),
+            Kind::Primitive(Primitive::SegmentedReduce(_)) => (1, true, false),
+            Kind::Primitive(_) => (2, false, false),
+            Kind::Sort(_) | Kind::Collective { .. } => return None,
+        };
+        Some(Self { inputs, has_offsets, in_place })
+    }
+
+    fn transfer(self, gpu: &Gpu, problem: &Problem, words: &mut Words) -> lanewise::Result<()> {
+        let sent = words[..self.inputs].iter().chain(self.has_offsets.then_some(&problem.offsets));
+        let _sent = sent.map(|words| gpu.upload(words)).collect::<Result<Vec<_>, _>>()?;
+        for (words, expected) in words.iter_mut().zip(&problem.expected) {
+            if !self.in_place {
+                *words = vec![0; expected.len()];
+            }
+            gpu.download_into(&gpu.buffer(expected.len())?, &mut words[..expected.len()])?;
         }
-        Kind::Primitive(Primitive::SegmentedReduce(Lengths::All(32))) => |gpu, items| {
-            let offsets = Lengths::All(32).offsets(items.len());
-            let sums =
-                gpu.reduce_segments(items, Split::Offsets(&offsets), Reduce::new(items.len(), Sum));
-            sums.map(|sums| *items = sums)
+        Ok(())
+    }
+}
+
+/// Replaces the inputs by the outputs.
+fn call(gpu: &Gpu, kind: Kind, problem: &Problem, words: &mut Words) -> lanewise::Result<()> {
+    let [first, second] = words;
+    let (n, split) = (first.len(), Split::Offsets(&problem.offsets));
+    match kind {
+        Kind::Reduce => *first = vec![gpu.reduce(first, Sum)?],
+        Kind::Scan => gpu.inclusive_scan(first, Sum)?,
+        Kind::Select => {
+            *first = gpu.select_if(first, IsOdd, ())?;
+            *second = vec![first.len() as u32];
+        }
+        Kind::Sort(Sorting { form: Form::Pairs, .. }) => gpu.sort_pairs(first, second)?,
+        Kind::Sort(Sorting { form: Form::Indices, .. }) => *second = gpu.argsort(first)?,
+        Kind::Sort(_) => gpu.sort(first)?,
+        Kind::Collective { .. } => unreachable!("a collective has no call on slices"),
+        Kind::Primitive(primitive) => match primitive {
+            Primitive::SegmentedSort(_) => {
+                gpu.sort_pairs_segments(first, second, split, Sort::new(n).values())?
+            }
+            Primitive::SegmentedReduce(_) => {
+                *first = gpu.reduce_segments(first, split, Reduce::new(n, Sum))?
+            }
+            Primitive::SegmentedScan(_) => gpu.scan_segments(first, split, Scan::new(n, Sum))?,
+            Primitive::Partition => (*first, *second) = gpu.partition_if(first, IsOdd, ())?,
+            Primitive::Unique(_) => *first = gpu.unique(first)?,
+            Primitive::Encode(_) => (*first, *second) = gpu.run_length_encode(first)?,
+            Primitive::Decode(_) => *first = gpu.run_length_decode(first, second)?,
+            Primitive::ReduceByKey(_) => {
+                (*first, *second) = gpu.reduce_by_key(second, first, Reduce::new(n, Sum))?
+            }
+            Primitive::ScanByKey(_) => {
+                *first = gpu.scan_by_key(second, first, Scan::new(n, Sum))?
+            }
+            Primitive::Histogram { bins, is_even } => {
+                *first = gpu.histogram(first, histogram(n, bins, is_even))?
+            }
+            Primitive::TopK { k, row_len } => {
+                let (best, indices) =
+                    gpu.top_k(bytemuck::cast_slice(first), top_k(n, k, row_len))?;
+                (*first, *second) = (bytemuck::cast_vec(best), indices);
+            }
+            Primitive::SortBy => gpu.sort_with(first, Sort::by(n, Ascending))?,
+            Primitive::Merge => *first = gpu.merge(first, second)?,
+            Primitive::LowerBound => *first = gpu.lower_bounds(second, first)?,
+            Primitive::Gather => *first = gpu.gather(second, first)?,
         },
-        _ => return None,
-    };
-    let (input, expected) = (&problem.inputs[0], &problem.expected[0]);
-    let transfer =
-        |items: &mut Vec<u32>| gpu.download_into(&gpu.upload(items)?, &mut items[..expected.len()]);
-    Some(median_ms(input, transfer).and_then(|(transfers_ms, _)| {
-        let (ms, result) = median_ms(input, |items| call(gpu, items))?;
-        Ok(SliceTiming { ms, transfers_ms, verified: result == *expected })
-    }))
+    }
+    Ok(())
 }
 
 fn median_ms(
-    input: &[u32],
-    call: impl Fn(&mut Vec<u32>) -> lanewise::Result<()>,
-) -> Result<(f64, Vec<u32>)> {
-    let (mut times, mut items) = (Vec::new(), Vec::new());
+    problem: &Problem,
+    call: impl Fn(&mut Words) -> lanewise::Result<()>,
+) -> Result<(f64, Words)> {
+    let (mut times, mut words) = (Vec::new(), Words::default());
     for _ in 0..RUNS {
-        items = input.to_vec();
+        words = problem.inputs.clone();
         let start = Instant::now();
-        call(&mut items)?;
+        call(&mut words)?;
         times.push(start.elapsed());
     }
-    Ok((median(times) * 1e3, items))
+    Ok((median(times) * 1e3, words))
 }
 
 /// The target is 0.5 s, and 0.1 s once the driver's cache has the kernels.

@@ -3,9 +3,14 @@
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Deserialize, NpyFile, NpyHeader, TypeChar};
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Seek};
+use std::io::{BufReader, ErrorKind, Read, Seek};
 use std::ops::RangeInclusive;
 use std::path::Path;
+
+/// NumPy's own limit.
+const MOST_HEADER_BYTES: u64 = 10_000;
+/// An array of numbers needs two.
+const MOST_BRACKETS: usize = 6;
 
 /// A file whose header has been read and found sound.
 pub struct Array<'a> {
@@ -101,11 +106,30 @@ impl<'a> Array<'a> {
     }
 }
 
+/// The parser allocates whatever a header claims, and takes exponential time over nested brackets.
+fn header_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(12).read_to_end(&mut bytes)?;
+    let rest = match bytes[..] {
+        [0x93, .., 1, 0, a, b, _, _] => u64::from(u16::from_le_bytes([a, b])).saturating_sub(2),
+        [0x93, .., 2 | 3, 0, a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => 0,
+    };
+    ensure!(rest <= MOST_HEADER_BYTES, "its header claims more than {MOST_HEADER_BYTES} bytes");
+    reader.take(rest).read_to_end(&mut bytes)?;
+    let brackets = bytes.iter().skip(10).filter(|byte| b"([{".contains(byte)).count();
+    ensure!(
+        brackets <= MOST_BRACKETS,
+        "its header describes records or other nested items, which are not supported"
+    );
+    Ok(bytes)
+}
+
 fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
     let mut reader = BufReader::with_capacity(1 << 20, file);
-    let header = match NpyHeader::from_reader(&mut reader) {
+    let header = match NpyHeader::from_reader(&header_bytes(&mut reader)?[..]) {
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
             bail!("the file is cut off within its header")
         }

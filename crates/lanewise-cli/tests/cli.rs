@@ -8,7 +8,7 @@ struct Folder(TempDir);
 
 /// What a run printed.
 struct Printed {
-    succeeded: bool,
+    code: Option<i32>,
     stdout: String,
     stderr: Vec<String>,
 }
@@ -45,15 +45,21 @@ impl Folder {
     }
 
     fn run(&self, line: &str) -> Printed {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lanewise"));
+        self.run_under(&[], line)
+    }
+
+    fn run_under(&self, wrappers: &[&str], line: &str) -> Printed {
+        let words = [wrappers, &[env!("CARGO_BIN_EXE_lanewise")]].concat();
+        let mut command = Command::new(words[0]);
         // Without the variable, Mesa complains on standard error.
         command
+            .args(&words[1..])
             .args(line.split(' '))
             .current_dir(self.0.path())
             .env("XDG_RUNTIME_DIR", self.0.path());
         let output = command.output().unwrap();
         Printed {
-            succeeded: output.status.success(),
+            code: output.status.code(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap().lines().map(String::from).collect(),
         }
@@ -61,9 +67,9 @@ impl Folder {
 
     #[track_caller]
     fn succeeds(&self, line: &str) -> String {
-        let Printed { succeeded, stdout, stderr } = self.run(line);
+        let Printed { code, stdout, stderr } = self.run(line);
         assert!(
-            succeeded && stderr.last().unwrap().ends_with("ms of GPU time"),
+            code == Some(0) && stderr.last().unwrap().ends_with("ms of GPU time"),
             "{line}: {stderr:?}"
         );
         stdout
@@ -74,8 +80,8 @@ impl Folder {
     fn refuses(&self, line: &str, words: &[&str]) {
         std::fs::write(self.path("out"), "precious").unwrap();
         let files = || std::fs::read_dir(self.0.path()).unwrap().count();
-        let (before, Printed { succeeded, stderr, .. }) = (files(), self.run(line));
-        assert!(!succeeded && stderr.len() == 1, "{line}: {stderr:?}");
+        let (before, Printed { code, stderr, .. }) = (files(), self.run(line));
+        assert!(code != Some(0) && stderr.len() == 1, "{line}: {stderr:?}");
         assert!(words.iter().all(|word| stderr[0].contains(word)), "{line}: {stderr:?}");
         assert_eq!(std::fs::read(self.path("out")).unwrap(), b"precious");
         assert_eq!(files(), before);
@@ -206,7 +212,7 @@ fn works_row_by_row() {
 fn exports_functions_with_no_device() {
     let folder = Folder::with(&[]);
     let line = "export --lang hlsl --group-size 64 --type f32 --ops sum,sort --emulated-waves -o out --device abacus";
-    assert!(folder.run(line).succeeded);
+    assert_eq!(folder.run(line).code, Some(0));
     let source = std::fs::read_to_string(folder.path("out")).unwrap();
     assert!(
         source.contains("float lw_f32_group_sum(") && source.contains("void lw_f32_wave_sort(")
@@ -262,6 +268,8 @@ fn a_bad_file_gets_one_line() {
         (npy(1, "'<u8'", false, "(18446744073709551615,)", &[0; 8]), "claims"),
         (npy(1, "'<u4'", true, "(9223372036854775809, 2)", &[0; 8]), "claims"),
         (b"1,2,3\n".to_vec(), "not a .npy file"),
+        (npy(1, &("[".repeat(40) + &"]".repeat(40)), false, "(1,)", &[]), "nested"),
+        (b"\x93NUMPY\x02\0\xff\xff\xff\xff{".to_vec(), "more than 10000 bytes"),
         (vec![], "not a .npy file"),
         (plain("<c8", &[0u64]), "'<c8' is not supported"),
         (npy(1, "'|O'", false, "(9,)", b"pickle"), "not supported"),
@@ -430,4 +438,62 @@ fn refuses_broken_maps() {
     folder.refuses("classify vast.png -o out", &["vast.png", "100000x100000"]);
     folder.refuses("classify flat.npy -o out", &["flat.npy", "two"]);
     folder.refuses("classify negative.npy -o out", &["negative.npy", "column 1"]);
+}
+
+/// Overwrites, inserts, repeats or drops a few bytes.
+fn mutate(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {
+    for _ in 0..rng.usize(1..4) {
+        let at = rng.usize(..=bytes.len().min(80));
+        let end = bytes.len().min(at + rng.usize(..3));
+        let telling = *rng.choice(b"\0\x01\x02\x08\x10\xff0129-,([{'>").unwrap();
+        let byte = if rng.u8(..4) == 0 { rng.u8(..) } else { telling };
+        let len = if rng.u8(..4) == 0 { rng.usize(..40) } else { end - at };
+        bytes.splice(at..end, vec![byte; len]);
+    }
+}
+
+/// The checksums stay right, so that the damage gets past them.
+fn mutate_png(whole: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
+    let (signature, mut rest) = whole.split_at(8);
+    let mut bytes = signature.to_vec();
+    while let Some((len, after)) = rest.split_first_chunk() {
+        let (chunk, after) = after.split_at(4 + u32::from_be_bytes(*len) as usize);
+        let (kind, mut data) = (&chunk[..4], chunk[4..].to_vec());
+        if rng.u8(..3) == 0 {
+            mutate(&mut data, rng);
+        }
+        let chunk = [kind, &data].concat();
+        let [len, checksum] = [data.len() as u32, crc32fast::hash(&chunk)].map(u32::to_be_bytes);
+        bytes.extend([&len[..], &chunk, &checksum].concat());
+        rest = &after[4..];
+    }
+    bytes
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "takes minutes; LANEWISE_SEED varies it"]
+fn damaged_files_get_a_result_or_one_line_in_bounded_time_and_memory() {
+    let mut rng = fastrand::Rng::with_seed(
+        std::env::var("LANEWISE_SEED").map_or(1, |seed| seed.parse().unwrap()),
+    );
+    let arrays =
+        [npy(1, "'<u4'", false, "(2, 3)", &[1; 24]), npy(2, "'>i4'", true, "(3, 2)", &[0; 24])];
+    let indexed =
+        png(2, png::ColorType::Indexed, png::BitDepth::Four, &[1, 2, 3, 4, 5, 6], &[&[1], &[16]]);
+    let pictures = [indexed, interlaced_png()];
+    for round in 0..1500 {
+        let mut array = arrays[round % 2].clone();
+        mutate(&mut array, &mut rng);
+        let (name, bytes, line) = match round % 5 {
+            0 => ("in.png", mutate_png(&pictures[round % 2], &mut rng), "classify in.png"),
+            1 => ("in.npy", array, "classify in.npy"),
+            _ => ("in.npy", array, "reduce in.npy"),
+        };
+        let capped = ["timeout", "60", "prlimit", "--data=3000000000"];
+        let Printed { code, stderr, .. } =
+            Folder::with(&[(name, bytes.clone())]).run_under(&capped, line);
+        let is_refusal = code == Some(1) && stderr.len() == 1 && stderr[0].contains(name);
+        assert!(code == Some(0) || is_refusal, "{code:?} for {}: {stderr:?}", bytes.escape_ascii());
+    }
 }

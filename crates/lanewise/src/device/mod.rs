@@ -18,6 +18,7 @@ mod marks;
 mod reduce;
 mod repeat;
 mod scan;
+pub(crate) mod search;
 pub(crate) mod segments;
 mod select;
 mod shape;

@@ -2,8 +2,9 @@
 
 use super::Gpu;
 use crate::backend::Commands;
-use crate::backend::wgpu::{catching, watching};
+use crate::backend::wgpu::{catching, lost, watching};
 use crate::{Context, Error, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use web_time::Instant;
 use wgpu::{BufferUsages, Features};
@@ -130,10 +131,9 @@ impl WgpuQueue {
     /// Waits for the commands, except in a browser, which runs the callbacks by itself.
     fn run(&self, commands: Option<wgpu::CommandBuffer>) -> Result<()> {
         let submission_index = Some(self.queue.submit(commands));
-        self.device
-            .poll(wgpu::PollType::Wait { submission_index, timeout: None })
-            .map_err(Error::device)?;
-        Ok(())
+        let wait = || self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        // wgpu panics if the driver loses the device meanwhile.
+        catch_unwind(AssertUnwindSafe(wait)).map_err(|_| lost())?.map(drop).map_err(|_| lost())
     }
 
     fn encoder(&self) -> wgpu::CommandEncoder {

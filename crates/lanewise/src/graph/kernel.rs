@@ -9,6 +9,7 @@ use super::work::{
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::launch::parameters::{Body, Source, run_body};
+use crate::device::search::Search;
 use crate::device::tickets::COUNT_WORD;
 use crate::group::Group;
 use crate::memory::View;
@@ -270,15 +271,11 @@ fn index_of(records: &Records, slot: u32, #[comptime] shape: Shape) -> u32 {
 /// How many of `len` ascending words, `stride` apart, are at most `value`.
 #[cube]
 fn count_at_most(store: &Store, first: u32, #[comptime] stride: u32, len: u32, value: u32) -> u32 {
-    let mut low = 0u32;
-    let mut high = len;
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let is_within = store.word(first + middle * stride) <= value;
-        low = select(is_within, middle + 1, low);
-        high = select(is_within, high, middle);
+    let mut search = Search::new(0u32, len);
+    while search.goes_on() {
+        search.narrow(store.word(first + search.probe * stride) <= value);
     }
-    low
+    search.low
 }
 
 /// Slots: queues, state, entry records. Constants: the entry node's queue.

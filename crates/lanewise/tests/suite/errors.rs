@@ -79,3 +79,41 @@ fn an_unknown_device_is_told_from_the_known_ones() {
     let message = Gpu::open_named("no such card").unwrap_err().to_string();
     assert!(message.contains("no such card") && message.contains(&DEVICE.id), "{message}");
 }
+
+#[test]
+fn a_lost_device_refuses_every_call() {
+    for features in [wgpu::Features::empty(), wgpu::Features::TIMESTAMP_QUERY] {
+        let gpu = another_wgpu_device(features);
+        let (device, _) = gpu.as_wgpu().unwrap();
+        let sum = gpu.prepare(Reduce::<u32>::new(2, Sum)).unwrap();
+        let (input, mut output) = (gpu.upload(&[1, 2]).unwrap(), gpu.buffer(1).unwrap());
+        let mut encoder = device.create_command_encoder(&Default::default());
+        device.destroy();
+
+        let mut items = [2u32, 1];
+        for outcome in [
+            sum.record(&mut encoder, &input, &mut output, 2),
+            gpu.submit(|_| Ok(())).map(drop),
+            gpu.download(&input).map(drop),
+            gpu.upload(&items).map(drop),
+            gpu.inclusive_scan(&mut items, Sum),
+        ] {
+            assert!(
+                matches!(&outcome, Err(Error::Device(why)) if why.contains("lost")),
+                "{outcome:?}"
+            );
+        }
+        assert_eq!(items, [2, 1]);
+    }
+}
+
+#[test]
+fn a_buffer_of_another_device_is_refused() {
+    let [ours, theirs] = [wgpu::Features::empty(); 2].map(another_wgpu_device);
+    let sum = ours.prepare(Reduce::<u32>::new(2, Sum)).unwrap();
+    let (foreign, mut output) = (theirs.upload(&[1, 2]).unwrap(), ours.buffer(1).unwrap());
+    let refused = ours.submit(|commands| sum.record(commands, &foreign, &mut output, 2));
+    assert!(refused.unwrap_err().to_string().contains("Device"));
+    assert!(ours.download(&foreign).is_err());
+    assert_eq!(ours.reduce(&[1u32, 2], Sum), Ok(3));
+}

@@ -43,11 +43,7 @@ pub static HOSTILE: LazyLock<Gpu> = LazyLock::new(|| {
 
 /// The device with WebGPU's default limits and no features, so no wave operations.
 pub static BARE: LazyLock<Gpu> = LazyLock::new(|| match DEVICE.adapter() {
-    Some(adapter) => {
-        let (device, queue) =
-            pollster::block_on(adapter.request_device(&Default::default())).unwrap();
-        Gpu::from_wgpu(&device, &queue).unwrap()
-    }
+    Some(_) => another_wgpu_device(wgpu::Features::empty()),
     None => restricted(Restrictions {
         emulated_width: Some(32),
         group_threads: Some(256),
@@ -55,6 +51,20 @@ pub static BARE: LazyLock<Gpu> = LazyLock::new(|| match DEVICE.adapter() {
         ..Default::default()
     }),
 });
+
+/// A new device with default limits, and those of `features` that it can have. All share an adapter.
+pub fn another_wgpu_device(features: wgpu::Features) -> Gpu {
+    static INFO: LazyLock<DeviceInfo> = LazyLock::new(|| {
+        DEVICE.adapter().map_or_else(|| DeviceInfo::find("wgpu").unwrap(), |_| DEVICE.clone())
+    });
+    let adapter = INFO.adapter().unwrap();
+    let descriptor = wgpu::DeviceDescriptor {
+        required_features: adapter.features() & features,
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Gpu::from_wgpu(&device, &queue).unwrap()
+}
 
 pub fn restricted(restrictions: Restrictions) -> Gpu {
     GPU.restricted(&restrictions).unwrap()
@@ -91,6 +101,11 @@ pub fn counts(capacity: usize) -> Vec<usize> {
     let mut rng = fastrand::Rng::with_seed(capacity as u64);
     let seeded = [(); 3].map(|()| rng.usize(..capacity));
     edges.chain(seeded).chain([capacity]).filter(|&count| count <= capacity).collect()
+}
+
+/// The seed of the long tests.
+pub fn seed() -> usize {
+    std::env::var("LANEWISE_SEED").map_or(1, |seed| seed.parse().unwrap())
 }
 
 /// Items of random bits.

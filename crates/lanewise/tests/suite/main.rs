@@ -12,6 +12,7 @@ mod collectives;
 mod compact;
 #[cfg(feature = "export")]
 mod compilers;
+mod endurance;
 mod engines;
 mod errors;
 #[cfg(feature = "export")]

@@ -4,7 +4,7 @@ mod scopes;
 mod separation;
 mod texture;
 
-pub(crate) use scopes::{catching, watching};
+pub(crate) use scopes::{catching, lost, watching};
 pub use texture::TextureIds;
 
 use super::translate::to_wgsl;
@@ -16,7 +16,6 @@ use crate::{Error, Result};
 use separation::Separator;
 use std::num::NonZeroU64;
 use std::sync::{Arc, OnceLock};
-use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, Features};
 
 const NVIDIA: u32 = 0x10de;
@@ -183,15 +182,22 @@ impl WgpuBackend {
     }
 
     pub(super) fn upload(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
-        catching(&self.device, || self.filled("lanewise table", contents)).map_err(Error::device)
+        catching(&self.device, || self.filled("lanewise table", contents)).map_err(Error::device)?
     }
 
-    fn filled(&self, label: &str, contents: &[u8]) -> wgpu::Buffer {
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+    /// wgpu's own helper for this panics when the device is lost or out of memory.
+    fn filled(&self, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
-            contents,
+            size: contents.len() as u64,
             usage: BufferUsages::STORAGE,
-        })
+            mapped_at_creation: !contents.is_empty(),
+        });
+        if !contents.is_empty() {
+            buffer.get_mapped_range_mut(..).map_err(|_| lost())?.copy_from_slice(contents);
+            buffer.unmap();
+        }
+        Ok(buffer)
     }
 
     pub(super) fn record(
@@ -225,14 +231,14 @@ impl WgpuBackend {
         // All that can fail comes before the first command, so a refused call records nothing.
         let alignment = plan.capabilities.binding_alignment;
         let bind_groups = catching(&self.device, || {
-            let (parameters, blocks) = self.upload_blocks(&launches, alignment);
+            let (parameters, blocks) = self.upload_blocks(&launches, alignment)?;
             let bind = |((_, program, dispatch), (start, bytes)): (&Launch, _)| {
                 let block = Range { memory: &parameters, start, bytes };
                 self.bind(&pipeline(program).layout, dispatch, block, alignment)
             };
-            launches.iter().zip(blocks).map(bind).collect::<Vec<_>>()
+            Ok(launches.iter().zip(blocks).map(bind).collect::<Vec<_>>())
         })
-        .map_err(Error::device)?;
+        .map_err(Error::device)??;
 
         let mut own_pass;
         let pass: &mut dyn OpenPass = match commands {
@@ -256,7 +262,7 @@ impl WgpuBackend {
         &self,
         launches: &[Launch],
         alignment: u64,
-    ) -> (wgpu::Buffer, Vec<(u64, u64)>) {
+    ) -> Result<(wgpu::Buffer, Vec<(u64, u64)>)> {
         let mut contents = Vec::<u8>::new();
         let place = |(_, _, dispatch): &Launch| {
             let start = contents.len().next_multiple_of(alignment as usize);
@@ -265,7 +271,7 @@ impl WgpuBackend {
             (start as u64, (contents.len() - start) as u64)
         };
         let blocks = launches.iter().map(place).collect();
-        (self.filled("lanewise parameters", &contents), blocks)
+        Ok((self.filled("lanewise parameters", &contents)?, blocks))
     }
 
     fn bind(

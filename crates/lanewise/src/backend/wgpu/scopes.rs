@@ -30,3 +30,8 @@ pub(crate) fn catching<T>(
         pollster::block_on(watching(device, work))
     }
 }
+
+/// No scope hears of a lost device, so that is the cause of a failure that none of them caught.
+pub(crate) fn lost() -> crate::Error {
+    crate::Error::device("it is lost, and a new one must be opened")
+}

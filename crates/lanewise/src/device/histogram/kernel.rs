@@ -8,6 +8,7 @@ use super::guess::Guess;
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::{CallCount, divide_up};
+use crate::device::search::Search;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging;
 use crate::device::tile::{Share, run_length};
@@ -196,16 +197,11 @@ impl Bins {
 
     fn search(&self, group: &Group, radix: Words) -> u32 {
         let (least, most, first_probe) = self.bracket(group, radix);
-        let mut low = least;
-        let mut high = most;
-        let mut probe = first_probe;
-        while low < high {
-            let is_reached = self.is_reached(group, probe, radix);
-            low = select(is_reached, probe + 1, low);
-            high = select(is_reached, high, probe);
-            probe = (low + high) / 2;
+        let mut search = Search::starting_at(least, most, first_probe);
+        while search.goes_on() {
+            search.narrow(self.is_reached(group, search.probe, radix));
         }
-        low
+        search.low
     }
 
     /// The guesses have no branch between them, so that their reads overlap.

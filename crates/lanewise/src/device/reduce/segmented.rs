@@ -8,6 +8,7 @@
 use super::{Reduce, tuning};
 use crate::Result;
 use crate::cube::*;
+use crate::device::search::Search;
 use crate::device::segments::{self, Cuts};
 use crate::device::tile::Share;
 use crate::device::{Segmented, Shape};
@@ -95,14 +96,11 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
 /// steps. A step is two items or two segments, so that all steps can be counted in a word.
 #[cube]
 fn cut(cuts: &Cuts, first: u32, steps: u32) -> (u32, u32) {
-    let mut low = 0u32;
-    let mut high = cuts.segments;
-    while low < high {
-        let middle = low + (high - low) / 2;
-        let is_before = (cuts.start(middle + 1) - first) / 2 + middle / 2 < steps;
-        low = select(is_before, middle + 1, low);
-        high = select(is_before, high, middle);
+    let mut search = Search::new(0u32, cuts.segments);
+    while search.goes_on() {
+        search.narrow((cuts.start(search.probe + 1) - first) / 2 + search.probe / 2 < steps);
     }
+    let low = search.low;
     // The group that ends a segment keeps at least one of its items.
     let start = cuts.start(low);
     let last = max(start + 1, cuts.start(min(low + 1, cuts.segments))) - 1;

@@ -3,6 +3,7 @@
 pub(super) mod heads;
 
 use super::count::CallCount;
+use super::search::Search;
 use crate::cube::*;
 use crate::memory::View;
 use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot};
@@ -128,14 +129,10 @@ impl Cuts {
 
     /// How many segments start before an item.
     pub fn starting_before(&self, item: u32) -> u32 {
-        let mut low = 0u32;
-        let mut high = self.segments;
-        while low < high {
-            let middle = low + (high - low) / 2;
-            let is_before = self.start(middle) < item;
-            low = select(is_before, middle + 1, low);
-            high = select(is_before, high, middle);
+        let mut search = Search::new(0u32, self.segments);
+        while search.goes_on() {
+            search.narrow(self.start(search.probe) < item);
         }
-        low
+        search.low
     }
 }

@@ -17,6 +17,17 @@ pub struct Column<'g> {
     pub seed: usize,
 }
 
+/// Text that is printed if a check fails while it lives.
+pub struct OnFailure(pub String);
+
+impl Drop for OnFailure {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.0);
+        }
+    }
+}
+
 /// Hands out buffers, each at another alignment and among junk.
 pub struct Call<'a, 'g> {
     gpu: &'g Gpu,
@@ -50,7 +61,7 @@ impl Column<'_> {
         self.gpu.submit(record_all).unwrap();
         for (len, slots) in self.counts.iter().zip(calls) {
             for (position, (buffer, expected)) in slots.into_iter().flatten().enumerate() {
-                println!("round with {len} items, buffer {position}");
+                let _shown = OnFailure(format!("with {len} items, in buffer {position}"));
                 buffer.assert_holds(&expected.unwrap_or_else(|| buffer.read()));
             }
         }

@@ -8,7 +8,8 @@ mod data;
 
 use crate::harness::*;
 use crate::operators::IsOdd;
-use call::Column;
+pub use call::Column;
+use call::OnFailure;
 use data::Data;
 use lanewise::device::{Bins, IdMap};
 use lanewise::plan::Restrictions;
@@ -35,7 +36,7 @@ type Row = (&'static str, fn(&Column));
 
 macro_rules! matrix {
     (|$n:ident, $c:ident, $d:ident| $($name:ident: $operation:expr => $method:ident($($argument:expr),*);)*) => {
-        const ROWS: &[Row] = &[$((stringify!($name), |column| {
+        pub const ROWS: &[Row] = &[$((stringify!($name), |column| {
             #[allow(unused_variables, reason = "a map has its own size")]
             let $n = column.capacity;
             column.check($operation, Data::new, |operation, commands, $c, $d| operation.$method(commands, $($argument),*));
@@ -105,13 +106,13 @@ matrix! { |n, c, d|
     launch: Launch::new(n, invert::expand) => record((c.input(&d.words), c.output(&d.each(|word| !word))), c.count());
 }
 
-fn run(rows: impl Iterator<Item = &'static Row>, column: &Column) {
+pub fn run(rows: impl Iterator<Item = &'static Row>, column: &Column) {
     for (name, check) in rows {
-        println!(
-            "round of {name}, with room for {} on {:?}",
-            column.capacity,
-            column.gpu.capabilities()
-        );
+        let Column { gpu, capacity, seed, .. } = column;
+        let _shown = OnFailure(format!(
+            "{name}, seed {seed}, room for {capacity}, {:?}",
+            gpu.capabilities()
+        ));
         check(column);
     }
 }
@@ -145,7 +146,7 @@ fn second_half_on_the_worst_device() {
 #[test]
 #[ignore = "takes long; LANEWISE_SEED varies it"]
 fn every_device_and_size() {
-    let seed = std::env::var("LANEWISE_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = seed();
     let emulated =
         |width| restricted(Restrictions { emulated_width: Some(width), ..Default::default() });
     let browser = restricted(Restrictions { separate_bindings: true, ..Default::default() });

@@ -3,6 +3,7 @@
 use super::tables::{CHUNKS, Chunk, Job, Tables, passes_for};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
+use crate::device::search::Search;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::memory::View;
 use crate::plan::{Capabilities, Kernel, Parameters};
@@ -116,17 +117,11 @@ impl Cutter {
 
     /// How many of the first `len` merged keys are from the left run.
     fn cut(&self, runs: &Runs, len: u32) -> u32 {
-        let (left, right) = (runs.left, runs.right);
-        let mut low = len - min(len, runs.right_len);
-        let mut high = min(len, runs.left_len);
-        while low < high {
-            let middle = low + (high - low) / 2;
-            let overtakes = self
-                .radix
-                .less(self.right.get(right + len - 1 - middle), self.left.get(left + middle));
-            low = select(overtakes, low, middle + 1);
-            high = select(overtakes, middle, high);
+        let mut search = Search::of_merge(len, runs.left_len, runs.right_len);
+        while search.goes_on() {
+            let right = self.right.get(runs.right + len - 1 - search.probe);
+            search.narrow(!self.radix.less(right, self.left.get(runs.left + search.probe)));
         }
-        low
+        search.low
     }
 }

@@ -6,6 +6,7 @@
 use super::tables::{Job, Tables};
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::search::Search;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::device::tile::Share;
@@ -143,15 +144,12 @@ fn merge_in_thread(
     let thread = group.index();
     let first = thread * config.items();
     let before = min(first, parts.len);
-    let mut low = before - min(before, parts.len - parts.left_len);
-    let mut high = min(before, parts.left_len);
-    while low < high {
-        let middle = (low + high) / 2;
-        let right_key = staged(&*group, parts.left_len + before - 1 - middle, config);
-        let overtakes = radix.less(right_key, staged(&*group, middle, config));
-        low = select(overtakes, low, middle + 1);
-        high = select(overtakes, middle, high);
+    let mut search = Search::of_merge(before, parts.left_len, parts.len - parts.left_len);
+    while search.goes_on() {
+        let right_key = staged(&*group, parts.left_len + before - 1 - search.probe, config);
+        search.narrow(!radix.less(right_key, staged(&*group, search.probe, config)));
     }
+    let low = search.low;
     group.wave.tile.store(thread, config.cuts_at(), Words::one(low));
 
     let mut left = low;

@@ -1,0 +1,43 @@
+//! Binary search, with the test left to the caller, since kernels cannot take closures.
+
+use crate::cube::*;
+
+/// Closes in on the first position that fails a test. That is `low` once the search is over.
+#[derive(CubeType)]
+pub(crate) struct Search {
+    pub low: u32,
+    high: u32,
+    /// The position to test next.
+    pub probe: u32,
+}
+
+#[cube]
+impl Search {
+    /// The answer is from `low` to `high`, which is never tested.
+    pub fn new(low: u32, high: u32) -> Search {
+        Search::starting_at(low, high, low + (high - low) / 2)
+    }
+
+    #[allow(unused_mut, reason = "this makes the fields variables")]
+    pub fn starting_at(least: u32, most: u32, first_probe: u32) -> Search {
+        let mut low = least;
+        let mut high = most;
+        let mut probe = first_probe;
+        Search { low, high, probe }
+    }
+
+    /// For how many of the first `len` items of a merge are from the left run.
+    pub fn of_merge(len: u32, left_len: u32, right_len: u32) -> Search {
+        Search::new(len - min(len, right_len), min(len, left_len))
+    }
+
+    pub fn goes_on(&self) -> bool {
+        self.low < self.high
+    }
+
+    pub fn narrow(&mut self, passes: bool) {
+        self.low = select(passes, self.probe + 1, self.low);
+        self.high = select(passes, self.high, self.probe);
+        self.probe = self.low + (self.high - self.low) / 2;
+    }
+}
