@@ -37,17 +37,14 @@ impl Marks {
 
     /// The real keys whose bits differ from those of the key before.
     pub fn run_heads(share: &Share, keys: &Registers, view: &View) -> Marks {
+        let before = share.load_before_runs(view);
         let mut marks = Marks::none(share);
         #[unroll]
         for i in 0..keys.len() {
-            if comptime!(i % share.run == 0) {
-                let index = select(share.is_real(i), share.index(i), 0u32);
-                let before = view.get(max(index, 1u32) - 1);
-                marks.set(i, index == 0 || !Words::equal(before, keys.get(i)));
-            } else {
-                marks.set(i, !Words::equal(keys.get(i - 1), keys.get(i)));
-            }
+            let previous = if comptime!(i % share.run == 0) { before.get(comptime!(i / share.run)) } else { keys.get(i - 1) };
+            marks.set(i, !Words::equal(previous, keys.get(i)));
         }
+        marks.add(0u32, u32::cast_from(share.index(0u32) == 0));
         marks.drop_padding(share);
         marks
     }

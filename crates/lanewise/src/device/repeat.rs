@@ -1,22 +1,28 @@
-//! Run-length decoding: sum the lengths, and let each place of the output search for its run.
+//! Run-length decoding: sum the lengths, mark where each run starts in a tile, and fill in between.
 
 use super::count::{CallCount, divide_up};
+use super::search::Search;
 use super::select::tally;
+use super::sort::staging;
 use super::tile::Share;
 use super::{Scan, Shape, Tally};
 use crate::Result;
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::{Operator, word_count};
+use crate::op::{Max, Operator, Words, current, word_count};
 use crate::plan::{
     Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
 };
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
-/// It is not measured.
-const SHAPE: Shape = Shape::new(256, 8, 1, 1056);
+/// An odd number of items avoids bank conflicts.
+const SHAPE: Shape = Shape::new(256, 11, 6, 792);
+/// Where empty runs make more than this for each place, searching is faster than marking.
+const MOST_RUNS_A_PLACE: u32 = 4;
+/// The runs that a thread reads side by side.
+const BATCH: u32 = 4;
 
 /// Writes each item as many times as its length says, which decodes what
 /// [`Unique::with_lengths`](super::Unique::with_lengths) encodes, and writes a [`Tally`].
@@ -70,7 +76,8 @@ impl<T> Operation for Repeat<T> {
 
         let ends = plan.reserve(plan.capacity.into())?;
         plan.run(&Scan::new(self.runs, SaturatingSum), &[lengths, ends], InnerCount::OfCall, &[])?;
-        let shape = SHAPE.fitted(capabilities, 1, |_| 0);
+        // Wider items need more registers.
+        let shape = Shape { resident: if words == 1 { SHAPE.resident } else { 1 }, ..SHAPE.fitted(capabilities, 1, |_| 0) };
         let kernel = Kernel::new("repeat", shape.bounds(), capabilities, words, |p, &words| {
             let (items, ends, output) = (p.view(words), p.view(1), p.view(words));
             let mut buffers =
@@ -89,26 +96,57 @@ impl<T> Operation for Repeat<T> {
     }
 }
 
-/// The run of each place, all of which are in the runs from `first` to `last`.
+/// The run that holds a place, which is one from `first` to `last`.
 #[cube]
-fn runs_of(ends: &View, places: &Registers, first: u32, last: u32) -> Registers {
-    let mut runs = Registers::new(places.len(), 1usize);
-    #[unroll]
-    for i in 0..places.len() {
-        runs.set_word(i, first);
+fn run_of(ends: &View, place: u32, first: u32, last: u32) -> u32 {
+    let mut search = Search::new(first, last);
+    while search.goes_on() {
+        search.narrow(ends.get(search.probe).word(0usize) <= place);
     }
-    let mut others = last - first;
-    while others > 0 {
-        let step = others - others / 2;
-        #[unroll]
-        for i in 0..places.len() {
-            let run = runs.word(i);
-            let is_past = ends.get(run + step - 1).word(0usize) <= places.word(i);
-            runs.set_word(i, select(is_past, run + step, run));
+    search.low
+}
+
+/// Puts each place's run in the tile. What earlier tiles left there is no later than run `first`.
+#[cube]
+fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u32) {
+    let (thread, threads) = (group.index(), comptime!(group.threads));
+    if last - first > comptime!(MOST_RUNS_A_PLACE * share.tile_items) {
+        for position in range_stepped(thread, share.valid, group.size()) {
+            group.wave.tile.set(position, run_of(ends, share.first + position, first, last));
         }
-        others -= step;
+    } else {
+        for batch in range_stepped(thread, last - first, comptime!(BATCH * threads).runtime()) {
+            let mut spans = Sequence::<(u32, u32)>::new();
+            #[unroll]
+            for i in 0..BATCH {
+                let before = first + min(batch + i * threads, last - first - 1);
+                spans.push((ends.get(before).word(0usize), ends.get(before + 1).word(0usize)));
+            }
+            #[unroll]
+            for i in 0..BATCH {
+                let ((start, end), skipped) = (spans[i as usize], batch + i * threads);
+                if skipped < last - first && start < end && start - share.first < share.valid {
+                    group.wave.tile.set(start - share.first, first + skipped + 1);
+                }
+            }
+        }
     }
-    runs
+    // The marks are all there before they are spread.
+    sync_cube();
+    let mut runs = Registers::new(SHAPE.items, 1usize);
+    let mut latest = current(first);
+    #[unroll]
+    for i in 0..SHAPE.items {
+        latest = max(latest, group.wave.tile.get_past(thread * SHAPE.items, i));
+        runs.set_word(i, latest);
+    }
+    let before = group.exclusive_scan::<u32, Max>(latest).value;
+    #[unroll]
+    for i in 0..SHAPE.items {
+        group.wave.tile.store(thread * SHAPE.items, i, Words::one(max(before, runs.word(i))));
+    }
+    // Every place has its run before those are read.
+    sync_cube();
 }
 
 #[cube]
@@ -122,41 +160,31 @@ fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount) {
     let tile_items = comptime!(group.threads * SHAPE.items);
     let tiles = divide_up(count, tile_items);
     let stretch = min(divide_up(tiles, CUBE_COUNT_X), group.size() - 1);
-    group.wave.tile.reserve(comptime!(group.threads as usize));
+    // The tile holds each place's run, and then the first run of each tile of a stretch.
+    group.wave.tile.reserve(comptime!((tile_items + group.threads) as usize));
+    staging::stage_in_order(group, &Registers::new(SHAPE.items, 1usize));
     for first in range_stepped(CUBE_POS_X * stretch, tiles, CUBE_COUNT_X * stretch) {
         // A search through all runs is slow, so those for a stretch of tiles are made side by side.
         let thread = group.index();
         if thread <= stretch {
-            let mut place = Registers::new(1u32, 1usize);
-            place.set_word(
-                0u32,
-                select(first + thread < tiles, (first + thread) * tile_items, count - 1),
-            );
-            group.wave.tile.set(thread, runs_of(&buffers.ends, &place, 0u32, runs - 1).word(0u32));
+            let place = select(first + thread < tiles, (first + thread) * tile_items, count - 1);
+            group.wave.tile.set(tile_items + thread, run_of(&buffers.ends, place, 0u32, runs - 1));
         }
         // Each tile's first run is there before it is read.
         sync_cube();
         for tile in 0..min(stretch, tiles - first) {
             let share = Share::striped(&*group, first + tile, count, SHAPE.items, 1u32);
-            let mut places = Registers::new(SHAPE.items, 1usize);
-            #[unroll]
-            for i in 0..SHAPE.items {
-                places.set_word(i, share.index(i));
-            }
-            let found = runs_of(
-                &buffers.ends,
-                &places,
-                group.wave.tile.get(tile),
-                group.wave.tile.get(tile + 1),
-            );
+            let first_run = group.wave.tile.get_past(tile, tile_items);
+            let last_run = group.wave.tile.get_past(tile + 1, tile_items);
+            find_runs(group, &buffers.ends, &share, first_run, last_run);
             let mut items = Registers::new(SHAPE.items, comptime!(buffers.items.item_words));
             #[unroll]
             for i in 0..SHAPE.items {
-                items.set(i, buffers.items.get(found.word(i)));
+                items.set(i, buffers.items.get(group.wave.tile.get(share.position(i))));
             }
             share.store(&mut buffers.output, &items);
+            // The runs are read before the next tile marks its own.
+            sync_cube();
         }
-        // The first runs are read before those of the next stretch replace them.
-        sync_cube();
     }
 }

@@ -26,11 +26,6 @@ impl Search {
         Search { low, high, probe }
     }
 
-    /// For how many of the first `len` items of a merge are from the left run.
-    pub fn of_merge(len: u32, left_len: u32, right_len: u32) -> Search {
-        Search::new(len - min(len, right_len), min(len, left_len))
-    }
-
     pub fn goes_on(&self) -> bool {
         self.low < self.high
     }

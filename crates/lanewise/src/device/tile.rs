@@ -174,6 +174,19 @@ impl Share {
         items
     }
 
+    /// The item before each of this thread's runs, where there is one.
+    pub fn load_before_runs(&self, view: &View) -> Registers {
+        let mut items = Registers::new(comptime!(self.rows), comptime!(view.item_words));
+        #[unroll]
+        for row in 0..self.rows {
+            let i = comptime!(row * self.run);
+            if self.is_real(i) && (row > 0 || self.index(0u32) > 0) {
+                items.set(row, view.read(self.offset(view, i) - view.item_words));
+            }
+        }
+        items
+    }
+
     /// Starts fetching a later tile into the cache, so that memory stays busy while groups wait.
     pub fn prefetch(&self, group: &Group, view: &View, count: u32, #[comptime] tiles_ahead: u32) {
         if comptime!(tiles_ahead > 0 && view.item_words > 0) {

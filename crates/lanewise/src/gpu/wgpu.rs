@@ -2,7 +2,7 @@
 
 use super::Gpu;
 use crate::backend::Commands;
-use crate::backend::wgpu::{catching, lost, watching};
+use crate::backend::wgpu::{catching, filled, lost, watching};
 use crate::{Context, Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -57,7 +57,7 @@ impl WgpuQueue {
             }
             self.run(None)
         };
-        catching(&self.device, write).map_err(Error::device)?
+        catching(&self.device, write).map_err(|error| self.failure(error))?
     }
 
     pub async fn read(&self, buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
@@ -150,7 +150,15 @@ impl WgpuQueue {
     }
 
     async fn watching<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        watching(&self.device, work).await.map_err(Error::device)?
+        watching(&self.device, work).await.map_err(|error| self.failure(error))?
+    }
+
+    /// A lost device makes invalid buffers without a word, and then complains of their use.
+    fn failure(&self, error: wgpu::Error) -> Error {
+        match catching(&self.device, || filled(&self.device, "probe", &[0; 4])) {
+            Ok(Err(lost)) => lost,
+            _ => Error::device(error),
+        }
     }
 }
 

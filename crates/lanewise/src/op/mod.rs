@@ -24,6 +24,6 @@ pub use words::MAX_ITEM_WORDS;
 
 pub(crate) use map::Mapping;
 pub(crate) use monoid::{Instruction, Monoid};
-pub(crate) use order::{Comparator, POSITION_BITS, from_radix_order, is_below, radix_order};
+pub(crate) use order::{Comparator, from_radix_order, is_below, radix_order};
 pub(crate) use predicate::Filter;
 pub(crate) use words::{Words, WordsExpand, current, refuse, word_count};

@@ -96,18 +96,13 @@ pub(crate) struct Comparator {
     less: fn(&Scope, WordsExpand, WordsExpand) -> NativeExpand<bool>,
     /// Whether the last word is a position that breaks ties.
     pub is_stable: bool,
-    /// Whether the last word is a segment, which counts before all else, above such a position.
-    is_tagged: bool,
     is_reversed: bool,
 }
-
-/// The bits of a tag below its segment.
-pub(crate) const POSITION_BITS: u32 = 16;
 
 impl Comparator {
     pub fn of<T: Value, O: Order<T>>() -> Self {
         let (id, less) = (TypeId::of::<(T, O)>(), less_as::expand::<T, O>);
-        Self { id, less, is_stable: false, is_tagged: false, is_reversed: false }
+        Self { id, less, is_stable: false, is_reversed: false }
     }
 
     /// All the words as one unsigned number, lowest word first.
@@ -119,10 +114,6 @@ impl Comparator {
         Self { is_stable: true, ..self }
     }
 
-    pub fn tagged(self) -> Self {
-        Self { is_tagged: true, ..self }
-    }
-
     pub fn reversed_if(self, is_reversed: bool) -> Self {
         Self { is_reversed, ..self }
     }
@@ -130,7 +121,7 @@ impl Comparator {
 
 impl std::fmt::Debug for Comparator {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (self.id, self.is_stable, self.is_tagged, self.is_reversed).fmt(formatter)
+        (self.id, self.is_stable, self.is_reversed).fmt(formatter)
     }
 }
 
@@ -143,15 +134,9 @@ fn less_as<T: Value, O: Order<T>>(left: Words, right: Words) -> bool {
 impl Comparator {
     pub fn less(#[comptime] order: Comparator, left: Words, right: Words) -> bool {
         let less = Comparator::keys_less(order, left, right);
-        if comptime!(order.is_stable || order.is_tagged) {
+        if order.is_stable {
             let is_earlier = left.last_word() < right.last_word();
-            let stable = select(is_earlier, !Comparator::keys_less(order, right, left), less);
-            if order.is_tagged {
-                let differing = (left.last_word() ^ right.last_word()) >> POSITION_BITS;
-                select(differing == 0, stable, is_earlier)
-            } else {
-                stable
-            }
+            select(is_earlier, !Comparator::keys_less(order, right, left), less)
         } else {
             less
         }

@@ -22,6 +22,16 @@ fn sorts_by_a_comparator(gpu: &Gpu) {
     }
 }
 
+#[test]
+fn sorts_by_a_comparator_in_the_largest_pieces() {
+    for len in [8191, 140_001] {
+        let mut items = random::<u32>(len, len);
+        let expected = gather(&items, &reference::argsort(&Vec::from_iter(items.iter().map(|item| item >> 24)), false));
+        GPU.sort_with(&mut items, Sort::by(LARGE, ByTopByte)).unwrap();
+        assert_same(&items, &expected);
+    }
+}
+
 /// An order on the items below 2^31, and none at all on the others.
 struct Whim;
 
@@ -35,7 +45,7 @@ impl Order<u32> for Whim {
 
 #[test]
 fn a_comparator_that_is_no_order_loses_nothing() {
-    for len in [700, 1500, 20_000] {
+    for len in [100, 700, 1500, 20_000] {
         let rows = [Vec::from_iter((0..len as u32).map(|i| i | 1 << 31)), indices(len)];
         let mut items = Vec::from_iter(rows[0].iter().chain(rows[1].iter().rev()).copied());
         GPU.sort_segments(&mut items, Split::Rows(len), Sort::by(2 * len, Whim).shape(TINY))
@@ -64,9 +74,9 @@ fn the_largest_item_fits_the_least_device() {
     assert_same(&items, &expected);
 }
 
-/// Descending, with many ties.
-fn sorted_keys(len: usize, round: usize) -> Vec<i64> {
-    let mut keys = Vec::from_iter(random::<i64>(round, len).iter().map(|key| key >> 55 << 28));
+/// Descending, with more ties for a larger shift.
+fn sorted_keys(len: usize, round: usize, shift: u32) -> Vec<i64> {
+    let mut keys = Vec::from_iter(random::<i64>(round, len).iter().map(|key| key >> shift << 28));
     keys.sort_by(|one, other| other.cmp(one));
     keys
 }
@@ -80,7 +90,7 @@ fn merges_stably(gpu: &Gpu) {
         Sort::<i64>::new(CAPACITY).descending().values::<u32>().shape(TINY).merge(),
     );
     for (round, (left_len, right_len)) in LENS.into_iter().enumerate() {
-        let keys = [sorted_keys(left_len, round), sorted_keys(right_len, round + 9)].concat();
+        let keys = [sorted_keys(left_len, round, 55), sorted_keys(right_len, round + 9, 55)].concat();
         let values = indices(keys.len());
         let [left, right] =
             [(0..left_len, round), (left_len..keys.len(), round / 2)].map(|(range, round)| {
@@ -113,14 +123,17 @@ fn a_merge_of_unsorted_keys_loses_nothing() {
 }
 
 fn finds_bounds(gpu: &Gpu) {
+    // Only the first has room for enough queries to keep an index.
+    const CAPACITY: usize = 300_000;
     let sort = Sort::<i64>::new(CAPACITY).descending();
     let lower = prepare_in_junk(gpu, sort.clone().lower_bounds(CAPACITY));
-    let upper = prepare_in_junk(gpu, sort.upper_bounds(CAPACITY));
+    let upper = prepare_in_junk(gpu, sort.upper_bounds(CAPACITY / 2));
     for (round, (len, count)) in
-        LENS.into_iter().chain([(1023, 999), (1024, 999), (1025, 999)]).enumerate()
+        LENS.into_iter().chain([(1023, 999), (1024, 999), (1025, 999), (1 << 18, 9000), (CAPACITY - 1, 9999)]).enumerate()
     {
-        let keys = sorted_keys(len, round);
-        let queries = Vec::from_iter(random::<i64>(round, count).iter().map(|key| key >> 53 << 27));
+        let shift = if len < 1 << 18 { 55 } else { 44 };
+        let keys = sorted_keys(len, round, shift);
+        let queries = Vec::from_iter(random::<i64>(round, count).iter().map(|key| key >> (shift - 2) << 27));
         let (of_keys, of_queries) =
             (Trial::new(gpu, CAPACITY, len, round / 2), Trial::new(gpu, CAPACITY, count, round));
         let (sorted, input) = (of_keys.holding(&keys), of_queries.holding(&queries));

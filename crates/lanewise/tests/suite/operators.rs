@@ -137,3 +137,12 @@ impl Map<Affine, u32> for PlusIndex {
         item.shift + index
     }
 }
+
+pub struct ByTopByte;
+
+#[cube]
+impl Order<u32> for ByTopByte {
+    fn less(left: u32, right: u32) -> bool {
+        left >> 24 < right >> 24
+    }
+}

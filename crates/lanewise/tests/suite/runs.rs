@@ -90,6 +90,14 @@ fn decodes_run_lengths(gpu: &Gpu) {
 }
 
 #[test]
+fn decodes_across_very_many_empty_runs() {
+    let lengths = Vec::from_iter((0..100_000).map(|run| if run % 30_011 < 2 { 900 } else { 0 }));
+    let expected = (0..).zip(&lengths).flat_map(|(run, &len)| vec![run; len as usize]);
+    let decoded = GPU.run_length_decode(&indices(lengths.len()), &lengths).unwrap();
+    assert_same(&decoded, &Vec::from_iter(expected));
+}
+
+#[test]
 fn lengths_past_a_word_overflow_and_do_not_wrap() {
     let (items, lengths) = ([[1u32; 2], [2; 2], [3; 2]], [3, u32::MAX, 9]);
     assert!(matches!(GPU.run_length_decode(&items, &lengths), Err(lanewise::Error::Limit { .. })));

@@ -182,22 +182,7 @@ impl WgpuBackend {
     }
 
     pub(super) fn upload(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
-        catching(&self.device, || self.filled("lanewise table", contents)).map_err(Error::device)?
-    }
-
-    /// wgpu's own helper for this panics when the device is lost or out of memory.
-    fn filled(&self, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size: contents.len() as u64,
-            usage: BufferUsages::STORAGE,
-            mapped_at_creation: !contents.is_empty(),
-        });
-        if !contents.is_empty() {
-            buffer.get_mapped_range_mut(..).map_err(|_| lost())?.copy_from_slice(contents);
-            buffer.unmap();
-        }
-        Ok(buffer)
+        catching(&self.device, || filled(&self.device, "lanewise table", contents)).map_err(Error::device)?
     }
 
     pub(super) fn record(
@@ -271,7 +256,7 @@ impl WgpuBackend {
             (start as u64, (contents.len() - start) as u64)
         };
         let blocks = launches.iter().map(place).collect();
-        Ok((self.filled("lanewise parameters", &contents)?, blocks))
+        Ok((filled(&self.device, "lanewise parameters", &contents)?, blocks))
     }
 
     fn bind(
@@ -304,6 +289,21 @@ impl WgpuBackend {
         })
     }
 }
+
+    /// wgpu's own helper for this panics when the device is lost or out of memory.
+    pub(crate) fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
+        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size: contents.len() as u64,
+            usage: BufferUsages::STORAGE,
+            mapped_at_creation: !contents.is_empty(),
+        });
+        if !contents.is_empty() {
+            buffer.get_mapped_range_mut(..).map_err(|_| lost())?.copy_from_slice(contents);
+            buffer.unmap();
+        }
+        Ok(buffer)
+    }
 
 pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
     let descriptor = wgpu::BufferDescriptor {

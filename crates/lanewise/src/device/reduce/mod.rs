@@ -95,7 +95,11 @@ impl<In, Out> Operation for Reduce<In, Out> {
             self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, map, op));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
         let grid = shape.grid(capabilities);
-        let partials = plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?;
+        let is_one_launch = grid.groups(capabilities.tuning_for(plan.capacity)) == 1;
+        let partials = match is_one_launch {
+            true => result,
+            false => plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?,
+        };
         let constants = vec![shape.tile(), grid.most_groups];
         plan.launches.push(Step {
             kernel: kernel::reduce(shape, map, op, false, capabilities),
@@ -105,6 +109,9 @@ impl<In, Out> Operation for Reduce<In, Out> {
             when: When::Always,
             nested: Nested::NONE,
         });
+        if is_one_launch {
+            return Ok(plan);
+        }
         let shape = tuning::shape(capabilities, 0, self.unchanged, op);
         plan.launches.push(Step {
             kernel: kernel::reduce(shape, self.unchanged, op, true, capabilities),

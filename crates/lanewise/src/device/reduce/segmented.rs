@@ -8,13 +8,12 @@
 use super::{Reduce, tuning};
 use crate::Result;
 use crate::cube::*;
-use crate::device::search::Search;
 use crate::device::segments::{self, Cuts};
 use crate::device::tile::Share;
 use crate::device::{Segmented, Shape};
 use crate::group::Group;
-use crate::memory::View;
-use crate::op::{Mapping, Monoid, Words};
+use crate::memory::{Registers, View};
+use crate::op::{Mapping, Monoid, Sum, Words};
 use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use crate::wave::MAX_WIDTH;
 
@@ -92,20 +91,45 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
     }
 }
 
-/// The segments that end before `steps` steps of the work are done, and the first item after those
-/// steps. A step is two items or two segments, so that all steps can be counted in a word.
+/// For the start and the end of a group's share: the segments that end before so many steps of the
+/// work are done. A step is two items or two segments, so that all steps can be counted in a word.
+///
+/// Each round, every thread tests a segment for each end, which takes far fewer rounds than halving.
 #[cube]
-fn cut(cuts: &Cuts, first: u32, steps: u32) -> (u32, u32) {
-    let mut search = Search::new(0u32, cuts.segments);
-    while search.goes_on() {
-        search.narrow((cuts.start(search.probe + 1) - first) / 2 + search.probe / 2 < steps);
+fn ending_before(group: &mut Group, cuts: &Cuts, first: u32, steps: Words) -> Registers {
+    let threads = comptime!(group.threads);
+    let mut found = Registers::new(2u32, 1usize);
+    let mut unknown = group.agreed(cuts.segments);
+    while unknown > 0 {
+        let stride = unknown / (threads + 1) + 1;
+        let ahead = (group.index() + 1) * stride;
+        let mut votes = 0u32;
+        #[unroll]
+        for end in 0..2u32 {
+            let left = cuts.segments - found.word(end);
+            let ended = found.word(end) + min(ahead, left);
+            let done = (cuts.start(ended) - first) / 2 + (ended - 1) / 2;
+            votes |= u32::cast_from(ahead <= left && done < steps.word(end as usize)) << (16 * end);
+        }
+        let passed = group.reduce::<u32, Sum>(votes);
+        #[unroll]
+        for end in 0..2u32 {
+            let ended = found.word(end) + (passed >> (16 * end) & 0xffff) * stride;
+            found.set_word(end, ended);
+        }
+        unknown = stride - 1;
     }
-    let low = search.low;
+    found
+}
+
+/// The first item after some steps, once these segments have ended.
+#[cube]
+fn item_after(cuts: &Cuts, first: u32, steps: u32, ended: u32) -> u32 {
     // The group that ends a segment keeps at least one of its items.
-    let start = cuts.start(low);
-    let last = max(start + 1, cuts.start(min(low + 1, cuts.segments))) - 1;
-    let item_steps = min(steps - min(steps, low / 2), (u32::MAX - first) / 2);
-    (low, max(start, min(first + 2 * item_steps, last)))
+    let start = cuts.start(ended);
+    let last = max(start + 1, cuts.start(min(ended + 1, cuts.segments))) - 1;
+    let item_steps = min(steps - min(steps, ended / 2), (u32::MAX - first) / 2);
+    max(start, min(first + 2 * item_steps, last))
 }
 
 #[cube]
@@ -122,14 +146,13 @@ fn fold_share(
     let (first_of_all, end_of_all) = cuts.span();
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
     let share_steps = max(all_steps / CUBE_COUNT_X + 1, tile_items / 2);
-    let shares_before = CUBE_POS_X + group.index() % 2;
-    let steps =
-        select(shares_before > all_steps / share_steps, all_steps, shares_before * share_steps);
-    let (segments_before, items_before) = cut(cuts, first_of_all, steps);
-    let (last_segment, last_item) =
-        (group.read_at::<u32>(segments_before, 1u32), group.read_at::<u32>(items_before, 1u32));
-    let first_segment = group.uniform(segments_before);
-    let first_item = group.uniform(items_before);
+    let whole_shares = all_steps / share_steps;
+    let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
+    let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);
+    let ended = ending_before(group, cuts, first_of_all, Words::from_sequence(seq![first_step, last_step]));
+    let (first_segment, last_segment) = (group.agreed(ended.word(0u32)), ended.word(1u32));
+    let first_item = group.agreed(item_after(cuts, first_of_all, first_step, first_segment));
+    let last_item = item_after(cuts, first_of_all, last_step, last_segment);
     // With offsets that descend, a share is still no larger than it would be otherwise.
     let most = 2 * min(share_steps + 2, u32::MAX / 2);
     let end_segment =
@@ -144,7 +167,7 @@ fn fold_share(
         let tile_len = min(end_item - tile_first, tile_items);
         let (own_first, tile_end) = (max(tile_first, first_item), tile_first + tile_len);
         if own_first < tile_end {
-            build_tree(group, input, tile_first, tile_len, config);
+            build_tree(group, input, tile_first, tile_len, end_item, config);
         }
         let next_node = comptime!(2 * first_node(config.shape, LEVELS) + 1) - carry_node;
         loop {
@@ -201,11 +224,12 @@ fn set_node(group: &mut Group, node: u32, value: Words) {
 }
 
 #[cube]
-fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, #[comptime] config: Config) {
+fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, end: u32, #[comptime] config: Config) {
     let op = config.op;
     group.wave.tile.reserve(comptime!(tree_words(config.shape, op.words) as usize));
     let share = Share::striped(&*group, 0u32, len, config.shape.items, config.run()).within(first);
     let operands = share.load_operands(input, config.map, op);
+    share.prefetch(&*group, input, end, config.shape.prefetch);
     #[unroll]
     for i in 0..config.shape.items {
         set_node(group, share.position(i), operands.get(i));

@@ -78,6 +78,7 @@ fn scan_tiles(group: &mut Group, buffers: &mut Buffers, links: &Links, #[comptim
         } else if comptime!(config.heads == Heads::OfSegments) {
             Marks::masked(&share, &buffers.heads)
         } else {
+            share.prefetch(&*group, &buffers.heads, chain.count, config.prefetch);
             Marks::run_heads(&share, &share.load(&buffers.heads), &buffers.heads)
         };
         let scan = TileScan::new(group, operands, &heads, config.run, config.chain.op);

@@ -19,7 +19,7 @@ pub(in crate::device) const MASK: u32 = 64;
 const THREADS: u32 = 128;
 const MOST_GROUPS: u32 = 4096;
 /// A thread marks this many neighbours, so that short segments share an atomic.
-const SEGMENTS_A_THREAD: u32 = 8;
+const SEGMENTS_A_THREAD: u32 = 4;
 
 pub(in crate::device) fn mask_words(items: u32) -> u32 {
     items / 32 + 2

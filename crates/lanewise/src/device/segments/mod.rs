@@ -127,12 +127,15 @@ impl Cuts {
         (first, max(first, self.start(self.segments)))
     }
 
-    /// How many segments start before an item.
-    pub fn starting_before(&self, item: u32) -> u32 {
-        let mut search = Search::new(0u32, self.segments);
-        while search.goes_on() {
-            search.narrow(self.start(search.probe) < item);
+    /// How many segments start before each of two items. The searches wait for memory together.
+    pub fn starting_before(&self, item: u32, other_item: u32) -> (u32, u32) {
+        let mut one = Search::new(0u32, self.segments);
+        let mut other = Search::new(0u32, self.segments);
+        while one.goes_on() || other.goes_on() {
+            let (start, other_start) = (self.start(one.probe), self.start(other.probe));
+            one.narrow(one.goes_on() && start < item);
+            other.narrow(other.goes_on() && other_start < other_item);
         }
-        search.low
+        (one.low, other.low)
     }
 }

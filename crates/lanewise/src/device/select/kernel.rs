@@ -1,6 +1,6 @@
 //! The compaction of one tile after another: one kernel for every kind of selection.
 
-use super::settings::{Form, Test, Totals};
+use super::settings::{Form, Test};
 use super::unloading::{Stretch, gather, pack, unload};
 use crate::cube::*;
 use crate::device::Shape;
@@ -95,6 +95,7 @@ fn select_tiles(
     while chain.tile != NO_TILE {
         let share = Share::striped(&*group, chain.tile, chain.count, config.items, RUN);
         let items = load_items(&*group, &share, &buffers.input, chain.count, config);
+        let operands = load_operands(&*group, &share, &buffers.beside, chain.count, config);
         let kept = if comptime!(form.filter().is_none()) {
             Marks::run_heads(&share, &items, &buffers.input)
         } else if comptime!(matches!(form.test, Test::Flags)) {
@@ -107,7 +108,6 @@ fn select_tiles(
 
         // Find where each run's kept items go in the tile. The count is the last word of a total.
         let scan = if comptime!(form.totals.is_some()) {
-            let operands = load_operands(&share, &buffers.beside, comptime!(form.totals.unwrap()));
             TileScan::new(group, operands, &kept, RUN, config.chain.op)
         } else {
             TileScan::counting(group, &kept, config.items / RUN)
@@ -188,9 +188,13 @@ fn load_items(
 }
 
 #[cube]
-fn load_operands(share: &Share, values: &View, #[comptime] totals: Totals) -> Registers {
-    if comptime!(totals.map.is_some()) {
-        share.load_operands(values, comptime!(totals.map.unwrap()), totals.op)
+fn load_operands(group: &Group, share: &Share, values: &View, count: u32, #[comptime] config: Config) -> Registers {
+    let totals = config.form.totals;
+    if comptime!(totals.is_none()) {
+        Registers::new(0u32, 1usize)
+    } else if comptime!(totals.unwrap().map.is_some()) {
+        share.prefetch(group, values, count, config.prefetch);
+        share.load_operands(values, comptime!(totals.unwrap().map.unwrap()), comptime!(totals.unwrap().op))
     } else {
         let mut ones = Registers::new(comptime!(share.rows * RUN), 1usize);
         #[unroll]

@@ -235,7 +235,7 @@ impl<K, V> Sort<K, V> {
     }
 
     /// Overrides the tuning of the passes over all keys. For segments, comparators and merges, its
-    /// threads and its items, of which there are up to 16, are powers of two.
+    /// threads and its items are powers of two, with up to 32 items, or 16 for segments.
     pub fn shape(self, shape: Shape) -> Self {
         Self::with(Settings { shape: Some(shape), ..self.settings })
     }

@@ -91,7 +91,7 @@ pub(super) fn stage(
 
 /// Puts each of the group's striped items at its own position in the tile.
 #[cube]
-pub(super) fn stage_in_order(group: &mut Group, items: &Registers) {
+pub(in crate::device) fn stage_in_order(group: &mut Group, items: &Registers) {
     let words = items.item_words();
     let len = items.len();
     group.wave.tile.reserve(comptime!((group.threads * len) as usize * words));

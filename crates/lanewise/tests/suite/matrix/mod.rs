@@ -7,7 +7,7 @@ mod call;
 mod data;
 
 use crate::harness::*;
-use crate::operators::IsOdd;
+use crate::operators::{ByTopByte, IsOdd};
 pub use call::Column;
 use call::OnFailure;
 use data::Data;
@@ -15,15 +15,6 @@ use lanewise::device::{Bins, IdMap};
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
 use lanewise::reference;
-
-struct ByTopByte;
-
-#[cube]
-impl Order<u32> for ByTopByte {
-    fn less(left: u32, right: u32) -> bool {
-        left >> 24 < right >> 24
-    }
-}
 
 #[cube]
 fn invert(group: &mut Group, tile: Tile, input: Read<u32>, output: Write<u32>) {

@@ -1,12 +1,13 @@
-//! Merging the two parts of each job in shared memory.
+//! Merging the parts of each job in shared memory, by pairs.
 //!
-//! Where keys are out of order, cuts can contradict each other. The parts are then joined end to
-//! end, which loses no item.
+//! Where keys are out of order, cuts can contradict each other. The runs are then cut as if they
+//! were joined end to end, which loses no item.
 
-use super::tables::{Job, Tables};
+use super::stretches::{self, Pair, Stretches};
+use super::tables::{Job, Tables, job_words};
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::search::Search;
+use crate::device::count::divide_up;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::device::tile::Share;
@@ -19,29 +20,17 @@ use crate::plan::{Capabilities, Kernel};
 pub(super) struct Config {
     pub key: KeyLayout,
     pub value_words: usize,
-    /// Whether both runs are in one buffer.
+    /// The runs of a merge: a power of two.
+    pub ways: u32,
+    /// Whether all runs are in one buffer. Otherwise there are two.
     pub is_one_source: bool,
     /// Its tile is a job.
     pub shape: Shape,
 }
 
 impl Config {
-    /// An odd number avoids bank conflicts.
-    fn items(self) -> u32 {
-        self.shape.items | 1
-    }
-
-    /// The tile holds the keys, one more to read in vain, each place's source, and each thread's cut.
-    fn sources_at(self) -> u32 {
-        (self.shape.threads * self.items() + 1) * self.key.item_words as u32
-    }
-
-    fn cuts_at(self) -> u32 {
-        self.sources_at() + self.shape.threads * self.items()
-    }
-
-    pub fn shared_words(self) -> u32 {
-        self.cuts_at() + self.shape.threads + 1
+    pub fn stretches(self) -> Stretches {
+        Stretches::new(self.shape, self.key.item_words, self.value_words > 0)
     }
 }
 
@@ -52,13 +41,15 @@ struct Buffers {
     to: Pairs,
 }
 
-/// The keys of a job. In the tile, those of the left run come first.
+/// What a job takes from each run. In the tile, each pair of parts starts with a thread's stretch.
 #[derive(CubeType)]
 struct Parts {
-    left: u32,
-    left_len: u32,
-    right: u32,
-    len: u32,
+    positions: Registers,
+    lens: Registers,
+    /// From a position in the tile to the index of its key.
+    shifts: Registers,
+    /// An index of the merge's, which stands in for the gaps between parts.
+    last: u32,
 }
 
 /// Slots: left, right unless it is the same, output, tables. Constants: the tables', radix, the pass's word.
@@ -84,41 +75,40 @@ fn merge_jobs(
     pass: u32,
     #[comptime] config: Config,
 ) {
-    group.wave.tile.reserve(comptime!(config.shared_words() as usize));
+    let layout = config.stretches();
+    group.wave.tile.reserve(comptime!(layout.tile_words() as usize));
     let jobs = group.agreed(tables.state.get(pass));
     for index in range_stepped(CUBE_POS_X, jobs, CUBE_COUNT_X) {
-        let job = tables.get::<Job>(tables.jobs, index);
-        let is_ordered = tables.state.get(job.disorder) == 0;
-        let left_start = select(is_ordered, job.left_start, min(job.start, job.left_len));
-        let left_end = select(is_ordered, job.left_end, min(job.end, job.left_len));
-        let parts = Parts {
-            left: job.left + left_start,
-            left_len: left_end - left_start,
-            right: job.right + job.start - left_start,
-            len: job.end - job.start,
-        };
-        let share = Share::striped(&*group, 0u32, parts.len, config.items(), 1u32)
-            .within(job.left + job.start);
-        let mut sources = Registers::new(config.items(), 1usize);
+        let words = comptime!(job_words(config.ways));
+        let record = tables.state.get_words(tables.jobs + index * words, words as usize);
+        let job = record.item::<Job>();
+        let cuts = record.skip(Words::count_of::<Job>());
+        let parts = Parts::new(&job, cuts, tables.state.get(job.disorder) == 0, config);
+
+        let share = Share::striped(&*group, 0u32, job.end - job.start, layout.items, 1u32)
+            .within(job.first + job.start);
+        let mut positions = Registers::new(layout.items, 1usize);
         #[unroll]
-        for i in 0..config.items() {
-            sources.set_word(i, min(share.position(i), parts.len - 1));
+        for i in 0..layout.items {
+            positions.set_word(i, share.position(i));
         }
-        let mut keys = parts.load(&sources, &buffers.left.keys, &buffers.right.keys, config);
+        let mut keys = parts.load(&positions, &buffers.left.keys, &buffers.right.keys, config);
         staging::stage_in_order(group, &keys);
         // The keys are all there before they are searched.
         sync_cube();
-
-        let agrees = merge_in_thread(group, &parts, radix, config);
         #[unroll]
-        for i in 0..config.items() {
-            let position = sources.word(i);
-            let source =
-                select(agrees, group.wave.tile.get_past(position, config.sources_at()), position);
-            sources.set_word(i, source);
-            keys.set(i, staged(&*group, source, config));
+        for level in 0..comptime!(config.ways.ilog2()) {
+            parts.pair_of(&*group, level, config).merge(group, radix, comptime!(level > 0), layout);
         }
-        let values = parts.load(&sources, &buffers.left.values, &buffers.right.values, config);
+
+        #[unroll]
+        for i in 0..layout.items {
+            keys.set(i, stretches::key_at(&*group, share.position(i), layout));
+            if layout.has_tags {
+                positions.set_word(i, group.wave.tile.get_past(share.position(i), layout.tags_at()));
+            }
+        }
+        let values = parts.load(&positions, &buffers.left.values, &buffers.right.values, config);
         share.store(&mut buffers.to.keys, &keys);
         share.store(&mut buffers.to.values, &values);
         // The tile is read before the next job uses it.
@@ -127,75 +117,86 @@ fn merge_jobs(
 }
 
 #[cube]
-fn staged(group: &Group, position: u32, #[comptime] config: Config) -> Words {
-    let words = config.key.item_words;
-    group.wave.tile.load(position * comptime!(words as u32), 0u32, words)
-}
-
-/// Notes the sources of this thread's stretch of the merged tile, and waits for all others. Returns
-/// whether each stretch starts where the one before it ends.
-#[cube]
-fn merge_in_thread(
-    group: &mut Group,
-    parts: &Parts,
-    radix: &Radix,
-    #[comptime] config: Config,
-) -> bool {
-    let thread = group.index();
-    let first = thread * config.items();
-    let before = min(first, parts.len);
-    let mut search = Search::of_merge(before, parts.left_len, parts.len - parts.left_len);
-    while search.goes_on() {
-        let right_key = staged(&*group, parts.left_len + before - 1 - search.probe, config);
-        search.narrow(!radix.less(right_key, staged(&*group, search.probe, config)));
-    }
-    let low = search.low;
-    group.wave.tile.store(thread, config.cuts_at(), Words::one(low));
-
-    let mut left = low;
-    let mut right = parts.left_len + before - low;
-    let mut left_key = staged(&*group, left, config);
-    let mut right_key = staged(&*group, right, config);
-    #[unroll]
-    for i in 0..config.items() {
-        let overtakes = radix.less(right_key, left_key);
-        let takes_left = left < parts.left_len && (right == parts.len || !overtakes);
-        let source = select(takes_left, left, right);
-        group.wave.tile.store(first, config.sources_at() + i, Words::one(source));
-        let next = staged(&*group, min(source + 1, parts.len), config);
-        left_key = Words::select(takes_left, next, left_key);
-        right_key = Words::select(takes_left, right_key, next);
-        left += u32::cast_from(takes_left);
-        right = select(takes_left, right, min(right + 1, parts.len));
-    }
-    // The cuts and the sources are all there before they are read.
-    sync_cube();
-    let is_last = first + config.items() >= parts.len;
-    let next_cut =
-        select(is_last, parts.left_len, group.wave.tile.get_past(thread + 1, config.cuts_at()));
-    group.count_bits(left != next_cut) == 0
-}
-
-#[cube]
 impl Parts {
-    /// The items that would stand at these positions of the tile.
-    fn load(
-        &self,
-        positions: &Registers,
-        left: &View,
-        right: &View,
-        #[comptime] config: Config,
-    ) -> Registers {
+    fn new(job: &Job, cuts: Words, is_ordered: bool, #[comptime] config: Config) -> Parts {
+        let (ways, items) = (config.ways, comptime!(config.stretches().items));
+        let mut parts = Parts {
+            positions: Registers::new(ways, 1usize),
+            lens: Registers::new(ways, 1usize),
+            shifts: Registers::new(ways, 1usize),
+            last: job.first + job.len - 1,
+        };
+        let mut position = 0u32;
+        #[unroll]
+        for way in 0..ways {
+            let (run, len) = job.run(way, ways);
+            let from = select(is_ordered, cuts.word(2 * way as usize), min(job.start - min(job.start, run), len));
+            let to = select(is_ordered, cuts.word(2 * way as usize + 1), min(job.end - min(job.end, run), len));
+            if comptime!(way % 2 == 0) {
+                position = divide_up(position, items.runtime()) * items;
+            }
+            let origin = if config.is_one_source { job.first + run } else { 0u32.runtime() };
+            parts.positions.set_word(way, position);
+            parts.lens.set_word(way, to - from);
+            parts.shifts.set_word(way, origin + from - position);
+            position += to - from;
+        }
+        parts
+    }
+
+    /// The runs that this thread helps to merge, once there have been `level` rounds of merges.
+    fn pair_of(&self, group: &Group, #[comptime] level: u32, #[comptime] config: Config) -> Pair {
+        let (first, parts_a_run) = (group.index() * config.stretches().items, comptime!(1u32 << level));
+        let mut found = Words::zeros(4usize);
+        #[unroll]
+        for pair in 0..comptime!(config.ways >> (level + 1)) {
+            let left = comptime!(2 * pair * parts_a_run);
+            let right = comptime!(left + parts_a_run);
+            let runs = seq![
+                self.positions.word(left),
+                self.len_of(left, parts_a_run),
+                self.positions.word(right),
+                self.len_of(right, parts_a_run)
+            ];
+            found = Words::select(self.positions.word(left) <= first, Words::from_sequence(runs), found);
+        }
+        Pair {
+            left: found.word(0usize),
+            left_len: found.word(1usize),
+            right: found.word(2usize),
+            right_len: found.word(3usize),
+            segment_first: 0u32,
+            segment_end: 0u32,
+            is_segmented: comptime!(false),
+        }
+    }
+
+    fn len_of(&self, #[comptime] first: u32, #[comptime] parts: u32) -> u32 {
+        let mut len = 0u32;
+        #[unroll]
+        for way in first..first + parts {
+            len += self.lens.word(way);
+        }
+        len
+    }
+
+    /// The items that stood at these positions of the tile before it was merged.
+    fn load(&self, positions: &Registers, left: &View, right: &View, #[comptime] config: Config) -> Registers {
         let mut items = Registers::new(positions.len(), comptime!(left.item_words));
         #[unroll]
         for i in 0..positions.len() {
             let position = positions.word(i);
-            let is_left = position < self.left_len;
-            let index = position + select(is_left, self.left, self.right - self.left_len);
-            if comptime!(config.is_one_source).runtime() || is_left {
-                items.set(i, left.get(index));
-            } else {
-                items.set(i, right.get(index));
+            let mut shift = self.shifts.word(0u32);
+            #[unroll]
+            for way in 1..config.ways {
+                shift = select(position >= self.positions.word(way), self.shifts.word(way), shift);
+            }
+            if config.is_one_source {
+                items.set(i, left.get(min(position + shift, self.last)));
+            } else if position < self.lens.word(0u32) {
+                items.set(i, left.get(position + shift));
+            } else if position < self.len_of(0u32, 2u32) {
+                items.set(i, right.get(position + shift));
             }
         }
         items

@@ -1,10 +1,12 @@
 //! The sort for segments and for comparators: sort pieces on chip, then merge those of long segments.
 
 mod classing;
+mod comparing;
 mod cutting;
 pub(super) mod heads;
 mod merging;
 mod pieces;
+mod stretches;
 mod tables;
 mod tuning;
 
@@ -18,13 +20,14 @@ use crate::device::{Segmented, Shape};
 use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use std::marker::PhantomData;
 use tables::{FIRST_PASS, Layout};
+use tuning::Work;
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](super::Sort::merge).
 ///
 /// - Of equal keys, those of the left buffer come first.
 /// - Each buffer has a count of its own, and their bounds together are within the capacity.
 /// - Keys that are not sorted come out in some order, and none is lost.
-/// - The output may not overlap another buffer. Scratch is twelve words for each tile of 128 keys or more.
+/// - The output may not overlap another buffer. Scratch is fourteen words for each tile of 128 keys or more.
 #[derive(Clone, Debug)]
 pub struct Merge<K, V = NoValues> {
     settings: Settings,
@@ -56,6 +59,7 @@ impl Settings {
         merging::Config {
             key: self.compared().0,
             value_words: self.value_words,
+            ways: if is_one_source { tuning::ways() } else { 2 },
             is_one_source,
             shape,
         }
@@ -89,16 +93,18 @@ pub(super) fn plan(
     let sorting =
         |shape, counts| pieces::Config { key, value_words, argsort, is_segmented, counts, shape };
     let methods: &[bool] = if key.order.is_some() { &[false] } else { &[true, false] };
-    let shape = tuning::shape(settings, capabilities, |shape| {
+    let work = if is_segmented { Work::Segments } else { Work::Whole };
+    let shape = tuning::shape(settings, work, capabilities, |shape| {
         let each = methods.iter().map(|&counts| sorting(shape, counts).shared_words());
-        each.fold(settings.merging(shape, true).shared_words(), u32::max)
+        each.fold(settings.merging(shape, true).stretches().shared_words(), u32::max)
     })?;
 
     let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
+    let ways = tuning::ways();
     let windows = u64::from(capacity.div_ceil(window_len));
     let mask_words = if is_segmented { mask::mask_words(capacity) } else { 0 };
     let layout =
-        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
+        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS, ways);
     let tables = plan.reserve(layout.words)?;
     match is_segmented {
         true => mask::mark(plan, offsets, tables, capacity),
@@ -110,7 +116,7 @@ pub(super) fn plan(
     launcher.launch(
         classing::kernel(is_segmented, capabilities),
         &[&[offsets, Slot::Count, tables]],
-        &[piece_len, window_len],
+        &[piece_len, window_len, ways.ilog2()],
         searchers(classing::THREADS),
     );
     launcher.constants.extend(radix);
@@ -126,13 +132,13 @@ pub(super) fn plan(
     }
     // A pass that finds nothing to do has its kernels ready for a larger capacity.
     let least_passes = u32::from(capabilities.tuned_capacity > piece_len);
-    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len).max(least_passes);
+    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len, ways.ilog2()).max(least_passes);
     for left in (1..=passes).rev() {
         let (from, to) =
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
         let pass = FIRST_PASS + left - 1;
         launcher.launch(
-            cutting::of_chunks(key, capabilities),
+            cutting::of_chunks(key, ways, capabilities),
             &[&[from[0], tables]],
             &[pass, piece_len, left],
             searchers(cutting::THREADS),
@@ -168,11 +174,11 @@ impl<K, V> Operation for Merge<K, V> {
         let output = declare(["merged keys", "merged values"], given(2), true)?;
         let right_count = CallCount::second(&mut plan)?;
 
-        let shape = tuning::shape(settings, capabilities, |shape| {
-            settings.merging(shape, false).shared_words()
+        let shape = tuning::shape(settings, Work::Merge, capabilities, |shape| {
+            settings.merging(shape, false).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::new(0, 0, jobs);
+        let layout = Layout::new(0, 0, jobs, 2);
         let tables = plan.reserve(layout.words)?;
         plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities));
         let mut launcher =

@@ -1,9 +1,10 @@
-//! Sorting each listed piece on chip: by counting, or with a bitonic network.
+//! Sorting each listed piece on chip: by counting, or by comparing.
 //!
 //! Counting is the faster, but needs a radix and gives up on clustered keys. It lists such pieces
-//! for the network, whose time no keys change.
+//! for comparing, whose time no keys change.
 
-use super::heads;
+use super::stretches::Stretches;
+use super::{comparing, heads};
 use super::tables::{HARD_PIECES, PIECES, Piece, Tables};
 use crate::cube::*;
 use crate::device::Shape;
@@ -14,9 +15,7 @@ use crate::device::sort::staging::{self, Pairs};
 use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::{Ascending, Comparator, POSITION_BITS, Packed64, Words};
 use crate::plan::{Capabilities, Kernel};
-use crate::wave::Network;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -30,9 +29,9 @@ pub(super) struct Config {
 }
 
 impl Config {
-    /// Counting takes an odd number, which avoids bank conflicts.
+    /// An odd number avoids bank conflicts.
     fn items(self) -> u32 {
-        if self.counts { self.shape.items | 1 } else { self.shape.items }
+        self.shape.items | 1
     }
 
     fn staged_words(self) -> u32 {
@@ -46,27 +45,19 @@ impl Config {
         Layout { shape, has_proxies: true, patience: 4, ties_at, heads_at }
     }
 
-    fn heads_at(self) -> u32 {
-        self.layout().heads_at.filter(|_| self.counts).unwrap_or(0)
+    fn stretches(self) -> Stretches {
+        Stretches::new(self.shape, self.key.item_words, self.value_words > 0)
     }
 
-    fn network(self) -> Network {
-        let order = match (self.key.order, self.key.radix_words) {
-            (Some(order), _) => order.reversed_if(self.key.descending),
-            (None, 1) => Comparator::of::<u32, Ascending>(),
-            (None, _) => Comparator::of::<Packed64, Ascending>(),
-        };
-        Network { order: order.tagged(), is_partial: false }
+    fn heads_at(self) -> u32 {
+        let comparing = self.stretches().tile_words().max(self.staged_words());
+        self.layout().heads_at.filter(|_| self.counts).unwrap_or(comparing)
     }
 
     pub fn shared_words(self) -> u32 {
-        let heads_end = self.heads_at() + heads::WORDS_A_THREAD * self.shape.threads;
-        match self.counts {
-            true => heads_end + self.layout().counter_words(),
-            false => {
-                heads_end.max(self.staged_words()).max(self.shape.threads * (self.items() | 1))
-            }
-        }
+        let heads = heads::WORDS_A_THREAD * self.shape.threads * u32::from(self.is_segmented);
+        let counters = if self.counts { self.layout().counter_words() } else { self.shape.threads };
+        self.heads_at() + heads + counters
     }
 }
 
@@ -79,11 +70,8 @@ struct Buffers {
 
 /// Slots: input, output, spare, tables. Constants: the tables', radix.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    let (threads, resident) = config.shape.bounds();
-    // A network holds a tag and a slot for each key, and would spill with more groups on a core.
-    let (name, resident) =
-        if config.counts { ("count pieces", resident) } else { ("sort pieces", resident.min(2)) };
-    Kernel::new(name, (threads, resident), capabilities, config, |p, &config| {
+    let name = if config.counts { "count pieces" } else { "compare pieces" };
+    Kernel::new(name, config.shape.bounds(), capabilities, config, |p, &config| {
         let [from, output, spare] =
             [(); 3].map(|()| Pairs::declare(p, config.key, config.value_words));
         let (tables, radix) = (Tables::declare(p), Radix::declare(p, config.key));
@@ -100,6 +88,7 @@ fn sort_pieces(
     radix: &Radix,
     #[comptime] config: Config,
 ) {
+    group.wave.tile.reserve(comptime!(config.heads_at() as usize));
     let takes_all = comptime!(config.counts || config.key.order.is_some());
     let list = if takes_all { tables.pieces } else { tables.hard_pieces };
     let pieces =
@@ -109,31 +98,43 @@ fn sort_pieces(
         let len = group.agreed(piece.len);
         let share = Share::striped(&*group, 0u32, len, config.items(), 1u32).within(piece.first);
         let keys = share.load(&buffers.from.keys);
-        let values = staging::load_values(&share, &buffers.from.values, config.argsort);
+        if comptime!(config.shape.prefetch > 0 && config.value_words > 0) {
+            // The values are loaded last, to spare registers.
+            let (values, fetched) = (&buffers.from.values, config.shape.tile());
+            if group.is_first() && values.len - min(values.len, piece.first) >= fetched {
+                values.prefetch(piece.first, fetched);
+            }
+        }
         if config.is_segmented {
             heads::load(group, &tables.state, piece.first, len, config.heads_at());
         }
 
-        // Find the position in the piece that each of this thread's places takes its key from.
+        // Find the position in the tile of the key for each of this thread's places.
         let mut sources = Registers::new(config.items(), 1usize);
         let mut is_sorted = 1u32;
         if config.counts {
             is_sorted = on_chip::sort(group, &share, &keys, radix, config.layout());
-            #[unroll]
-            for i in 0..config.items() {
-                let position = group.counters.get(share.position(i)) % config.layout().positions();
-                sources.set_word(i, min(position, len - 1));
-            }
         } else {
-            sort_by_network(group, &share, &keys, radix, &mut sources, config);
             staging::stage_in_order(group, &keys);
-            // The keys are all there before they leave.
+            // The keys are all there before each thread takes its stretch.
             sync_cube();
+            let heads_at = comptime!(config.is_segmented.then_some(config.heads_at()));
+            comparing::sort(group, radix, len, heads_at, config.stretches());
+        }
+        #[unroll]
+        for i in 0..config.items() {
+            let position = if config.counts {
+                min(group.counters.get(share.position(i)) % config.layout().positions(), len - 1)
+            } else {
+                share.position(i)
+            };
+            sources.set_word(i, position);
         }
 
         if is_sorted != 0 {
             // The last merge of a long segment must end in the output.
             let is_spared = piece.passes % 2 == 1;
+            let values = staging::load_values(&share, &buffers.from.values, config.argsort);
             if comptime!(!config.argsort).runtime() || piece.passes > 0 {
                 unstage(
                     &*group,
@@ -145,6 +146,13 @@ fn sort_pieces(
                 );
             }
             if comptime!(config.value_words > 0) {
+                if comptime!(!config.counts) {
+                    #[unroll]
+                    for i in 0..config.items() {
+                        let tag = group.wave.tile.get_past(share.position(i), config.stretches().tags_at());
+                        sources.set_word(i, min(tag, len - 1));
+                    }
+                }
                 // The keys have left before the values take their place.
                 sync_cube();
                 staging::stage_in_order(group, &values);
@@ -165,43 +173,6 @@ fn sort_pieces(
         // The tile is read before the next piece uses it.
         sync_cube();
     }
-}
-
-/// Each key carries a tag: the start of its segment, above its position.
-#[cube]
-fn sort_by_network(
-    group: &mut Group,
-    share: &Share,
-    keys: &Registers,
-    radix: &Radix,
-    sources: &mut Registers,
-    #[comptime] config: Config,
-) {
-    let has_radix = comptime!(config.key.order.is_none());
-    let words = comptime!(if has_radix { config.key.radix_words } else { config.key.item_words });
-    let mut tagged = Registers::new(config.items(), comptime!(words + 1));
-    #[unroll]
-    for i in 0..config.items() {
-        let key = if has_radix { radix.of(keys.get(i)) } else { keys.get(i) };
-        let position = share.position(i);
-        let start = if config.is_segmented {
-            heads::segment(&*group, position, 0u32).0
-        } else {
-            0u32.runtime()
-        };
-        let segment = select(share.is_real(i), start, share.valid);
-        tagged.set(i, key.followed_by(Words::one((segment << POSITION_BITS) | position)));
-    }
-    // The heads are read before the network uses the tile.
-    sync_cube();
-    let members = group.members();
-    group.wave.bitonic_sort(&members, &mut tagged, u32::MAX.runtime(), config.network());
-    #[unroll]
-    for i in 0..config.items() {
-        sources.set_word(i, tagged.get(i).last_word() % (1u32 << POSITION_BITS));
-    }
-    let striped = group.wave.exchange(&members, &*sources, false);
-    sources.copy_from(&striped, 0usize);
 }
 
 #[cube]

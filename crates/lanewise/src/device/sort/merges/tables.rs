@@ -34,22 +34,39 @@ pub(super) struct Chunk {
     pub position: u32,
 }
 
-/// A tile of the merge of two sorted runs.
+/// A tile of the merge of some sorted runs, which lie end to end. In the list it is followed by
+/// two words for each run: its keys before the tile, and those before the tile's end.
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
 #[repr(C)]
 pub(super) struct Job {
-    /// The index of the left run's first key, which is also that of the merged run's.
-    pub left: u32,
-    pub left_len: u32,
-    pub right: u32,
+    /// The index of the first run's first key, which is also that of the merged run's.
+    pub first: u32,
+    /// The keys of all runs.
+    pub len: u32,
+    /// The keys of each run but the last, while there are any.
+    pub run_len: u32,
     /// The tile's place in the merged run.
     pub start: u32,
     pub end: u32,
-    /// The keys of the left run that come before each of those.
-    pub left_start: u32,
-    pub left_end: u32,
     /// The word that is set once any two cuts of the segment contradict each other.
     pub disorder: u32,
+}
+
+pub(super) fn job_words(ways: u32) -> u32 {
+    word_count::<Job>() as u32 + 2 * ways
+}
+
+#[cube]
+impl Job {
+    /// The position of a run's first key among those of all runs, and its length.
+    pub fn run(&self, #[comptime] way: u32, #[comptime] ways: u32) -> (u32, u32) {
+        let mut rest = self.len;
+        #[unroll]
+        for _ in 0..way {
+            rest -= min(rest, self.run_len);
+        }
+        (self.len - rest, if comptime!(way + 1 == ways) { rest } else { min(rest, self.run_len) })
+    }
 }
 
 /// Where each list starts.
@@ -61,13 +78,13 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Room for a mask, and for this many pieces and chunks.
-    pub fn new(mask_words: u32, pieces: u64, chunks: u64) -> Self {
+    pub fn new(mask_words: u32, pieces: u64, chunks: u64, ways: u32) -> Self {
         let piece_words = pieces * word_count::<Piece>() as u64;
         let sizes = [
             piece_words,
             piece_words,
             chunks * word_count::<Chunk>() as u64,
-            chunks * word_count::<Job>() as u64,
+            chunks * u64::from(job_words(ways)),
             chunks,
         ];
         let mut words = u64::from(MASK + mask_words);
@@ -120,8 +137,9 @@ impl Tables {
     }
 }
 
-/// The merges that make one run of `len` keys, of which there is at least one, from pieces.
+/// The passes that make one run of `len` keys, of which there is at least one, from pieces. Each
+/// merges `2^way_bits` runs.
 #[cube]
-pub(super) fn passes_for(len: u32, piece_len: u32) -> u32 {
-    32 - ((len - 1) / piece_len).leading_zeros()
+pub(super) fn passes_for(len: u32, piece_len: u32, way_bits: u32) -> u32 {
+    (31 + way_bits - ((len - 1) / piece_len).leading_zeros()) / way_bits
 }

@@ -7,29 +7,50 @@ use crate::plan::Capabilities;
 use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 
-const MOST_ITEMS: u32 = 16;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Work {
+    Segments,
+    Whole,
+    Merge,
+}
 
-/// A piece, for keys and values of up to two words together. None of these is measured.
-const SHAPES: &Table = &[
-    (Class::Warps, 1 << 20, Shape::new(256, 16, 3, 8192)),
-    (Class::Warps, 0, Shape::new(256, 8, 3, 1024)),
-    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 8192)),
+pub(super) fn ways() -> u32 {
+    std::env::var("WAYS").map_or(4, |ways| ways.parse().unwrap())
+}
+
+/// A piece, for keys and values of up to two words together.
+const SEGMENTS: &Table = &[
+    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 528).prefetching(1)),
+    (Class::Warps, 0, Shape::new(256, 16, 3, 528)),
+    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 4, 1, 2048)),
 ];
 
+/// For one word alone.
+const WHOLE: &Table = &[
+    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 65536)),
+    (Class::Warps, 0, Shape::new(256, 16, 3, 1024)),
+    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 8192)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
 pub(super) fn shape(
     settings: &Settings,
+    work: Work,
     capabilities: &Capabilities,
     shared_words: impl Fn(Shape) -> u32,
 ) -> Result<Shape> {
-    let shape = settings.shape.unwrap_or_else(|| tuned(settings, capabilities, shared_words));
     let least_items = if settings.key.order.is_some() { 1 } else { 2 };
+    // The table of a piece's heads has a word for each thread.
+    let most_items = if work == Work::Segments { 16 } else { 32 };
+    let shape = settings.shape.unwrap_or_else(|| tuned(settings, work, capabilities, shared_words));
     if !shape.threads.saturating_mul(shape.items).is_power_of_two()
-        || !(least_items..=MOST_ITEMS).contains(&shape.items)
+        || !(least_items..=most_items).contains(&shape.items)
     {
         return Err(Error::Invalid(format!(
-            "{shape:?} cannot work: threads and items are powers of two, with {least_items} to {MOST_ITEMS} items"
+            "{shape:?} cannot work: threads and items are powers of two, with {least_items} to {most_items} items"
         )));
     }
     shape.checked(capabilities, MAX_WIDTH, 1)
@@ -37,13 +58,14 @@ pub(super) fn shape(
 
 fn tuned(
     settings: &Settings,
+    work: Work,
     capabilities: &Capabilities,
     shared_words: impl Fn(Shape) -> u32,
 ) -> Shape {
-    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32);
+    let mut shape = look_up(if work == Work::Segments { SEGMENTS } else { WHOLE }, capabilities, settings.capacity as u32);
     shape.threads = shape.threads.min(1 << capabilities.group_threads.ilog2()).max(MAX_WIDTH);
     let words = (settings.key.item_words + settings.value_words) as u32;
-    shape.items = shape.items.min(2 * MOST_ITEMS / words.next_power_of_two()).max(1);
+    shape.items = shape.items.min(32 / words.next_power_of_two()).max(1);
     let is_too_large = |shape: Shape| {
         4 * (shared_words(shape) + shape.collective_words(capabilities.waves, 4))
             > capabilities.shared_bytes
