@@ -12,7 +12,6 @@ use crate::plan::{Argument, Capabilities, Extent, Kernel, Operation, Plan, Slot,
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
-/// It is not measured.
 const SHAPE: Shape = Shape::new(256, 4, 1, 65535);
 
 /// Writes the item at each of a list of indices, which is how the result of an argsort is applied.

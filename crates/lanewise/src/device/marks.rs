@@ -41,7 +41,11 @@ impl Marks {
         let mut marks = Marks::none(share);
         #[unroll]
         for i in 0..keys.len() {
-            let previous = if comptime!(i % share.run == 0) { before.get(comptime!(i / share.run)) } else { keys.get(i - 1) };
+            let previous = if comptime!(i % share.run == 0) {
+                before.get(comptime!(i / share.run))
+            } else {
+                keys.get(i - 1)
+            };
             marks.set(i, !Words::equal(previous, keys.get(i)));
         }
         marks.add(0u32, u32::cast_from(share.index(0u32) == 0));

@@ -18,7 +18,7 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 
 /// An odd number of items avoids bank conflicts.
-const SHAPE: Shape = Shape::new(256, 11, 6, 792);
+const SHAPE: Shape = Shape::new(256, 15, 8, 1056);
 /// Where empty runs make more than this for each place, searching is faster than marking.
 const MOST_RUNS_A_PLACE: u32 = 4;
 /// The runs that a thread reads side by side.
@@ -77,14 +77,19 @@ impl<T> Operation for Repeat<T> {
         let ends = plan.reserve(plan.capacity.into())?;
         plan.run(&Scan::new(self.runs, SaturatingSum), &[lengths, ends], InnerCount::OfCall, &[])?;
         // Wider items need more registers.
-        let shape = Shape { resident: if words == 1 { SHAPE.resident } else { 1 }, ..SHAPE.fitted(capabilities, 1, |_| 0) };
-        let kernel = Kernel::new("repeat", shape.bounds(), capabilities, words, |p, &words| {
-            let (items, ends, output) = (p.view(words), p.view(1), p.view(words));
-            let mut buffers =
-                BuffersExpand { items, ends, output, tally: p.view(word_count::<Tally>()) };
-            let runs = CallCount::declare(p);
-            repeat::expand(p.scope(), &mut p.group(), &mut buffers, &runs);
+        let shape = Shape { resident: if words == 1 { SHAPE.resident } else { 1 }, ..SHAPE };
+        let shape = shape.fitted(capabilities, 2, |shape| {
+            shape.tile() + shape.threads + shape.collective_words(capabilities.waves, 1)
         });
+        let config = (words, shape.items);
+        let kernel =
+            Kernel::new("repeat", shape.bounds(), capabilities, config, |p, &(words, rows)| {
+                let (items, ends, output) = (p.view(words), p.view(1), p.view(words));
+                let mut buffers =
+                    BuffersExpand { items, ends, output, tally: p.view(word_count::<Tally>()) };
+                let runs = CallCount::declare(p);
+                repeat::expand(p.scope(), &mut p.group(), &mut buffers, &runs, rows);
+            });
         let slots = vec![items, ends, output, tally, Slot::Count];
         plan.launches.push(Step::new(
             kernel,
@@ -109,7 +114,7 @@ fn run_of(ends: &View, place: u32, first: u32, last: u32) -> u32 {
 /// Puts each place's run in the tile. What earlier tiles left there is no later than run `first`.
 #[cube]
 fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u32) {
-    let (thread, threads) = (group.index(), comptime!(group.threads));
+    let (thread, threads, rows) = (group.index(), comptime!(group.threads), comptime!(share.rows));
     if last - first > comptime!(MOST_RUNS_A_PLACE * share.tile_items) {
         for position in range_stepped(thread, share.valid, group.size()) {
             group.wave.tile.set(position, run_of(ends, share.first + position, first, last));
@@ -133,36 +138,36 @@ fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u3
     }
     // The marks are all there before they are spread.
     sync_cube();
-    let mut runs = Registers::new(SHAPE.items, 1usize);
+    let mut runs = Registers::new(rows, 1usize);
     let mut latest = current(first);
     #[unroll]
-    for i in 0..SHAPE.items {
-        latest = max(latest, group.wave.tile.get_past(thread * SHAPE.items, i));
+    for i in 0..rows {
+        latest = max(latest, group.wave.tile.get_past(thread * rows, i));
         runs.set_word(i, latest);
     }
     let before = group.exclusive_scan::<u32, Max>(latest).value;
     #[unroll]
-    for i in 0..SHAPE.items {
-        group.wave.tile.store(thread * SHAPE.items, i, Words::one(max(before, runs.word(i))));
+    for i in 0..rows {
+        group.wave.tile.store(thread * rows, i, Words::one(max(before, runs.word(i))));
     }
     // Every place has its run before those are read.
     sync_cube();
 }
 
 #[cube]
-fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount) {
+fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount, #[comptime] rows: u32) {
     let runs = runs.get();
     let needed = select(runs > 0, buffers.ends.get_checked(runs - 1).word(0usize), 0u32);
     if CUBE_POS_X == 0 && group.is_first() {
         buffers.tally.set(0u32, tally(needed, buffers.output.len));
     }
     let count = group.agreed(min(needed, buffers.output.len));
-    let tile_items = comptime!(group.threads * SHAPE.items);
+    let tile_items = comptime!(group.threads * rows);
     let tiles = divide_up(count, tile_items);
     let stretch = min(divide_up(tiles, CUBE_COUNT_X), group.size() - 1);
     // The tile holds each place's run, and then the first run of each tile of a stretch.
     group.wave.tile.reserve(comptime!((tile_items + group.threads) as usize));
-    staging::stage_in_order(group, &Registers::new(SHAPE.items, 1usize));
+    staging::stage_in_order(group, &Registers::new(rows, 1usize));
     for first in range_stepped(CUBE_POS_X * stretch, tiles, CUBE_COUNT_X * stretch) {
         // A search through all runs is slow, so those for a stretch of tiles are made side by side.
         let thread = group.index();
@@ -173,13 +178,13 @@ fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount) {
         // Each tile's first run is there before it is read.
         sync_cube();
         for tile in 0..min(stretch, tiles - first) {
-            let share = Share::striped(&*group, first + tile, count, SHAPE.items, 1u32);
+            let share = Share::striped(&*group, first + tile, count, rows, 1u32);
             let first_run = group.wave.tile.get_past(tile, tile_items);
             let last_run = group.wave.tile.get_past(tile + 1, tile_items);
             find_runs(group, &buffers.ends, &share, first_run, last_run);
-            let mut items = Registers::new(SHAPE.items, comptime!(buffers.items.item_words));
+            let mut items = Registers::new(rows, comptime!(buffers.items.item_words));
             #[unroll]
-            for i in 0..SHAPE.items {
+            for i in 0..rows {
                 items.set(i, buffers.items.get(group.wave.tile.get(share.position(i))));
             }
             share.store(&mut buffers.output, &items);

@@ -3,18 +3,30 @@
 use super::Gpu;
 use crate::backend::Commands;
 use crate::backend::wgpu::{catching, filled, lost, watching};
+use crate::context::lock;
 use crate::{Context, Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use web_time::Instant;
 use wgpu::{BufferUsages, Features};
 
 const STAMP_BYTES: u64 = 16;
+/// Transfers go through this much staging memory at a time, since getting more is slower than they are.
+const CHUNK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct WgpuQueue {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    /// Those that no submission is using. Making one takes longer than a small job does.
+    timers: Arc<Mutex<Vec<Timer>>>,
+}
+
+#[derive(Debug)]
+struct Timer {
+    queries: wgpu::QuerySet,
+    resolved: wgpu::Buffer,
 }
 
 pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
@@ -44,25 +56,38 @@ pub(super) async fn open(adapter: &wgpu::Adapter) -> Result<Gpu> {
 
 impl WgpuQueue {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self { device: device.clone(), queue: queue.clone() }
+        Self { device: device.clone(), queue: queue.clone(), timers: Arc::default() }
     }
 
+    /// The queue keeps later work behind the last chunk, so only the others are waited for.
     pub fn write(&self, buffer: &wgpu::Buffer, bytes: &[u8]) -> Result<()> {
         let write = || {
-            // wgpu moves whole words.
-            let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
-            self.queue.write_buffer(buffer, 0, words);
-            if !rest.is_empty() {
-                self.queue.write_buffer(buffer, words.len() as u64, &[rest, &[0; 3]].concat()[..4]);
+            let mut sent = None;
+            for (chunk, start) in bytes.chunks(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES)) {
+                // wgpu moves whole words.
+                let (words, rest) = chunk.split_at(chunk.len() / 4 * 4);
+                self.queue.write_buffer(buffer, start, words);
+                if !rest.is_empty() {
+                    self.queue.write_buffer(
+                        buffer,
+                        start + words.len() as u64,
+                        &[rest, &[0; 3]].concat()[..4],
+                    );
+                }
+                sent.replace(self.queue.submit(None))
+                    .map_or(Ok(()), |earlier| self.wait(earlier))?;
             }
-            self.run(None)
+            Ok(())
         };
         catching(&self.device, write).map_err(|error| self.failure(error))?
     }
 
     pub async fn read(&self, buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
-        let start = || self.start_reading(self.encoder(), buffer, bytes.len());
-        self.watching(start).await?.finish(bytes).await
+        for (chunk, first) in bytes.chunks_mut(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES)) {
+            let start = || self.start_reading(self.encoder(), buffer, first, chunk.len());
+            self.watching(start).await?.finish(chunk).await?;
+        }
+        Ok(())
     }
 
     pub async fn submit(
@@ -72,26 +97,32 @@ impl WgpuQueue {
         if !self.device.features().contains(Features::TIMESTAMP_QUERY) {
             return self.submit_by_clock(record).await;
         }
+        let mut timer = lock(&self.timers).pop();
         let start = || {
+            let Timer { queries, resolved } = timer.get_or_insert_with(|| self.timer());
             let mut encoder = self.encoder();
-            let queries = self.device.create_query_set(&wgpu::QuerySetDescriptor {
-                label: None,
-                ty: wgpu::QueryType::Timestamp,
-                count: 2,
-            });
-            stamp(&mut encoder, &queries, 0);
+            stamp(&mut encoder, queries, 0);
             record(&mut Commands::Wgpu(&mut encoder))?;
-            stamp(&mut encoder, &queries, 1);
-            let resolved =
-                self.buffer(STAMP_BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
-            encoder.resolve_query_set(&queries, 0..2, &resolved, 0);
-            self.start_reading(encoder, &resolved, STAMP_BYTES as usize)
+            stamp(&mut encoder, queries, 1);
+            encoder.resolve_query_set(queries, 0..2, resolved, 0);
+            self.start_reading(encoder, resolved, 0, STAMP_BYTES as usize)
         };
         let mut ticks = [0u64; 2];
         self.watching(start).await?.finish(bytemuck::bytes_of_mut(&mut ticks)).await?;
+        lock(&self.timers).extend(timer);
         let nanoseconds =
             ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.queue.get_timestamp_period());
         Ok(Duration::from_nanos(nanoseconds as u64))
+    }
+
+    fn timer(&self) -> Timer {
+        let descriptor =
+            wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+        let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
+        Timer {
+            queries: self.device.create_query_set(&descriptor),
+            resolved: self.buffer(STAMP_BYTES, usage),
+        }
     }
 
     async fn submit_by_clock(
@@ -104,7 +135,7 @@ impl WgpuQueue {
             record(&mut Commands::Wgpu(&mut encoder))?;
             encoder.on_submitted_work_done(move || _ = sender.try_send(Instant::now()));
             let (commands, start) = (encoder.finish(), Instant::now());
-            self.run(Some(commands)).map(|()| start)
+            self.wait(self.queue.submit([commands])).map(|()| start)
         };
         let start = self.watching(start).await?;
         Ok(done.recv().await.map_err(Error::device)? - start)
@@ -114,23 +145,24 @@ impl WgpuQueue {
         &self,
         mut encoder: wgpu::CommandEncoder,
         from: &wgpu::Buffer,
+        first: u64,
         bytes: usize,
     ) -> Result<Reading> {
         let size = bytes.next_multiple_of(4) as u64;
         let staging = self.buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        encoder.copy_buffer_to_buffer(from, 0, &staging, 0, size);
+        encoder.copy_buffer_to_buffer(from, first, &staging, 0, size);
         let (sender, mapped) = async_channel::bounded(1);
         // Nobody listens if the wait has already failed.
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |outcome| {
             _ = sender.try_send(outcome)
         });
-        self.run(Some(encoder.finish()))?;
+        self.wait(self.queue.submit([encoder.finish()]))?;
         Ok(Reading { staging, mapped })
     }
 
-    /// Waits for the commands, except in a browser, which runs the callbacks by itself.
-    fn run(&self, commands: Option<wgpu::CommandBuffer>) -> Result<()> {
-        let submission_index = Some(self.queue.submit(commands));
+    /// Waits, except in a browser, which runs the callbacks by itself.
+    fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        let submission_index = Some(submission);
         let wait = || self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
         // wgpu panics if the driver loses the device meanwhile.
         catch_unwind(AssertUnwindSafe(wait)).map_err(|_| lost())?.map(drop).map_err(|_| lost())

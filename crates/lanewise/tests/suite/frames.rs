@@ -164,3 +164,9 @@ fn on_cuda_objects(default: &Arc<CudaStream>) {
     sort.record(&stream, raw(4), 3).unwrap();
     assert_eq!(stream.clone_dtoh(&words).unwrap(), [9, 1, 2, 3, 0]);
 }
+
+#[test]
+fn long_transfers_keep_every_byte() {
+    let bytes = random::<u8>(1, (33 << 20) + 3);
+    assert!(GPU.download(&GPU.upload(&bytes).unwrap()).unwrap() == bytes);
+}

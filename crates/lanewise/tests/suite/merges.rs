@@ -26,7 +26,10 @@ fn sorts_by_a_comparator(gpu: &Gpu) {
 fn sorts_by_a_comparator_in_the_largest_pieces() {
     for len in [8191, 140_001] {
         let mut items = random::<u32>(len, len);
-        let expected = gather(&items, &reference::argsort(&Vec::from_iter(items.iter().map(|item| item >> 24)), false));
+        let expected = gather(
+            &items,
+            &reference::argsort(&Vec::from_iter(items.iter().map(|item| item >> 24)), false),
+        );
         GPU.sort_with(&mut items, Sort::by(LARGE, ByTopByte)).unwrap();
         assert_same(&items, &expected);
     }
@@ -90,7 +93,8 @@ fn merges_stably(gpu: &Gpu) {
         Sort::<i64>::new(CAPACITY).descending().values::<u32>().shape(TINY).merge(),
     );
     for (round, (left_len, right_len)) in LENS.into_iter().enumerate() {
-        let keys = [sorted_keys(left_len, round, 55), sorted_keys(right_len, round + 9, 55)].concat();
+        let keys =
+            [sorted_keys(left_len, round, 55), sorted_keys(right_len, round + 9, 55)].concat();
         let values = indices(keys.len());
         let [left, right] =
             [(0..left_len, round), (left_len..keys.len(), round / 2)].map(|(range, round)| {
@@ -128,12 +132,15 @@ fn finds_bounds(gpu: &Gpu) {
     let sort = Sort::<i64>::new(CAPACITY).descending();
     let lower = prepare_in_junk(gpu, sort.clone().lower_bounds(CAPACITY));
     let upper = prepare_in_junk(gpu, sort.upper_bounds(CAPACITY / 2));
-    for (round, (len, count)) in
-        LENS.into_iter().chain([(1023, 999), (1024, 999), (1025, 999), (1 << 18, 9000), (CAPACITY - 1, 9999)]).enumerate()
+    for (round, (len, count)) in LENS
+        .into_iter()
+        .chain([(1023, 999), (1024, 999), (1025, 999), (1 << 18, 9000), (CAPACITY - 1, 9999)])
+        .enumerate()
     {
         let shift = if len < 1 << 18 { 55 } else { 44 };
         let keys = sorted_keys(len, round, shift);
-        let queries = Vec::from_iter(random::<i64>(round, count).iter().map(|key| key >> (shift - 2) << 27));
+        let queries =
+            Vec::from_iter(random::<i64>(round, count).iter().map(|key| key >> (shift - 2) << 27));
         let (of_keys, of_queries) =
             (Trial::new(gpu, CAPACITY, len, round / 2), Trial::new(gpu, CAPACITY, count, round));
         let (sorted, input) = (of_keys.holding(&keys), of_queries.holding(&queries));

@@ -182,7 +182,8 @@ impl WgpuBackend {
     }
 
     pub(super) fn upload(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
-        catching(&self.device, || filled(&self.device, "lanewise table", contents)).map_err(Error::device)?
+        catching(&self.device, || filled(&self.device, "lanewise table", contents))
+            .map_err(Error::device)?
     }
 
     pub(super) fn record(
@@ -290,20 +291,20 @@ impl WgpuBackend {
     }
 }
 
-    /// wgpu's own helper for this panics when the device is lost or out of memory.
-    pub(crate) fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
-        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size: contents.len() as u64,
-            usage: BufferUsages::STORAGE,
-            mapped_at_creation: !contents.is_empty(),
-        });
-        if !contents.is_empty() {
-            buffer.get_mapped_range_mut(..).map_err(|_| lost())?.copy_from_slice(contents);
-            buffer.unmap();
-        }
-        Ok(buffer)
+/// wgpu's own helper for this panics when the device is lost or out of memory.
+pub(crate) fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
+    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some(label),
+        size: contents.len() as u64,
+        usage: BufferUsages::STORAGE,
+        mapped_at_creation: !contents.is_empty(),
+    });
+    if !contents.is_empty() {
+        buffer.get_mapped_range_mut(..).map_err(|_| lost())?.copy_from_slice(contents);
+        buffer.unmap();
     }
+    Ok(buffer)
+}
 
 pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
     let descriptor = wgpu::BufferDescriptor {

@@ -20,6 +20,8 @@ use crate::wave::MAX_WIDTH;
 /// A node of the tree combines `2^FAN_BITS` of the level below.
 const FAN_BITS: u32 = 3;
 const LEVELS: u32 = 4;
+/// Tiles start on a multiple of this, and so on a cache line.
+const LINE_ITEMS: u32 = 32;
 const NO_SEGMENT: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
@@ -149,7 +151,8 @@ fn fold_share(
     let whole_shares = all_steps / share_steps;
     let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
     let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);
-    let ended = ending_before(group, cuts, first_of_all, Words::from_sequence(seq![first_step, last_step]));
+    let ended =
+        ending_before(group, cuts, first_of_all, Words::from_sequence(seq![first_step, last_step]));
     let (first_segment, last_segment) = (group.agreed(ended.word(0u32)), ended.word(1u32));
     let first_item = group.agreed(item_after(cuts, first_of_all, first_step, first_segment));
     let last_item = item_after(cuts, first_of_all, last_step, last_segment);
@@ -160,14 +163,14 @@ fn fold_share(
     let end_item = group.agreed(first_item + min(last_item - min(last_item, first_item), most));
 
     let mut segment = first_segment;
-    let mut tile_first = first_item / 4 * 4;
+    let mut tile_first = first_item / LINE_ITEMS * LINE_ITEMS;
     let mut carry_node = comptime!(first_node(config.shape, LEVELS)).runtime();
     let mut carried = 0u32;
     loop {
         let tile_len = min(end_item - tile_first, tile_items);
         let (own_first, tile_end) = (max(tile_first, first_item), tile_first + tile_len);
         if own_first < tile_end {
-            build_tree(group, input, tile_first, tile_len, end_item, config);
+            build_tree(group, input, tile_first, tile_len, config);
         }
         let next_node = comptime!(2 * first_node(config.shape, LEVELS) + 1) - carry_node;
         loop {
@@ -224,12 +227,11 @@ fn set_node(group: &mut Group, node: u32, value: Words) {
 }
 
 #[cube]
-fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, end: u32, #[comptime] config: Config) {
+fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, #[comptime] config: Config) {
     let op = config.op;
     group.wave.tile.reserve(comptime!(tree_words(config.shape, op.words) as usize));
     let share = Share::striped(&*group, 0u32, len, config.shape.items, config.run()).within(first);
     let operands = share.load_operands(input, config.map, op);
-    share.prefetch(&*group, input, end, config.shape.prefetch);
     #[unroll]
     for i in 0..config.shape.items {
         set_node(group, share.position(i), operands.get(i));

@@ -20,10 +20,10 @@ pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op
     fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op.words)
 }
 
-/// For segments of one-word items. None of these is measured.
+/// For segments of one-word items. They are measured as those above are.
 const SEGMENTED: &Table = &[
-    (Class::Warps, 0, Shape::new(128, 32, 8, 1056).prefetching(1)),
-    (Class::Roomy, 0, Shape::new(256, 32, 1, 528)),
+    (Class::Warps, 0, Shape::new(128, 32, 8, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 1056)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
 ];
 

@@ -14,10 +14,20 @@ const SHAPES: &Table = &[
     (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
+/// The same with one-word keys.
+const BY_KEY: &Table = &[
+    (Class::Warps, 1 << 21, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
+    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
 pub(super) fn shape(capabilities: &Capabilities, settings: &Settings) -> Shape {
     let words @ [input_words, output_words, key_words] = settings.item_words();
-    let held = input_words.max(output_words) + key_words;
-    let mut shape = look_up(SHAPES, capabilities, settings.capacity as u32).for_items_of(held);
+    let held = input_words.max(output_words).max(key_words);
+    let table = if key_words > 0 { BY_KEY } else { SHAPES };
+    let mut shape = look_up(table, capabilities, settings.capacity as u32).for_items_of(held);
     if settings.heads == Heads::OfSegments {
         // The counts of heads take registers too.
         shape.resident = shape.resident.min(3);

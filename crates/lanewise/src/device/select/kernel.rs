@@ -188,13 +188,23 @@ fn load_items(
 }
 
 #[cube]
-fn load_operands(group: &Group, share: &Share, values: &View, count: u32, #[comptime] config: Config) -> Registers {
+fn load_operands(
+    group: &Group,
+    share: &Share,
+    values: &View,
+    count: u32,
+    #[comptime] config: Config,
+) -> Registers {
     let totals = config.form.totals;
     if comptime!(totals.is_none()) {
         Registers::new(0u32, 1usize)
     } else if comptime!(totals.unwrap().map.is_some()) {
         share.prefetch(group, values, count, config.prefetch);
-        share.load_operands(values, comptime!(totals.unwrap().map.unwrap()), comptime!(totals.unwrap().op))
+        share.load_operands(
+            values,
+            comptime!(totals.unwrap().map.unwrap()),
+            comptime!(totals.unwrap().op),
+        )
     } else {
         let mut ones = Registers::new(comptime!(share.rows * RUN), 1usize);
         #[unroll]

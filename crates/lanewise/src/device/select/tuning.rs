@@ -14,11 +14,32 @@ const SHAPES: &Table = &[
     (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
+/// The same with the runs' lengths, which have no buffer to be read from.
+const WITH_LENGTHS: &Table = &[
+    (Class::Warps, 1 << 23, Shape::new(384, 32, 2, 264).prefetching(64)),
+    (Class::Warps, 1 << 21, Shape::new(256, 32, 3, 396)),
+    (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
+    (Class::Roomy, 1 << 22, Shape::new(512, 16, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
+/// The same with the totals of one-word values.
+const WITH_TOTALS: &Table = &[
+    (Class::Warps, 1 << 21, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
+    (Class::Roomy, 1 << 22, Shape::new(512, 16, 1, 1056)),
+    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
+    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+];
+
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, form: Form) -> Shape {
     let total_words = form.totals.map_or(0, |totals| totals.op.words);
     let packed_words = total_words.max(if form.packs_items() { form.item_words } else { 1 });
-    let held = form.item_words.max(form.input_words()) + total_words;
-    let shape = look_up(SHAPES, capabilities, capacity).for_items_of(held);
+    let table =
+        form.totals.map_or(SHAPES, |totals| totals.map.map_or(WITH_LENGTHS, |_| WITH_TOTALS));
+    let held = form.item_words.max(form.input_words()).max(total_words);
+    let shape = look_up(table, capabilities, capacity).for_items_of(held);
     shape.fitted(capabilities, RUN, |shape| {
         shape.tile() * packed_words as u32
             + shape.collective_words(capabilities.waves, total_words + 1)

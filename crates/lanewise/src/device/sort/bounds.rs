@@ -10,6 +10,7 @@ use crate::Result;
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::{CallCount, divide_up};
+use crate::device::shape::{Class, Table, look_up};
 use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::{Registers, View};
@@ -18,9 +19,15 @@ use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan,
 use crate::wave::MAX_WIDTH;
 use std::marker::PhantomData;
 
-/// A thread's searches run side by side, to hide the time that each step takes.
-const SHAPE: Shape = Shape::new(256, 2, 6, 792);
-const PIVOT_WORDS: usize = 2048;
+/// A thread's searches run side by side. The first two classes are measured on an H100.
+const SHAPES: &Table = &[
+    (Class::Warps, 1 << 21, Shape::new(1024, 2, 2, 264)),
+    (Class::Warps, 0, Shape::new(256, 2, 6, 792)),
+    (Class::Roomy, 1 << 21, Shape::new(512, 1, 1, 528)),
+    (Class::Roomy, 0, Shape::new(256, 1, 1, 1056)),
+    (Class::Portable, 0, Shape::new(256, 2, 1, 1024)),
+];
+const PIVOT_WORDS_A_THREAD: u32 = 16;
 /// Each level of the index has one in `2^FAN_BITS` keys of the level below.
 const FAN_BITS: u32 = 3;
 const LEVELS: u32 = 32 / FAN_BITS;
@@ -45,6 +52,7 @@ pub struct Bounds<K> {
 #[derive(Clone, Copy, Debug)]
 struct Config {
     key: KeyLayout,
+    pivot_bits: u32,
     items: u32,
     is_upper: bool,
 }
@@ -76,23 +84,41 @@ impl<K> Operation for Bounds<K> {
         let (len, capacity) = (CallCount::second(&mut plan)?, self.settings.capacity as u32);
 
         let mut index = Slot::Empty;
-        if capabilities.tuning_for(capacity.min(plan.capacity)) >= LEAST_INDEXED && key.item_bytes() >= 4 {
+        if capabilities.tuning_for(capacity.min(plan.capacity)) >= LEAST_INDEXED
+            && key.item_bytes() >= 4
+        {
             let entries = level_start(capacity, 1) + (capacity >> FAN_BITS);
             index = plan.reserve(u64::from(entries) * key.item_words as u64)?;
             let words = key.item_words;
-            let kernel = Kernel::new("index keys", (MAX_WIDTH, 1), capabilities, words, |p, &words| {
-                let (sorted, mut index) = (p.view(words), p.view(words));
-                let (len, count) = (CallCount::declare_second(p), CallCount::declare(p));
-                build_index::expand(p.scope(), &sorted, &mut index, &len, &count);
-            });
+            let kernel =
+                Kernel::new("index keys", (MAX_WIDTH, 1), capabilities, words, |p, &words| {
+                    let (sorted, mut index) = (p.view(words), p.view(words));
+                    let (len, count) = (CallCount::declare_second(p), CallCount::declare(p));
+                    build_index::expand(p.scope(), &sorted, &mut index, &len, &count);
+                });
             let grid = Grid::fixed((entries / MAX_WIDTH).min(8192), capabilities);
-            plan.launches.push(Step::new(kernel, vec![sorted, index, len, Slot::Count], Vec::new(), grid));
+            plan.launches.push(Step::new(
+                kernel,
+                vec![sorted, index, len, Slot::Count],
+                Vec::new(),
+                grid,
+            ));
         }
 
         let slots = vec![sorted, queries, index, positions, len, Slot::Count];
-        let shape = self.settings.shape.unwrap_or(SHAPE.fitted(capabilities, 1, |_| 0));
+        let shape = self
+            .settings
+            .shape
+            .unwrap_or(look_up(SHAPES, capabilities, plan.capacity).fitted(capabilities, 1, |_| 0));
         let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
-        let config = Config { key, items: shape.items, is_upper: self.is_upper };
+        let pivot_words =
+            (PIVOT_WORDS_A_THREAD * shape.threads).min(capabilities.shared_bytes / 4 - 64);
+        let config = Config {
+            key,
+            pivot_bits: (pivot_words / key.item_words as u32).ilog2(),
+            items: shape.items,
+            is_upper: self.is_upper,
+        };
         let kernel = Kernel::new("bounds", shape.bounds(), capabilities, config, |p, &config| {
             let [sorted, queries] =
                 [(); 2].map(|()| p.view_of_bytes(config.key.item_bytes(), false));
@@ -122,7 +148,9 @@ fn is_indexed(index: &View, len: u32, queries: u32) -> bool {
 fn build_index(sorted: &View, index: &mut View, len: &CallCount, count: &CallCount) {
     let len = len.get();
     let entries = select(is_indexed(&*index, len, count.get()), len >> FAN_BITS, 0u32);
-    for entry in range_stepped(CUBE_POS_X * MAX_WIDTH + UNIT_POS_X, entries, CUBE_COUNT_X * MAX_WIDTH) {
+    for entry in
+        range_stepped(CUBE_POS_X * MAX_WIDTH + UNIT_POS_X, entries, CUBE_COUNT_X * MAX_WIDTH)
+    {
         let passed = (entry + 1) << FAN_BITS;
         let key = sorted.get(passed - 1);
         for level in 1..passed.trailing_zeros() / FAN_BITS + 1 {
@@ -140,15 +168,16 @@ fn search(
     radix: &Radix,
     #[comptime] config: Config,
 ) {
-    let (len, count) = (len.get(), count.get());
-    let words = config.key.item_words;
-    let pivot_bits = comptime!((PIVOT_WORDS / words).ilog2());
+    let (all, count) = (len.get(), count.get());
+    // The last key is looked at apart, which spares a power of two keys a step.
+    let (len, last) = (all - min(all, 1u32), buffers.sorted.get_checked(all - 1));
+    let (words, pivot_bits) = (config.key.item_words, config.pivot_bits);
     let bits = 32 - len.leading_zeros();
     let far_bits = bits - min(bits, pivot_bits);
     let leaves = 1u32 << (bits - far_bits);
 
     // The pivots form a binary tree, level after level, which spares bank conflicts.
-    group.wave.tile.reserve(PIVOT_WORDS);
+    group.wave.tile.reserve(comptime!(words << pivot_bits));
     for pivot in range_stepped(group.index() + 1, leaves, group.size()) {
         let node = (leaves + pivot) >> (pivot.trailing_zeros() + 1);
         let key = buffers.sorted.get(min(pivot << far_bits, len) - 1);
@@ -172,19 +201,39 @@ fn search(
                 found.set_word(i, 2 * found.word(i) + passes);
             }
         }
-        let near_bits = select(is_indexed(&buffers.index, len, count), min(far_bits, FAN_BITS), far_bits);
+        let near_bits =
+            select(is_indexed(&buffers.index, all, count), min(far_bits, FAN_BITS), far_bits);
         for step in 0..far_bits - near_bits {
             let bit = far_bits - 1 - step;
             let level = bit / FAN_BITS;
-            let (start, entries) = (level_start(len, level), len >> (level * FAN_BITS));
-            descend(&buffers.index, start, entries, bit % FAN_BITS, &queries, &mut found, radix, config);
+            let (start, entries) = (level_start(all, level), len >> (level * FAN_BITS));
+            descend(
+                &buffers.index,
+                start,
+                entries,
+                bit % FAN_BITS,
+                &queries,
+                &mut found,
+                radix,
+                config,
+            );
         }
         for step in 0..near_bits {
-            descend(&buffers.sorted, 0u32, len, near_bits - 1 - step, &queries, &mut found, radix, config);
+            descend(
+                &buffers.sorted,
+                0u32,
+                len,
+                near_bits - 1 - step,
+                &queries,
+                &mut found,
+                radix,
+                config,
+            );
         }
         #[unroll]
         for i in 0..config.items {
-            let position = min(found.word(i), len);
+            let position =
+                min(min(found.word(i), len) + is_before(radix, last, queries.get(i), config), all);
             found.set_word(i, position);
         }
         share.store(&mut buffers.positions, &found);

@@ -17,7 +17,7 @@ use std::marker::PhantomData;
 
 const MOST_BLOCK: u32 = 512;
 const MOST_GROUPS: u32 = 8192;
-/// Fewer keys than this are sorted whole, which takes fewer launches. It is not measured.
+/// Fewer keys than this are sorted whole, which takes fewer launches.
 const LEAST_KEYS_FOR_BLOCKS: u32 = 1 << 19;
 
 /// Finds the `k` largest or smallest keys and their indices, best first.

@@ -18,18 +18,17 @@ pub(super) fn window_len(piece_len: u32) -> u32 {
     piece_len / 8 * 7
 }
 
-/// Slots: offsets, count, tables. Constants: the tables', the length of a piece and of a
-/// window, the bits of a pass's ways.
+/// Slots: offsets, count, tables. Constants: the tables', the length of a piece and of a window.
 pub(super) fn kernel(is_segmented: bool, capabilities: &Capabilities) -> Kernel {
     Kernel::new("class segments", (THREADS, 1), capabilities, is_segmented, |p, &is_segmented| {
         let cuts = if is_segmented { Cuts::declare(p) } else { Cuts::declare_whole(p) };
-        let (tables, [piece_len, window_len, way_bits]) = (Tables::declare(p), p.constants());
-        class_windows::expand(p.scope(), &cuts, &tables, piece_len, window_len, way_bits);
+        let (tables, [piece_len, window_len]) = (Tables::declare(p), p.constants());
+        class_windows::expand(p.scope(), &cuts, &tables, piece_len, window_len);
     })
 }
 
 #[cube]
-fn class_windows(cuts: &Cuts, tables: &Tables, piece_len: u32, window_len: u32, way_bits: u32) {
+fn class_windows(cuts: &Cuts, tables: &Tables, piece_len: u32, window_len: u32) {
     let (first_of_all, end_of_all) = cuts.span();
     let windows = divide_up(end_of_all - first_of_all, window_len);
     for window in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, windows, CUBE_COUNT_X * THREADS)
@@ -44,7 +43,7 @@ fn class_windows(cuts: &Cuts, tables: &Tables, piece_len: u32, window_len: u32, 
         if earlier < first && first < start {
             let skipped = (piece_len - (first - earlier) % piece_len) % piece_len;
             if skipped < min(start, end) - first {
-                list_chunk(tables, earlier, start - earlier, first - earlier + skipped, piece_len, way_bits);
+                list_chunk(tables, earlier, start - earlier, first - earlier + skipped, piece_len);
             }
         }
 
@@ -58,7 +57,7 @@ fn class_windows(cuts: &Cuts, tables: &Tables, piece_len: u32, window_len: u32, 
                 tables.push::<Piece>(PIECES, tables.pieces, piece);
             }
             if stop < last_end {
-                list_chunk(tables, last, last_end - last, 0u32, piece_len, way_bits);
+                list_chunk(tables, last, last_end - last, 0u32, piece_len);
             }
         }
     }
@@ -71,9 +70,8 @@ fn list_chunk(
     segment_len: u32,
     position: u32,
     piece_len: u32,
-    way_bits: u32,
 ) {
-    let passes = passes_for(segment_len, piece_len, way_bits);
+    let passes = passes_for(segment_len, piece_len);
     let len = min(segment_len - position, piece_len);
     tables.push::<Piece>(
         PIECES,

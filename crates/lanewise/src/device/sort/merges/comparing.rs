@@ -22,7 +22,10 @@ pub(super) fn sort(
     let mut stretch = Registers::new(layout.items, words);
     #[unroll]
     for i in 0..layout.items {
-        stretch.set(i, stretches::key_at(&*group, first + i, layout).followed_by(Words::one(first + i)));
+        stretch.set(
+            i,
+            stretches::key_at(&*group, first + i, layout).followed_by(Words::one(first + i)),
+        );
     }
     if comptime!(heads_at.is_some()) {
         let fences = heads::bits(&*group, first + 1, comptime!(heads_at.unwrap()));

@@ -105,7 +105,8 @@ fn merge_jobs(
         for i in 0..layout.items {
             keys.set(i, stretches::key_at(&*group, share.position(i), layout));
             if layout.has_tags {
-                positions.set_word(i, group.wave.tile.get_past(share.position(i), layout.tags_at()));
+                positions
+                    .set_word(i, group.wave.tile.get_past(share.position(i), layout.tags_at()));
             }
         }
         let values = parts.load(&positions, &buffers.left.values, &buffers.right.values, config);
@@ -130,8 +131,16 @@ impl Parts {
         #[unroll]
         for way in 0..ways {
             let (run, len) = job.run(way, ways);
-            let from = select(is_ordered, cuts.word(2 * way as usize), min(job.start - min(job.start, run), len));
-            let to = select(is_ordered, cuts.word(2 * way as usize + 1), min(job.end - min(job.end, run), len));
+            let from = select(
+                is_ordered,
+                cuts.word(2 * way as usize),
+                min(job.start - min(job.start, run), len),
+            );
+            let to = select(
+                is_ordered,
+                cuts.word(2 * way as usize + 1),
+                min(job.end - min(job.end, run), len),
+            );
             if comptime!(way % 2 == 0) {
                 position = divide_up(position, items.runtime()) * items;
             }
@@ -146,7 +155,8 @@ impl Parts {
 
     /// The runs that this thread helps to merge, once there have been `level` rounds of merges.
     fn pair_of(&self, group: &Group, #[comptime] level: u32, #[comptime] config: Config) -> Pair {
-        let (first, parts_a_run) = (group.index() * config.stretches().items, comptime!(1u32 << level));
+        let (first, parts_a_run) =
+            (group.index() * config.stretches().items, comptime!(1u32 << level));
         let mut found = Words::zeros(4usize);
         #[unroll]
         for pair in 0..comptime!(config.ways >> (level + 1)) {
@@ -158,7 +168,11 @@ impl Parts {
                 self.positions.word(right),
                 self.len_of(right, parts_a_run)
             ];
-            found = Words::select(self.positions.word(left) <= first, Words::from_sequence(runs), found);
+            found = Words::select(
+                self.positions.word(left) <= first,
+                Words::from_sequence(runs),
+                found,
+            );
         }
         Pair {
             left: found.word(0usize),
@@ -181,7 +195,13 @@ impl Parts {
     }
 
     /// The items that stood at these positions of the tile before it was merged.
-    fn load(&self, positions: &Registers, left: &View, right: &View, #[comptime] config: Config) -> Registers {
+    fn load(
+        &self,
+        positions: &Registers,
+        left: &View,
+        right: &View,
+        #[comptime] config: Config,
+    ) -> Registers {
         let mut items = Registers::new(positions.len(), comptime!(left.item_words));
         #[unroll]
         for i in 0..positions.len() {

@@ -59,7 +59,7 @@ impl Settings {
         merging::Config {
             key: self.compared().0,
             value_words: self.value_words,
-            ways: if is_one_source { tuning::ways() } else { 2 },
+            ways: tables::ways(is_one_source),
             is_one_source,
             shape,
         }
@@ -100,11 +100,14 @@ pub(super) fn plan(
     })?;
 
     let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
-    let ways = tuning::ways();
     let windows = u64::from(capacity.div_ceil(window_len));
     let mask_words = if is_segmented { mask::mask_words(capacity) } else { 0 };
-    let layout =
-        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS, ways);
+    let layout = Layout::new(
+        mask_words,
+        windows * classing::MOST_PIECES,
+        windows * classing::MOST_CHUNKS,
+        tables::ways(true),
+    );
     let tables = plan.reserve(layout.words)?;
     match is_segmented {
         true => mask::mark(plan, offsets, tables, capacity),
@@ -116,7 +119,7 @@ pub(super) fn plan(
     launcher.launch(
         classing::kernel(is_segmented, capabilities),
         &[&[offsets, Slot::Count, tables]],
-        &[piece_len, window_len, ways.ilog2()],
+        &[piece_len, window_len],
         searchers(classing::THREADS),
     );
     launcher.constants.extend(radix);
@@ -132,16 +135,16 @@ pub(super) fn plan(
     }
     // A pass that finds nothing to do has its kernels ready for a larger capacity.
     let least_passes = u32::from(capabilities.tuned_capacity > piece_len);
-    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len, ways.ilog2()).max(least_passes);
+    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len).max(least_passes);
     for left in (1..=passes).rev() {
         let (from, to) =
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
         let pass = FIRST_PASS + left - 1;
         launcher.launch(
-            cutting::of_chunks(key, ways, capabilities),
+            cutting::of_chunks(key, capabilities),
             &[&[from[0], tables]],
             &[pass, piece_len, left],
-            searchers(cutting::THREADS),
+            searchers(cutting::JOBS_A_GROUP),
         );
         let kernel = merging::kernel(settings.merging(shape, true), capabilities);
         launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);
@@ -174,11 +177,11 @@ impl<K, V> Operation for Merge<K, V> {
         let output = declare(["merged keys", "merged values"], given(2), true)?;
         let right_count = CallCount::second(&mut plan)?;
 
-        let shape = tuning::shape(settings, Work::Merge, capabilities, |shape| {
+        let shape = tuning::shape(settings, Work::Whole, capabilities, |shape| {
             settings.merging(shape, false).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::new(0, 0, jobs, 2);
+        let layout = Layout::new(0, 0, jobs, tables::ways(false));
         let tables = plan.reserve(layout.words)?;
         plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities));
         let mut launcher =
@@ -187,7 +190,7 @@ impl<K, V> Operation for Merge<K, V> {
             cutting::of_buffers(key, capabilities),
             &[&[left[0], right[0], tables, Slot::Count, right_count]],
             &[FIRST_PASS, shape.tile()],
-            jobs.div_ceil(cutting::THREADS.into()),
+            jobs.div_ceil(cutting::JOBS_A_GROUP.into()),
         );
         let kernel = merging::kernel(settings.merging(shape, false), capabilities);
         launcher.launch(

@@ -4,8 +4,8 @@
 //! for comparing, whose time no keys change.
 
 use super::stretches::Stretches;
-use super::{comparing, heads};
 use super::tables::{HARD_PIECES, PIECES, Piece, Tables};
+use super::{comparing, heads};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::sort::buckets::entries::Layout;
@@ -149,7 +149,10 @@ fn sort_pieces(
                 if comptime!(!config.counts) {
                     #[unroll]
                     for i in 0..config.items() {
-                        let tag = group.wave.tile.get_past(share.position(i), config.stretches().tags_at());
+                        let tag = group
+                            .wave
+                            .tile
+                            .get_past(share.position(i), config.stretches().tags_at());
                         sources.set_word(i, min(tag, len - 1));
                     }
                 }

@@ -141,7 +141,8 @@ impl Pair {
         let mut search = Search::new(start - min(start, self.right_len), min(start, self.left_len));
         while search.goes_on() {
             let (left, right) = (self.left + search.probe, self.right + start - 1 - search.probe);
-            let (left_key, right_key) = (key_at(&*group, left, layout), key_at(&*group, right, layout));
+            let (left_key, right_key) =
+                (key_at(&*group, left, layout), key_at(&*group, right, layout));
             search.narrow(!self.overtakes(radix, left, left_key, right, right_key));
         }
         let (thread, leader) = (group.index(), self.left / layout.items);
@@ -163,7 +164,14 @@ impl Pair {
         )
     }
 
-    fn overtakes(&self, radix: &Radix, left: u32, left_key: Words, right: u32, right_key: Words) -> bool {
+    fn overtakes(
+        &self,
+        radix: &Radix,
+        left: u32,
+        left_key: Words,
+        right: u32,
+        right_key: Words,
+    ) -> bool {
         let is_less = radix.less(right_key, left_key);
         if comptime!(self.is_segmented) {
             is_less && left >= self.segment_first && right < self.segment_end

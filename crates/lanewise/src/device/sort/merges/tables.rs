@@ -14,6 +14,15 @@ pub(super) const CHUNKS: u32 = FIRST_FREE + 2;
 /// Each pass has a word from here: its number of jobs.
 pub(super) const FIRST_PASS: u32 = FIRST_FREE + 3;
 
+/// A pass of a sort merges `2^WAY_BITS` runs. Two are slower for the passes that they take, and
+/// eight for their cuts.
+pub(super) const WAY_BITS: u32 = 2;
+
+/// The runs of a merge: those of a sort lie in one buffer, and others in two.
+pub(super) fn ways(is_one_source: bool) -> u32 {
+    if is_one_source { 1 << WAY_BITS } else { 2 }
+}
+
 /// Keys that one group sorts: some whole segments, or a chunk.
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
 #[repr(C)]
@@ -137,9 +146,8 @@ impl Tables {
     }
 }
 
-/// The passes that make one run of `len` keys, of which there is at least one, from pieces. Each
-/// merges `2^way_bits` runs.
+/// The passes that make one run of `len` keys, of which there is at least one, from pieces.
 #[cube]
-pub(super) fn passes_for(len: u32, piece_len: u32, way_bits: u32) -> u32 {
-    (31 + way_bits - ((len - 1) / piece_len).leading_zeros()) / way_bits
+pub(super) fn passes_for(len: u32, piece_len: u32) -> u32 {
+    (31 + WAY_BITS - ((len - 1) / piece_len).leading_zeros()) / WAY_BITS
 }

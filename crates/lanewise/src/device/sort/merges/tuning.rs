@@ -11,17 +11,13 @@ use crate::{Error, Result};
 pub(super) enum Work {
     Segments,
     Whole,
-    Merge,
 }
 
-pub(super) fn ways() -> u32 {
-    std::env::var("WAYS").map_or(4, |ways| ways.parse().unwrap())
-}
-
-/// A piece, for keys and values of up to two words together.
+/// A piece, for keys and values of up to two words together. The first two classes are measured on
+/// an H100; the last is not tuned.
 const SEGMENTS: &Table = &[
-    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 528).prefetching(1)),
-    (Class::Warps, 0, Shape::new(256, 16, 3, 528)),
+    (Class::Warps, 1 << 24, Shape::new(256, 16, 4, 2112).prefetching(1)),
+    (Class::Warps, 0, Shape::new(256, 16, 4, 528).prefetching(1)),
     (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 4, 1, 2048)),
@@ -29,10 +25,10 @@ const SEGMENTS: &Table = &[
 
 /// For one word alone.
 const WHOLE: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 65536)),
-    (Class::Warps, 0, Shape::new(256, 16, 3, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 8192)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
+    (Class::Warps, 1 << 24, Shape::new(128, 32, 8, 1 << 20)),
+    (Class::Warps, 1 << 21, Shape::new(256, 32, 4, 4096)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 1024)),
+    (Class::Roomy, 0, Shape::new(256, 16, 1, 16384)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];
 
@@ -62,10 +58,16 @@ fn tuned(
     capabilities: &Capabilities,
     shared_words: impl Fn(Shape) -> u32,
 ) -> Shape {
-    let mut shape = look_up(if work == Work::Segments { SEGMENTS } else { WHOLE }, capabilities, settings.capacity as u32);
+    let mut shape = look_up(
+        if work == Work::Segments { SEGMENTS } else { WHOLE },
+        capabilities,
+        settings.capacity as u32,
+    );
     shape.threads = shape.threads.min(1 << capabilities.group_threads.ilog2()).max(MAX_WIDTH);
     let words = (settings.key.item_words + settings.value_words) as u32;
     shape.items = shape.items.min(32 / words.next_power_of_two()).max(1);
+    // Wide keys need registers beyond those of the stretch.
+    shape.resident = shape.resident.div_ceil(settings.key.item_words.min(2) as u32);
     let is_too_large = |shape: Shape| {
         4 * (shared_words(shape) + shape.collective_words(capabilities.waves, 4))
             > capabilities.shared_bytes
