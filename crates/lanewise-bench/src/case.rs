@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 pub const RUNS: usize = 11;
 /// Under Vulkan a card idles at a fraction of its clock, and speeds up only under steady load.
-const WGPU_WARM_UP: Duration = Duration::from_millis(400);
+const WGPU_WAKING: Duration = Duration::from_millis(400);
+const WGPU_WARM_UP: Duration = Duration::from_millis(70);
 const CUDA_WARM_UP: Duration = Duration::from_millis(10);
 
 pub struct Buffers {
@@ -44,6 +45,7 @@ pub struct Case<'a> {
     pub problem: Problem,
     pub buffers: Buffers,
     read_back: Vec<u32>,
+    is_awake: bool,
 }
 
 impl<'a> Case<'a> {
@@ -57,7 +59,7 @@ impl<'a> Case<'a> {
             offsets: upload(&problem.offsets)?,
             tally: gpu.buffer(6)?,
         };
-        Ok(Self { gpu, problem, buffers, read_back: vec![0; room] })
+        Ok(Self { gpu, problem, buffers, read_back: vec![0; room], is_awake: false })
     }
 
     pub fn input_bytes(&self) -> usize {
@@ -77,7 +79,9 @@ impl<'a> Case<'a> {
 
     /// The median time on the GPU, in milliseconds.
     pub fn time(&mut self, contender: &mut Contender) -> Result<f64> {
-        let warm_up = if self.gpu.as_cuda().is_some() { CUDA_WARM_UP } else { WGPU_WARM_UP };
+        let is_awake = std::mem::replace(&mut self.is_awake, true);
+        let on_wgpu = if is_awake { WGPU_WARM_UP } else { WGPU_WAKING };
+        let warm_up = if self.gpu.as_cuda().is_some() { CUDA_WARM_UP } else { on_wgpu };
         self.run(contender)?;
         let start = Instant::now();
         while start.elapsed() < warm_up {

@@ -147,7 +147,7 @@ pub fn time_first_sort(gpu: &Gpu, n: usize, seed: u64) -> Result<()> {
     let (whole, kernels) = (start.elapsed(), gpu.compiled_kernels());
     anyhow::ensure!(keys.is_sorted(), "the result was wrong");
     println!(
-        "{}: {n} keys in {whole:.0?}, of which {preparing:.0?} to prepare {kernels} kernels",
+        "{}: {n} keys in {whole:.2?}, of which {preparing:.2?} to prepare {kernels} kernels",
         gpu.name()
     );
     Ok(())

@@ -1,7 +1,9 @@
 //! Plans on the caller's CUDA stream and device memory.
 
 use super::translate::to_cuda;
-use super::{Code, Commands, CubinCache, Input, Output, Place, Program, Request, Span, nvrtc};
+use super::{
+    Code, Commands, CubinCache, Input, Memory, Output, Place, Program, Request, Span, nvrtc,
+};
 use crate::device::{ActiveBin, BinInfo, BinSummary, Tally};
 use crate::op::{Indexed, Item};
 use crate::plan::{Capabilities, Kernel, Plan};
@@ -12,7 +14,11 @@ use cudarc::driver::{
     CudaContext, CudaFunction, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr,
     DevicePtrMut, DeviceRepr, DeviceSlice, ValidAsZeroBits, result,
 };
-use std::{ffi::c_void, marker::PhantomData, sync::Arc};
+use std::{
+    ffi::c_void,
+    marker::PhantomData,
+    sync::{Arc, OnceLock},
+};
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
 const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
@@ -22,7 +28,12 @@ pub(crate) struct CudaBackend {
     context: Arc<CudaContext>,
     compute_capability: (i32, i32),
     cache: CubinCache,
+    tracking: Tracking,
 }
+
+/// A stream that is never used. cudarc orders the uses of memory, and its freeing, only while a
+/// stream that it made is alive, which the caller's may not be, or not for long enough.
+pub(crate) type Tracking = Arc<OnceLock<Arc<CudaStream>>>;
 
 #[derive(Debug)]
 pub(super) struct Function {
@@ -43,8 +54,12 @@ impl CudaBackend {
         let shared_bytes = context
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
             .map_err(Error::device)?;
-        let backend =
-            Self { context: context.clone(), compute_capability, cache: CubinCache::default() };
+        let backend = Self {
+            context: context.clone(),
+            compute_capability,
+            cache: CubinCache::default(),
+            tracking: Tracking::default(),
+        };
         Ok((backend, Capabilities::cuda(compute_capability, shared_bytes as u32)))
     }
 
@@ -69,20 +84,20 @@ impl CudaBackend {
         })
     }
 
-    pub(super) fn allocate(&self, bytes: u64) -> Result<CudaSlice<u8>> {
+    pub(super) fn allocate(&self, bytes: u64) -> Result<Memory> {
         let stream = self.context.default_stream();
         // SAFETY: any bytes are valid as `u8`, and nothing that Lanewise computes rests on them.
         let memory = unsafe { stream.alloc(bytes.max(4) as usize) }.map_err(Error::device)?;
         // The allocation is ordered on this stream, and may be used on any.
         stream.synchronize().map_err(Error::device)?;
-        Ok(memory)
+        Ok(Memory::Cuda { slice: memory, _tracking: self.tracking.clone() })
     }
 
-    pub(super) fn upload(&self, bytes: &[u8]) -> Result<CudaSlice<u8>> {
+    pub(super) fn upload(&self, bytes: &[u8]) -> Result<Memory> {
         let stream = self.context.default_stream();
         let memory = stream.clone_htod(bytes).map_err(Error::device)?;
         stream.synchronize().map_err(Error::device)?;
-        Ok(memory)
+        Ok(Memory::Cuda { slice: memory, _tracking: self.tracking.clone() })
     }
 
     pub(super) fn record(
@@ -97,6 +112,9 @@ impl CudaBackend {
             return Err(Error::Foreign("stream"));
         }
         self.context.bind_to_thread().map_err(Error::device)?;
+        if !stream.cu_stream().is_null() && self.tracking.get().is_none() {
+            self.tracking.set(self.context.new_stream().map_err(Error::device)?).ok();
+        }
         // When these drop, after the launches, cudarc notes the use for other streams.
         let mut uses = Vec::new();
         let call = request.resolve(plan, |place, name| {

@@ -105,7 +105,7 @@ impl Backend {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(backend) => backend.allocate(bytes).map(Memory::Wgpu),
             #[cfg(feature = "cuda")]
-            Self::Cuda(backend) => backend.allocate(bytes).map(Memory::Cuda),
+            Self::Cuda(backend) => backend.allocate(bytes),
             #[cfg(feature = "cubecl")]
             Self::Client(backend) => Ok(Memory::Client(backend.allocate(bytes))),
         }
@@ -118,7 +118,7 @@ impl Backend {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(backend) => backend.upload(bytes).map(Memory::Wgpu),
             #[cfg(feature = "cuda")]
-            Self::Cuda(backend) => backend.upload(bytes).map(Memory::Cuda),
+            Self::Cuda(backend) => backend.upload(bytes),
             #[cfg(feature = "cubecl")]
             Self::Client(backend) => Ok(Memory::Client(backend.upload(bytes))),
         }

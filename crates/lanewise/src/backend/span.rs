@@ -138,7 +138,7 @@ pub(crate) enum Memory {
     #[cfg(feature = "wgpu")]
     Wgpu(wgpu::Buffer),
     #[cfg(feature = "cuda")]
-    Cuda(cudarc::driver::CudaSlice<u8>),
+    Cuda { slice: cudarc::driver::CudaSlice<u8>, _tracking: super::cuda::Tracking },
     #[cfg(feature = "cubecl")]
     Client(crate::cubecl::server::Handle),
 }
@@ -149,7 +149,7 @@ impl Memory {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(buffer) => buffer.size(),
             #[cfg(feature = "cuda")]
-            Self::Cuda(slice) => slice.len() as u64,
+            Self::Cuda { slice, .. } => slice.len() as u64,
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => super::client::span(handle).bytes,
         }
@@ -160,7 +160,7 @@ impl Memory {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
             #[cfg(feature = "cuda")]
-            Self::Cuda(slice) => Place::Cuda(CudaPlace::Read(slice.as_view())),
+            Self::Cuda { slice, .. } => Place::Cuda(CudaPlace::Read(slice.as_view())),
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => Place::Client(handle),
         };
@@ -172,7 +172,7 @@ impl Memory {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
             #[cfg(feature = "cuda")]
-            Self::Cuda(slice) => Place::Cuda(CudaPlace::Write(slice.as_view_mut())),
+            Self::Cuda { slice, .. } => Place::Cuda(CudaPlace::Write(slice.as_view_mut())),
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => Place::Client(handle),
         };

@@ -28,8 +28,8 @@ impl Translation {
     }
 }
 
-/// The kernel as WGSL for wgpu. A browser also needs `enable subgroups;` in front of a kernel
-/// planned for native waves.
+/// The kernel as WGSL for wgpu. A browser also needs `enable subgroups;` and
+/// `diagnostic(off, subgroup_uniformity);` in front of a kernel planned for native waves.
 #[cfg(feature = "wgpu")]
 pub fn wgsl(kernel: &Kernel) -> Result<String> {
     Ok(to_wgsl(kernel)?.source)

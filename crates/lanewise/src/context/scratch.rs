@@ -45,7 +45,12 @@ impl From<Vec<wgpu::Buffer>> for Scratch {
 #[cfg(feature = "cuda")]
 impl From<Vec<cudarc::driver::CudaSlice<u8>>> for Scratch {
     fn from(buffers: Vec<cudarc::driver::CudaSlice<u8>>) -> Self {
-        Self::new(buffers.into_iter().map(Memory::Cuda).collect())
+        Self::new(
+            buffers
+                .into_iter()
+                .map(|slice| Memory::Cuda { slice, _tracking: Arc::default() })
+                .collect(),
+        )
     }
 }
 

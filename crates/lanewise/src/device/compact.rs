@@ -1,5 +1,6 @@
 //! Order-keeping compaction of records of varying length: size, scan, copy.
 
+use super::count::steps_below;
 use super::tickets::StateSize;
 use super::{Launch, Scan, Tile};
 use crate::Result;
@@ -139,9 +140,9 @@ fn copy_records(
     // Every record is described before any is copied.
     sync_cube();
 
-    for word in
-        range_stepped(thread, min(own_ends[THREADS as usize - 1], words.len()), THREADS.runtime())
-    {
+    let kept = min(own_ends[THREADS as usize - 1], words.len());
+    for step in 0..steps_below(thread, kept, THREADS.runtime()) {
+        let word = thread + step * THREADS;
         let mut owner = 0u32;
         #[unroll]
         for step in 1..THREADS.ilog2() + 1 {

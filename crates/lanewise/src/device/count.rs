@@ -45,3 +45,9 @@ impl CallCount {
 pub(crate) fn divide_up(dividend: u32, divisor: u32) -> u32 {
     dividend / divisor + u32::cast_from(dividend % divisor != 0)
 }
+
+/// The steps from `first` that stay below `end`. A stepped range would wrap for an end near 2^32.
+#[cube]
+pub(crate) fn steps_below(first: u32, end: u32, step: u32) -> u32 {
+    divide_up(end - min(end, first), step)
+}

@@ -51,7 +51,7 @@ impl<T> Buffer<T> {
     /// The CUDA allocation, unless the memory is wgpu's.
     #[cfg(feature = "cuda")]
     pub fn as_cuda(&self) -> Option<&cudarc::driver::CudaSlice<u8>> {
-        let Memory::Cuda(slice) = &self.memory else { return None };
+        let Memory::Cuda { slice, .. } = &self.memory else { return None };
         Some(slice)
     }
 

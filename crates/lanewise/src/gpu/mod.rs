@@ -144,7 +144,7 @@ impl Gpu {
             #[cfg(feature = "wgpu")]
             (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(memory, bytes)?,
             #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda(memory)) => queue.write(memory, bytes)?,
+            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(slice, bytes)?,
             _ => unreachable!("a context allocates from its own backend"),
         }
         Ok(buffer)
@@ -168,7 +168,7 @@ impl Gpu {
             #[cfg(feature = "wgpu")]
             (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.read(memory, bytes).await,
             #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda(memory)) => queue.read(memory, bytes),
+            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.read(slice, bytes),
             _ => Err(Error::Foreign("downloaded")),
         }
     }

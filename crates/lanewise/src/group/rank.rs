@@ -244,9 +244,8 @@ impl Group {
             let digit = digits.word(i);
             let slot = if by_runs {
                 let run = self.wave.match_run(digit);
-                let spare = comptime!(ranking.tables << ranking.bits) + self.index % SPARE_COUNTERS;
-                let first =
-                    self.counters.add(select(run.rank == 0, table + digit, spare), run.count);
+                let counter = select(run.rank == 0, table + digit, self.spare_counter(ranking));
+                let first = self.counters.add(counter, run.count);
                 self.wave.shuffle_word(first, run.leader) + run.rank
             } else {
                 self.counters.add(table + digit, 1u32)
@@ -321,14 +320,18 @@ impl Group {
             let held = self.wave.tile.get(at);
             let digit = held % ranking.digits();
             let peers = self.wave.match_rank(digit, ranking.bits);
-            let mut first = 0u32;
-            if on_turn && peers.rank == 0 {
-                first = self.counters.add(table + digit, peers.count);
-            }
+            // Vulkan does not promise that lanes would come together again after a branch.
+            let counter =
+                select(on_turn && peers.rank == 0, table + digit, self.spare_counter(ranking));
+            let first = self.counters.add(counter, peers.count);
             // The wave waits here for this row's atomics, so they come before the next row's.
             let slot = self.wave.shuffle_word(first, peers.leader) + peers.rank;
             self.wave.tile.set(at, select(on_turn, slot, held));
         }
+    }
+
+    fn spare_counter(&self, #[comptime] ranking: Ranking) -> u32 {
+        comptime!(ranking.tables << ranking.bits) + self.index % SPARE_COUNTERS
     }
 
     fn waves_per_table(&self, #[comptime] ranking: Ranking) -> u32 {

@@ -89,12 +89,14 @@ pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
     word
 }
 
-/// Two words in one request. The first is at an even word.
+/// Two words, the first at an even word, in one access of the size that writes them: the memory
+/// model says nothing of races between accesses of two sizes.
 #[cube]
 pub(crate) fn relaxed_load_pair(first: &Atomic<u32>) -> Vector<u32, Const<2>> {
     let mut pair = Vector::new(0u32);
     gpu_asm!(
-        "{{ .reg .u64 a; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.v2.u32 {0}, [a]; }}",
+        "{{ .reg .u64 a, v; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.b64 v, [a]; \
+         mov.b64 {0}, v; }}",
         out(_) pair, mem_in(_) first, options(explicit_mem)
     );
     pair

@@ -7,6 +7,7 @@ use std::{any::TypeId, marker::PhantomData};
 /// A strict weak order, as `<` is on integers.
 ///
 /// With a comparison that is no order, a sort gives its items in some order, and loses none.
+/// It must return for any bits, since it is also asked about padding, where the answer is ignored.
 #[cube]
 pub trait Order<T: Value>: 'static {
     /// Whether `left` must come before `right`.

@@ -152,6 +152,19 @@ fn on_cuda_objects(default: &Arc<CudaStream>) {
     assert_same(&stream.clone_dtoh(&first).unwrap(), &whole);
     assert_same(&other.clone_dtoh(&second).unwrap(), &rest);
 
+    // So do two threads on the streams that CUDA keeps for them, of which cudarc knows nothing.
+    let apart = lanewise::cudarc::driver::CudaContext::new(cuda.ordinal()).unwrap();
+    let shared = Context::cuda(&apart).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
+    let together = std::sync::Barrier::new(2);
+    let sort_on_own_stream = || {
+        let own = apart.per_thread_stream();
+        let mut keys = own.clone_htod(&rest).unwrap();
+        together.wait();
+        (0..3).for_each(|_| shared.record(&own, &mut keys, LARGE).unwrap());
+        assert_same(&own.clone_dtoh(&keys).unwrap(), &whole);
+    };
+    std::thread::scope(|scope| _ = [(); 2].map(|()| scope.spawn(sort_on_own_stream)));
+
     let words = stream.clone_htod(&[9u32, 3, 2, 1, 0]).unwrap();
     let address = words.device_ptr(&stream).0;
     // SAFETY: the ranges lie within `words`, which outlives the work and is used on one stream.

@@ -162,7 +162,7 @@ impl WgpuBackend {
                     .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    // Our own kernels write their shared memory before they read it.
+                    // No result of our own kernels rests on shared memory that they have not written.
                     zero_initialize_workgroup_memory: kernel.is_untrusted,
                     ..Default::default()
                 },

@@ -8,6 +8,7 @@
 use super::{Reduce, tuning};
 use crate::Result;
 use crate::cube::*;
+use crate::device::count::divide_up;
 use crate::device::segments::{self, Cuts};
 use crate::device::tile::Share;
 use crate::device::{Segmented, Shape};
@@ -147,7 +148,7 @@ fn fold_share(
     let tile_items = comptime!(config.shape.tile());
     let (first_of_all, end_of_all) = cuts.span();
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
-    let share_steps = max(all_steps / CUBE_COUNT_X + 1, tile_items / 2);
+    let share_steps = max(divide_up(all_steps, CUBE_COUNT_X), tile_items / 2);
     let whole_shares = all_steps / share_steps;
     let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
     let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);
@@ -157,7 +158,7 @@ fn fold_share(
     let first_item = group.agreed(item_after(cuts, first_of_all, first_step, first_segment));
     let last_item = item_after(cuts, first_of_all, last_step, last_segment);
     // With offsets that descend, a share is still no larger than it would be otherwise.
-    let most = 2 * min(share_steps + 2, u32::MAX / 2);
+    let most = 2 * min(share_steps, u32::MAX / 2 - 2) + 5;
     let end_segment =
         group.agreed(first_segment + min(last_segment - min(last_segment, first_segment), most));
     let end_item = group.agreed(first_item + min(last_item - min(last_item, first_item), most));

@@ -21,7 +21,7 @@ use std::marker::PhantomData;
 
 /// A thread's searches run side by side. The first two classes are measured on an H100.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(1024, 2, 2, 264)),
+    (Class::Warps, 1 << 21, Shape::new(1024, 1, 1, 132)),
     (Class::Warps, 0, Shape::new(256, 2, 6, 792)),
     (Class::Roomy, 1 << 21, Shape::new(512, 1, 1, 528)),
     (Class::Roomy, 0, Shape::new(256, 1, 1, 1056)),
@@ -29,7 +29,7 @@ const SHAPES: &Table = &[
 ];
 const PIVOT_WORDS_A_THREAD: u32 = 16;
 /// Each level of the index has one in `2^FAN_BITS` keys of the level below.
-const FAN_BITS: u32 = 3;
+const FAN_BITS: u32 = 4;
 const LEVELS: u32 = 32 / FAN_BITS;
 /// An index pays for this many keys and queries, and where there is a query for this many keys.
 const LEAST_INDEXED: u32 = 1 << 18;

@@ -1,7 +1,7 @@
 //! The steps of a top-k between its sorts.
 
 use crate::cube::*;
-use crate::device::count::{CallCount, divide_up};
+use crate::device::count::{CallCount, divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::wide;
 use crate::group::Group;
@@ -210,7 +210,7 @@ fn write_results(
     let in_row = select(has_blocks, sizes.chosen_blocks * sizes.block_len, sizes.len);
     let (thread, threads, results) =
         (CUBE_POS_X * THREADS + UNIT_POS_X, CUBE_COUNT_X * THREADS, sizes.rows * sizes.results);
-    for round in 0..divide_up(results - min(results, thread), threads) {
+    for round in 0..steps_below(thread, results, threads) {
         let result = thread + round * threads;
         let row = result / sizes.results;
         let candidate = order.get(row * in_row + result % sizes.results).word(0usize);

@@ -12,6 +12,7 @@ pub use call::Column;
 use call::OnFailure;
 use data::Data;
 use lanewise::device::{Bins, IdMap};
+use lanewise::graph::FromBuffer;
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
 use lanewise::reference;
@@ -21,6 +22,26 @@ fn invert(group: &mut Group, tile: Tile, input: Read<u32>, output: Write<u32>) {
     if group.index() < tile.len {
         output.set(tile.first + group.index(), !input.get(tile.first + group.index()));
     }
+}
+
+#[cube]
+fn pass_on(work: Work<u32, Sender<u32>>, _output: Write<u32>) {
+    work.outputs.send(work.record() % 3, work.record());
+}
+
+#[cube]
+fn note_index(group: &mut Group, work: Work<u32>, output: Write<u32>) {
+    if group.index() < work.len {
+        output.set(work.get(group.index()), work.index);
+    }
+}
+
+fn two_levels(records: usize) -> Graph<FromBuffer<u32>, (Write<u32>,)> {
+    let nodes = [
+        Node::thread("pass on", pass_on::expand).sends_to("note", 1),
+        Node::coalescing("note", note_index::expand, 50).threads(64).array(3),
+    ];
+    Graph::from_buffer::<u32>("pass on", records as u32, nodes).unwrap()
 }
 
 type Row = (&'static str, fn(&Column));
@@ -94,6 +115,9 @@ matrix! { |n, c, d|
         c.input(&d.words), c.input(&indices(d.len + 1)), c.input(&d.each(|word| word % 2)), c.input(&d.whole()),
         c.output(&d.at(&d.with_parity(1))), c.output(&[d.with_parity(1).len() as u32]), c.count());
     indirect: IndirectArgs::draw(n, 6) => record(c.output(&[6, d.len as u32, 0, 0]), c.count());
+    graph: two_levels(n) => record(
+        c.input(&d.order(&d.whole(), 0)), (c.output(&Vec::from_iter(d.indices.iter().map(|index| index % 3))),),
+        c.unchecked(two_levels(1).report_len()), c.count());
     launch: Launch::new(n, invert::expand) => record((c.input(&d.words), c.output(&d.each(|word| !word))), c.count());
 }
 

@@ -4,7 +4,7 @@
 use super::tables::{LEFTOVERS, Leftover, Tables, unpacked};
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::count::divide_up;
+use crate::device::count::{divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::device::sort::wide;
@@ -110,7 +110,8 @@ fn sort_by_digit(
     let tile_items = comptime!(group.threads * items);
     let thread = group.index();
     group.counters.clear(thread, comptime!(group.threads), DIGITS);
-    for position in range_stepped(thread, len, group.size()) {
+    for step in 0..steps_below(thread, len, group.size()) {
+        let position = thread + step * group.size();
         group.counters.add(digit.digit(buffers.output.keys.get(first + position)), 1u32);
     }
     // The counts are complete before they are summed.
@@ -150,7 +151,8 @@ fn sort_by_digit(
         sync_cube();
     }
 
-    for position in range_stepped(thread, len, group.size()) {
+    for step in 0..steps_below(thread, len, group.size()) {
+        let position = thread + step * group.size();
         let index = first + position;
         buffers.output.keys.set(index, buffers.spare.keys.get(index));
         buffers.output.values.set(index, buffers.spare.values.get(index));
