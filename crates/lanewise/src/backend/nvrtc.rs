@@ -16,7 +16,8 @@ pub fn cubin(kernel: &Kernel, compute_capability: (i32, i32)) -> Result<Vec<u8>>
 pub(crate) fn require() -> Result<()> {
     // SAFETY: this only loads NVRTC, whose initialisers ask nothing of the caller.
     if unsafe { sys::is_culib_present() } {
-        return Ok(());
+        // That check unloads it again, and each loading is slow. Asking it something keeps it.
+        return version().map(drop);
     }
     Err(Error::NoDevice(
         "CUDA needs NVRTC: install the CUDA toolkit, or put libnvrtc on the library path".into(),

@@ -222,7 +222,7 @@ fn write_entry(state: &State, entry: u32, value: Words) {
     #[unroll]
     for pair in 0..comptime!(stride as usize / 2) {
         let at = FIRST_ENTRY + entry * stride + 2 * pair as u32;
-        state.set_pair(at, words[2 * pair], words[2 * pair + 1]);
+        state.publish_pair(at, words[2 * pair], words[2 * pair + 1]);
     }
 }
 

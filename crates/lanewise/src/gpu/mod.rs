@@ -108,6 +108,11 @@ impl Gpu {
         Ok(Self { context: self.context.restricted(restrictions)?, ..self.clone() })
     }
 
+    /// As [`Context::tuned_for`], which then holds for the methods on slices too.
+    pub fn tuned_for(&self, capacity: usize) -> Self {
+        Self { context: self.context.tuned_for(capacity), ..self.clone() }
+    }
+
     /// The wgpu device and queue, unless this is a CUDA device.
     #[cfg(feature = "wgpu")]
     pub fn as_wgpu(&self) -> Option<(&::wgpu::Device, &::wgpu::Queue)> {

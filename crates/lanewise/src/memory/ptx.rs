@@ -1,7 +1,7 @@
 //! Single CUDA instructions, where CubeCL's own translation is wrong or slow for collectives.
 //!
 //! CubeCL shuffles and votes under `__activemask()`, which does not bring diverged lanes back
-//! together. It also gives atomics generic addresses, and stores to a shared one by an exchange.
+//! together. It also gives atomics generic addresses, and stores to one by an exchange.
 
 // A body that is one instruction uses its arguments only when it is translated.
 #![allow(unused_variables, unused_assignments)]
@@ -87,6 +87,14 @@ pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
     let mut word = 0u32;
     gpu_asm!("{{ .reg .u64 a; cvta.to.global.u64 a, {1}; ld.relaxed.gpu.global.u32 {0}, [a]; }}", out(_) word, mem_in(_) cell, options(explicit_mem));
     word
+}
+
+#[cube]
+pub(crate) fn relaxed_store(cell: &Atomic<u32>, word: u32) {
+    gpu_asm!(
+        "{{ .reg .u64 a; cvta.to.global.u64 a, {0}; st.relaxed.gpu.global.u32 [a], {1}; }}",
+        mem_out(_) cell, in(_) current(word), options(explicit_mem)
+    );
 }
 
 /// Two words, the first at an even word, in one access of the size that writes them: the memory

@@ -153,8 +153,18 @@ impl State {
         if comptime!(self.ptx) { ptx::relaxed_load(cell) } else { cell.load() }
     }
 
-    /// Other groups see an exchange much sooner than a store, on an H100 at least.
     pub fn set(&self, at: u32, word: u32) {
+        let cell = &self.cells[(self.start + at) as usize];
+        if comptime!(self.ptx) {
+            ptx::relaxed_store(cell, word);
+        } else {
+            cell.store(word);
+        }
+    }
+
+    /// Sets a word that other groups are watching. They see an exchange much sooner than a store, on
+    /// an H100 at least.
+    pub fn publish(&self, at: u32, word: u32) {
         self.cells[(self.start + at) as usize].exchange(word);
     }
 
@@ -168,12 +178,12 @@ impl State {
         }
     }
 
-    pub fn set_pair(&self, at: u32, first: u32, second: u32) {
+    pub fn publish_pair(&self, at: u32, first: u32, second: u32) {
         if comptime!(self.ptx) {
             ptx::exchange_pair(&self.cells[(self.start + at) as usize], first, second);
         } else {
-            self.set(at, first);
-            self.set(at + 1, second);
+            self.publish(at, first);
+            self.publish(at + 1, second);
         }
     }
 
@@ -201,7 +211,7 @@ impl State {
         let at = first + self.add(counter, 1u32) * comptime!(len as u32);
         #[unroll]
         for i in 0..len {
-            self.cells[(self.start + at + i as u32) as usize].store(item.word(i));
+            self.set(at + i as u32, item.word(i));
         }
     }
 

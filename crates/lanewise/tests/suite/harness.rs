@@ -261,11 +261,14 @@ pub fn offsets(len: usize, round: usize) -> Vec<u32> {
     offsets.into_iter().map(|offset| offset as u32).collect()
 }
 
-/// Prepares an operation in scratch that is full of set bits.
+/// Prepares an operation in scratch that is full of set bits, or for a sanitizer in unwritten scratch.
 pub fn prepare_in_junk<Op: lanewise::plan::Operation>(
     gpu: &Gpu,
     operation: Op,
 ) -> lanewise::Prepared<Op> {
+    if std::env::var_os("LANEWISE_SANITIZING").is_some() {
+        return gpu.prepare(operation).unwrap();
+    }
     let size = gpu.scratch_size(&operation).unwrap();
     let fill = |&bytes: &u64| gpu.upload(&vec![u32::MAX; bytes as usize / 4]).unwrap();
     let buffers: Vec<_> = size.buffers().iter().map(fill).collect();

@@ -84,6 +84,9 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
         let slots = vec![input, results, carries, offsets, Slot::Count];
         plan.launches.push(Step::new(folding, slots, Vec::new(), grid));
 
+        if grid.most_groups == 1 && capabilities.tuned_capacity <= shape.tile() {
+            return Ok(plan);
+        }
         let threads = tuning::carry_threads(capabilities, op);
         let adding = Kernel::new("add carries", (threads, 1), capabilities, op, |p, &op| {
             let (mut results, carries) = (p.view(op.words), p.view(op.words + 1));
@@ -147,6 +150,13 @@ fn fold_share(
     let op = config.op;
     let tile_items = comptime!(config.shape.tile());
     let (first_of_all, end_of_all) = cuts.span();
+    if comptime!(config.shape.prefetch > 0) {
+        // Memory would idle during the search. With segments of like lengths, the share starts here.
+        let guess = first_of_all + (end_of_all - first_of_all) / CUBE_COUNT_X * CUBE_POS_X;
+        if group.is_first() && end_of_all - guess >= tile_items {
+            input.prefetch(guess, tile_items);
+        }
+    }
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
     let share_steps = max(divide_up(all_steps, CUBE_COUNT_X), tile_items / 2);
     let whole_shares = all_steps / share_steps;

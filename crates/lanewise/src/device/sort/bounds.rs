@@ -1,8 +1,8 @@
 //! Many binary searches in one sorted buffer.
 //!
 //! The first steps of every search look at the same few keys, so a group keeps those in shared memory.
-//! Many searches first copy every 8th key, every 64th and so on into an *index*, where three steps in
-//! a row look at neighbours, and cost one trip to memory.
+//! Many searches first copy every 16th key, every 256th and so on into an *index*, where four steps
+//! in a row look at neighbours, and cost one trip to memory.
 
 use super::Settings;
 use super::radix::{KeyLayout, Radix};
@@ -40,7 +40,7 @@ const KEYS_A_QUERY: u32 = 32;
 ///
 /// - The sorted keys and the queries each have a count. The capacity is that of the queries.
 /// - Keys that are not sorted give some positions, and no access out of bounds.
-/// - The output may not overlap another buffer. Scratch is at most a sixth of the sorted keys.
+/// - The output may not overlap another buffer. Scratch is at most a twelfth of the sorted keys.
 #[derive(Clone, Debug)]
 pub struct Bounds<K> {
     settings: Settings,

@@ -74,7 +74,7 @@ fn copy_while_sorted(
         let voters = group.count_bits(faults != 0);
         if group.agreed(voters) != 0 {
             if group.is_first() {
-                buffers.state.set(UNSORTED, 1u32);
+                buffers.state.publish(UNSORTED, 1u32);
             }
             break;
         }

@@ -61,7 +61,7 @@ impl LookBack {
     ) {
         if group.index() < DIGITS && !is_withheld(tile, self.forced_stalls) {
             let kind = comptime!(if inclusive { INCLUSIVE } else { 0 });
-            state.set(self.word(group, tile), self.parity | kind | count);
+            state.publish(self.word(group, tile), self.parity | kind | count);
         }
     }
 
@@ -109,7 +109,7 @@ impl LookBack {
         // The counts are complete before they are published.
         sync_cube();
         if thread < DIGITS {
-            state.set(self.word(&*group, tile), self.parity | group.counters.get(thread));
+            state.publish(self.word(&*group, tile), self.parity | group.counters.get(thread));
         }
     }
 
