@@ -1,6 +1,7 @@
 //! Order-keeping compaction of records of varying length: size, scan, copy.
 
 use super::count::steps_below;
+use super::search::Search;
 use super::tickets::StateSize;
 use super::{Launch, Scan, Tile};
 use crate::Result;
@@ -123,15 +124,11 @@ fn copy_records(
     let record = tile.first + min(thread, tile.len - 1);
 
     // The last sequence that starts at or before the record.
-    let mut low = 0u32;
-    let mut high = sequences.len() - 1;
-    while high - low > 1 {
-        let middle = low + (high - low) / 2;
-        let is_before = sequences.get(middle) <= record;
-        low = select(is_before, middle, low);
-        high = select(is_before, high, middle);
+    let mut search = Search::new(1u32, max(sequences.len() - 1, 1u32));
+    while search.goes_on() {
+        search.narrow(sequences.get(search.probe) <= record);
     }
-    let head = sequences.get(low);
+    let head = sequences.get(search.low - 1);
     let before_tile = kept_before(&ends, tile.first);
     own_ends[thread as usize] = ends.get(record) - before_tile;
     // What turns a word's number among the tile's kept words into its source and its destination.

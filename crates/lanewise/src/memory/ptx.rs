@@ -90,9 +90,9 @@ pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
 }
 
 #[cube]
-pub(crate) fn relaxed_store(cell: &Atomic<u32>, word: u32) {
+pub(crate) fn store(cell: &Atomic<u32>, word: u32) {
     gpu_asm!(
-        "{{ .reg .u64 a; cvta.to.global.u64 a, {0}; st.relaxed.gpu.global.u32 [a], {1}; }}",
+        "{{ .reg .u64 a; cvta.to.global.u64 a, {0}; st.global.u32 [a], {1}; }}",
         mem_out(_) cell, in(_) current(word), options(explicit_mem)
     );
 }

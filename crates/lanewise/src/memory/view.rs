@@ -153,16 +153,17 @@ impl State {
         if comptime!(self.ptx) { ptx::relaxed_load(cell) } else { cell.load() }
     }
 
+    /// For a word that no other thread touches in this launch.
     pub fn set(&self, at: u32, word: u32) {
         let cell = &self.cells[(self.start + at) as usize];
         if comptime!(self.ptx) {
-            ptx::relaxed_store(cell, word);
+            ptx::store(cell, word);
         } else {
             cell.store(word);
         }
     }
 
-    /// Sets a word that other groups are watching. They see an exchange much sooner than a store, on
+    /// Sets a word that other groups may be watching or setting. They see an exchange much sooner than a store, on
     /// an H100 at least.
     pub fn publish(&self, at: u32, word: u32) {
         self.cells[(self.start + at) as usize].exchange(word);

@@ -195,7 +195,8 @@ impl Operation for Classify {
                     [ids, ends, keys, listed],
                     capabilities,
                 ));
-                (vec![keys, listed], InnerCount::Word(plan.part(ends, tiles.max(1) - 1, 1)))
+                let total = tiles.checked_sub(1).map(|last| plan.part(ends, last, 1));
+                (vec![keys, listed], total.map_or(InnerCount::Full, InnerCount::Word))
             }
         };
         plan.run(&Bin::<u32>::with(bin), &[&inputs[..], &outputs].concat(), count, &[])?;

@@ -150,13 +150,6 @@ fn fold_share(
     let op = config.op;
     let tile_items = comptime!(config.shape.tile());
     let (first_of_all, end_of_all) = cuts.span();
-    if comptime!(config.shape.prefetch > 0) {
-        // Memory would idle during the search. With segments of like lengths, the share starts here.
-        let guess = first_of_all + (end_of_all - first_of_all) / CUBE_COUNT_X * CUBE_POS_X;
-        if group.is_first() && end_of_all - guess >= tile_items {
-            input.prefetch(guess, tile_items);
-        }
-    }
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
     let share_steps = max(divide_up(all_steps, CUBE_COUNT_X), tile_items / 2);
     let whole_shares = all_steps / share_steps;

@@ -95,11 +95,17 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
         let spans = group.agreed(buffers.tables.state.get(buffers.level.span_count));
         for index in range_stepped(CUBE_POS_X, spans, CUBE_COUNT_X) {
             let span = buffers.tables.get::<Runs>(buffers.level.spans, index);
-            let first_child = buffers.level.starts + index * config.span_children;
+            let first_child = index * config.span_children;
             let mut starts = Registers::new(comptime!(config.span_children + 1), 1usize);
             #[unroll]
             for i in 0..starts.len() {
-                starts.set_word(i, buffers.tables.state.get(first_child + i));
+                // The last span is never full, so it needs no end.
+                let child = if comptime!(i == config.span_children) {
+                    min(first_child + i, spans * config.span_children - 1)
+                } else {
+                    first_child + i
+                };
+                starts.set_word(i, buffers.tables.state.get(buffers.level.starts + child));
             }
             let mut done = 0u32;
             let mut start = starts.word(0u32);

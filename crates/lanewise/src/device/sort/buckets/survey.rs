@@ -85,7 +85,7 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
         for segment in range_stepped(CUBE_POS_X, segments, CUBE_COUNT_X) {
             let runs = tables.get::<Runs>(above.spans, segment);
             let start = tables.state.get(above.starts + segment);
-            let end = tables.state.get(above.starts + segment + 1);
+            let end = tables.state.get(above.starts + min(segment + 1, segments - 1));
             let len = group.agreed(select(runs.children > 0, end - start, 0u32));
             if len > 0 {
                 let tiles = divide_up(len, level.tile_items);

@@ -114,7 +114,7 @@ impl Cutter {
         if is_real && is_end {
             if !is_ordered {
                 // The runs are not sorted, or the comparator is no order.
-                self.tables.state.set(job.disorder, 1u32);
+                self.tables.state.publish(job.disorder, 1u32);
             }
             let record = Words::of::<Job>(job).followed_by(Words::from_sequence(cuts));
             self.tables.state.push(self.pass, self.tables.jobs, record);
