@@ -64,10 +64,11 @@ impl Slicing {
         let sent = words[..self.inputs].iter().chain(self.has_offsets.then_some(&problem.offsets));
         let _sent = sent.map(|words| gpu.upload(words)).collect::<Result<Vec<_>, _>>()?;
         for (words, expected) in words.iter_mut().zip(&problem.expected) {
-            if !self.in_place {
-                *words = vec![0; expected.len()];
+            let buffer = gpu.buffer(expected.len())?;
+            match self.in_place {
+                true => gpu.download_into(&buffer, &mut words[..expected.len()])?,
+                false => *words = gpu.download(&buffer)?,
             }
-            gpu.download_into(&gpu.buffer(expected.len())?, &mut words[..expected.len()])?;
         }
         Ok(())
     }

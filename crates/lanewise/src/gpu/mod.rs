@@ -166,12 +166,24 @@ impl Gpu {
         buffer: &Buffer<T>,
         items: &mut [T],
     ) -> Result<()> {
+        self.read(buffer, items, true).await
+    }
+
+    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
+    async fn read<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        items: &mut [T],
+        are_precious: bool,
+    ) -> Result<()> {
         Error::check_limit("the number of items to read", items.len() as u64, buffer.len() as u64)?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(items);
         match (&self.queue, &buffer.memory) {
             _ if bytes.is_empty() => Ok(()),
             #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.read(memory, bytes).await,
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => {
+                queue.read(memory, bytes, are_precious).await
+            }
             #[cfg(feature = "cuda")]
             (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.read(slice, bytes),
             _ => Err(Error::Foreign("downloaded")),
@@ -180,7 +192,7 @@ impl Gpu {
 
     async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
         let mut items = bytemuck::zeroed_vec(len);
-        self.download_into_async(buffer, &mut items).await?;
+        self.read(buffer, &mut items, false).await?;
         Ok(items)
     }
 

@@ -82,8 +82,15 @@ impl WgpuQueue {
         catching(&self.device, write).map_err(|error| self.failure(error))?
     }
 
-    pub async fn read(&self, buffer: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
-        for (chunk, first) in bytes.chunks_mut(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES)) {
+    /// Bytes that are precious are replaced in one piece, so that a failure leaves them as they were.
+    pub async fn read(
+        &self,
+        buffer: &wgpu::Buffer,
+        bytes: &mut [u8],
+        are_precious: bool,
+    ) -> Result<()> {
+        let len = if are_precious { bytes.len() } else { CHUNK_BYTES };
+        for (chunk, first) in bytes.chunks_mut(len).zip((0..).step_by(len)) {
             let start = || self.start_reading(self.encoder(), buffer, first, chunk.len());
             self.watching(start).await?.finish(chunk).await?;
         }

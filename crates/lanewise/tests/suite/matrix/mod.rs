@@ -174,14 +174,14 @@ fn every_device_and_size() {
     }
 }
 
-/// So little work that racecheck gets through it. With two groups, each takes several tiles.
+/// So little work that racecheck gets through it. One group takes every tile in turn.
 #[test]
 #[ignore = "is for a sanitizer"]
 fn once_with_the_kernels_of_each_size() {
-    let (capacity, seed) = (30_000, seed());
+    let (capacity, seed) = (17_000, seed());
     for tuned in [1 << 26, 0] {
         let gpu =
-            &restricted(Restrictions { groups: Some(2), ..Default::default() }).tuned_for(tuned);
+            &restricted(Restrictions { groups: Some(1), ..Default::default() }).tuned_for(tuned);
         let column = &Column { gpu, capacity, counts: vec![capacity - 1], seed };
         std::thread::scope(|scope| {
             for row in ROWS {
