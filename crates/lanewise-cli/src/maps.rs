@@ -48,6 +48,12 @@ fn read_png(path: &Path, admit: impl Fn(u64, u64) -> Result<(u32, u32)>) -> Resu
     let header = decoder.read_header_info().context(unreadable)?;
     let (width, height) = admit(header.width.into(), header.height.into())?;
     let mut reader = decoder.read_info().context(unreadable)?;
+    // The decoder panics on a part of a colour.
+    let palette_bytes = reader.info().palette.as_ref().map_or(0, |palette| palette.len());
+    ensure!(
+        palette_bytes % 3 == 0,
+        "its palette has {palette_bytes} bytes, which is no whole number of colours"
+    );
     let mut bytes = vec![0; reader.output_buffer_size().context(unreadable)?];
     let frame = reader.next_frame(&mut bytes).context(unreadable)?;
     ensure!(

@@ -299,6 +299,14 @@ fn a_bad_request_gets_one_line() {
 }
 
 #[test]
+fn cuda_works_or_says_what_is_missing() {
+    let Printed { code, stdout, stderr } = Folder::with(&[]).run("devices --device cuda");
+    let names_it = || ["driver", "NVRTC"].iter().any(|missing| stderr[0].contains(missing));
+    let is_refused = code == Some(1) && stderr.len() == 1 && names_it();
+    assert!(is_refused || stdout.contains("* cuda:0"), "{stderr:?}");
+}
+
+#[test]
 #[cfg(unix)]
 fn a_count_past_the_limit_is_refused_unread() {
     let folder = Folder::with(&[("in", npy(1, "'<u4'", false, "(4294967296,)", &[]))]);
@@ -431,11 +439,13 @@ fn refuses_broken_maps() {
     let folder = Folder::with(&[
         ("cut.png", whole[..45].into()),
         ("vast.png", vast),
+        ("ragged.png", png(1, png::ColorType::Indexed, png::BitDepth::Eight, &[7; 40], &[&[1]])),
         ("flat.npy", plain("<u4", &[1u32])),
         ("negative.npy", npy(1, "'|i1'", false, "(1, 2)", &[0, 255])),
     ]);
     folder.refuses("classify cut.png -o out", &["cut.png", "not a whole PNG"]);
     folder.refuses("classify vast.png -o out", &["vast.png", "100000x100000"]);
+    folder.refuses("classify ragged.png -o out", &["ragged.png", "palette has 40 bytes"]);
     folder.refuses("classify flat.npy -o out", &["flat.npy", "two"]);
     folder.refuses("classify negative.npy -o out", &["negative.npy", "column 1"]);
 }

@@ -80,6 +80,10 @@ pub mod prelude {
     };
 }
 
+#[cfg(all(doctest, feature = "wgpu"))]
+#[doc = include_str!("../../../docs/engines.md")]
+struct EnginesPage;
+
 mod cube {
     pub use crate::cubecl;
     pub use cubecl::prelude::*;

@@ -193,6 +193,19 @@ fn wgsl_runs() {
 }
 
 #[test]
+fn the_manuals_shader_runs() {
+    let page =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/export.md"))
+            .unwrap();
+    let own = page.split("```").find_map(|block| block.strip_prefix("wgsl")).unwrap();
+    let export = Export::new(Language::Wgsl, 256, NumberType::U32, [Collective::PrefixSum]);
+    assert_same(
+        &run(&WGPU, &wgsl_module(&(export.source().unwrap() + own)), &[1; 256]),
+        &indices(256),
+    );
+}
+
+#[test]
 fn exports_of_two_types_share_a_shader() {
     let export = |number, collective| {
         Export::new(Language::Wgsl, 8, number, [collective])
