@@ -124,6 +124,8 @@ pub enum Lengths {
     All(usize),
     /// The share of lengths above `len` is `1 / len`.
     PowerLaw,
+    /// One with half of the items, and then one for each of the rest.
+    HalfAndOnes,
 }
 
 impl Lengths {
@@ -131,6 +133,8 @@ impl Lengths {
     pub fn offsets(self, n: usize) -> Vec<u32> {
         let len = |index| match self {
             Self::All(len) => len,
+            Self::HalfAndOnes if index == 1 => n.div_ceil(2),
+            Self::HalfAndOnes => 1,
             Self::PowerLaw => fraction(index, 0).recip() as usize,
         };
         let mut offsets = vec![0];

@@ -3,7 +3,7 @@
 use crate::case::{Buffers, Contender, Record};
 use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
-use crate::data::Lengths::{All, PowerLaw};
+use crate::data::Lengths::{All, HalfAndOnes, PowerLaw};
 use crate::primitives::Primitive as P;
 use crate::sorts::{Form, Sorting};
 use crate::tuning::{Tuning, shaped};
@@ -65,6 +65,9 @@ pub const ROWS: &[Row] = &[
     Row::primitive("segmented-reduce-u32-len32", P::SegmentedReduce(All(32)), 20.0),
     Row::primitive("segmented-reduce-u32-len4096", P::SegmentedReduce(All(4096)), 1.0),
     Row::primitive("segmented-reduce-u32-power-law", P::SegmentedReduce(PowerLaw), NO_HEADLINE),
+    Row::primitive("segmented-reduce-u32-len1", P::SegmentedReduce(All(1)), NO_HEADLINE),
+    Row::primitive("segmented-reduce-u32-whole", P::SegmentedReduce(All(u32::MAX as usize)), NO_HEADLINE),
+    Row::primitive("segmented-reduce-u32-half-and-ones", P::SegmentedReduce(HalfAndOnes), NO_HEADLINE),
     Row::primitive("segmented-scan-u32-len32", P::SegmentedScan(All(32)), NO_HEADLINE),
     Row::primitive("segmented-scan-u32-power-law", P::SegmentedScan(PowerLaw), NO_HEADLINE),
     Row::primitive("unique-u32-len4", P::Unique(All(4)), NO_HEADLINE),

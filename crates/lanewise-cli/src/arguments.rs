@@ -75,7 +75,7 @@ pub struct Exporting {
     /// Uses no wave operation of the device, and emulates waves of this width
     #[arg(long, value_name = "WIDTH", num_args = 0..=1, default_missing_value = "32")]
     pub emulated_waves: Option<u32>,
-    /// The keys that each thread gives to a sort
+    /// The keys that each thread gives to a sort: a power of two up to 32
     #[arg(long, default_value_t = 1)]
     pub items: u32,
     /// What every name starts with
@@ -115,7 +115,7 @@ pub enum ArrayCommand {
     Sort(Sorting),
     /// Counts the items in bins of one width. The upper edge and NaN fall in no bin
     Histogram(Counting),
-    /// Finds the largest items, best first. Ties go to the lowest index
+    /// Finds the largest items, best first. Ties go to the lowest index, and NaN ranks as in a sort
     TopK(Ranking),
 }
 
@@ -194,7 +194,8 @@ pub struct Sorting {
     /// Where to write each sorted key's index along the input's last axis, as uint32
     #[arg(long)]
     pub indices: Option<PathBuf>,
-    /// Orders by bits A to B - 1 of each key alone
+    /// Orders by bits A to B - 1 of each key alone. A signed or float key is first made the unsigned
+    /// number that orders as it does
     #[arg(long, value_name = "A..B", value_parser = parse_bits)]
     pub bits: Option<Range<u32>>,
     #[command(flatten)]
