@@ -139,8 +139,10 @@ fn finds_bounds(gpu: &Gpu) {
     {
         let shift = if len < 1 << 18 { 55 } else { 44 };
         let keys = sorted_keys(len, round, shift);
-        let queries =
+        let mut queries =
             Vec::from_iter(random::<i64>(round, count).iter().map(|key| key >> (shift - 2) << 27));
+        // The last keys lie behind the index's last entry.
+        queries.iter_mut().zip(keys.iter().rev().take(40)).for_each(|(query, key)| *query = *key);
         let (of_keys, of_queries) =
             (Trial::new(gpu, CAPACITY, len, round / 2), Trial::new(gpu, CAPACITY, count, round));
         let (sorted, input) = (of_keys.holding(&keys), of_queries.holding(&queries));

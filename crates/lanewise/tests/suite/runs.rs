@@ -91,10 +91,13 @@ fn decodes_run_lengths(gpu: &Gpu) {
 
 #[test]
 fn decodes_across_very_many_empty_runs() {
-    let lengths = Vec::from_iter((0..100_000).map(|run| if run % 30_011 < 2 { 900 } else { 0 }));
-    let expected = (0..).zip(&lengths).flat_map(|(run, &len)| vec![run; len as usize]);
-    let decoded = GPU.run_length_decode(&indices(lengths.len()), &lengths).unwrap();
-    assert_same(&decoded, &Vec::from_iter(expected));
+    for (period, len) in [(30_011, 900), (5, 1)] {
+        let lengths =
+            Vec::from_iter((0..100_000).map(|run| if run % period < 2 { len } else { 0 }));
+        let expected = (0..).zip(&lengths).flat_map(|(run, &len)| vec![run; len as usize]);
+        let decoded = GPU.run_length_decode(&indices(lengths.len()), &lengths).unwrap();
+        assert_same(&decoded, &Vec::from_iter(expected));
+    }
 }
 
 #[test]
