@@ -23,8 +23,6 @@ struct Cutter {
     pass: u32,
     tile_len: u32,
     #[cube(comptime)]
-    ways: u32,
-    #[cube(comptime)]
     is_one_source: bool,
 }
 
@@ -34,8 +32,8 @@ impl Cutter {
         let left = declare();
         let right = if is_one_source { left.clone_unchecked() } else { declare() };
         let (tables, radix) = (Tables::declare(parameters), Radix::declare(parameters, key));
-        let ([pass, tile_len], ways) = (parameters.constants(), ways(is_one_source));
-        CutterExpand { left, right, tables, radix, pass, tile_len, ways, is_one_source }
+        let [pass, tile_len] = parameters.constants();
+        CutterExpand { left, right, tables, radix, pass, tile_len, is_one_source }
     }
 }
 
@@ -105,7 +103,7 @@ impl Cutter {
         let mut cuts = Sequence::new();
         let mut is_ordered = true;
         #[unroll]
-        for way in 0..comptime!(self.ways) {
+        for way in 0..comptime!(ways(self.is_one_source)) {
             let start = group.wave.shuffle_word(own.word(way), lane & !1u32);
             is_ordered = is_ordered && start <= own.word(way);
             cuts.push(start);
@@ -126,7 +124,7 @@ impl Cutter {
     /// Each step looks a stride ahead in every run. The least of those keys has under a stride of
     /// any other run before it, so it is among the missing ones, and its run advances.
     fn cut(&self, job: &Job, place: u32) -> Registers {
-        let ways = comptime!(self.ways);
+        let ways = comptime!(ways(self.is_one_source));
         let mut taken = Registers::new(ways, 1usize);
         let mut missing = place;
         while missing > 0 {

@@ -4,7 +4,7 @@
 //! were joined end to end, which loses no item.
 
 use super::stretches::{self, Pair, Stretches};
-use super::tables::{Job, Tables, job_words};
+use super::tables::{Job, Tables, job_words, ways};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::divide_up;
@@ -20,8 +20,6 @@ use crate::plan::{Capabilities, Kernel};
 pub(super) struct Config {
     pub key: KeyLayout,
     pub value_words: usize,
-    /// The runs of a merge: a power of two.
-    pub ways: u32,
     /// Whether all runs are in one buffer. Otherwise there are two.
     pub is_one_source: bool,
     /// Its tile is a job.
@@ -29,6 +27,10 @@ pub(super) struct Config {
 }
 
 impl Config {
+    fn ways(self) -> u32 {
+        ways(self.is_one_source)
+    }
+
     pub fn stretches(self) -> Stretches {
         Stretches::new(self.shape, self.key.item_words, self.value_words > 0)
     }
@@ -79,7 +81,7 @@ fn merge_jobs(
     group.wave.tile.reserve(comptime!(layout.tile_words() as usize));
     let jobs = group.agreed(tables.state.get(pass));
     for index in range_stepped(CUBE_POS_X, jobs, CUBE_COUNT_X) {
-        let words = comptime!(job_words(config.ways));
+        let words = comptime!(job_words(config.ways()));
         let record = tables.state.get_words(tables.jobs + index * words, words as usize);
         let job = record.item::<Job>();
         let cuts = record.skip(Words::count_of::<Job>());
@@ -97,7 +99,7 @@ fn merge_jobs(
         // The keys are all there before they are searched.
         sync_cube();
         #[unroll]
-        for level in 0..comptime!(config.ways.ilog2()) {
+        for level in 0..comptime!(config.ways().ilog2()) {
             parts.pair_of(&*group, level, config).merge(group, radix, comptime!(level > 0), layout);
         }
 
@@ -120,7 +122,7 @@ fn merge_jobs(
 #[cube]
 impl Parts {
     fn new(job: &Job, cuts: Words, is_ordered: bool, #[comptime] config: Config) -> Parts {
-        let (ways, items) = (config.ways, comptime!(config.stretches().items));
+        let (ways, items) = (comptime!(config.ways()), comptime!(config.stretches().items));
         let mut parts = Parts {
             positions: Registers::new(ways, 1usize),
             lens: Registers::new(ways, 1usize),
@@ -159,7 +161,7 @@ impl Parts {
             (group.index() * config.stretches().items, comptime!(1u32 << level));
         let mut found = Words::zeros(4usize);
         #[unroll]
-        for pair in 0..comptime!(config.ways >> (level + 1)) {
+        for pair in 0..comptime!(config.ways() >> (level + 1)) {
             let left = comptime!(2 * pair * parts_a_run);
             let right = comptime!(left + parts_a_run);
             let runs = seq![
@@ -208,7 +210,7 @@ impl Parts {
             let position = positions.word(i);
             let mut shift = self.shifts.word(0u32);
             #[unroll]
-            for way in 1..config.ways {
+            for way in 1..comptime!(config.ways()) {
                 shift = select(position >= self.positions.word(way), self.shifts.word(way), shift);
             }
             if config.is_one_source {

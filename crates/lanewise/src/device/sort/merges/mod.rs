@@ -20,7 +20,6 @@ use crate::device::{Segmented, Shape};
 use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use std::marker::PhantomData;
 use tables::{FIRST_PASS, Layout};
-use tuning::Work;
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](super::Sort::merge).
 ///
@@ -59,7 +58,6 @@ impl Settings {
         merging::Config {
             key: self.compared().0,
             value_words: self.value_words,
-            ways: tables::ways(is_one_source),
             is_one_source,
             shape,
         }
@@ -93,8 +91,7 @@ pub(super) fn plan(
     let sorting =
         |shape, counts| pieces::Config { key, value_words, argsort, is_segmented, counts, shape };
     let methods: &[bool] = if key.order.is_some() { &[false] } else { &[true, false] };
-    let work = if is_segmented { Work::Segments } else { Work::Whole };
-    let shape = tuning::shape(settings, work, capabilities, |shape| {
+    let shape = tuning::shape(settings, is_segmented, capabilities, |shape| {
         let each = methods.iter().map(|&counts| sorting(shape, counts).shared_words());
         each.fold(settings.merging(shape, true).stretches().shared_words(), u32::max)
     })?;
@@ -177,7 +174,7 @@ impl<K, V> Operation for Merge<K, V> {
         let output = declare(["merged keys", "merged values"], given(2), true)?;
         let right_count = CallCount::second(&mut plan)?;
 
-        let shape = tuning::shape(settings, Work::Whole, capabilities, |shape| {
+        let shape = tuning::shape(settings, false, capabilities, |shape| {
             settings.merging(shape, false).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));

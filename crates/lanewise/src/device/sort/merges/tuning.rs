@@ -7,12 +7,6 @@ use crate::plan::Capabilities;
 use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Work {
-    Segments,
-    Whole,
-}
-
 /// A piece, for keys and values of up to two words together. The first two classes are measured on
 /// an H100; the last is not tuned.
 const SEGMENTS: &Table = &[
@@ -34,14 +28,15 @@ const WHOLE: &Table = &[
 
 pub(super) fn shape(
     settings: &Settings,
-    work: Work,
+    is_segmented: bool,
     capabilities: &Capabilities,
     shared_words: impl Fn(Shape) -> u32,
 ) -> Result<Shape> {
     let least_items = if settings.key.order.is_some() { 1 } else { 2 };
     // The table of a piece's heads has a word for each thread.
-    let most_items = if work == Work::Segments { 16 } else { 32 };
-    let shape = settings.shape.unwrap_or_else(|| tuned(settings, work, capabilities, shared_words));
+    let most_items = if is_segmented { 16 } else { 32 };
+    let shape =
+        settings.shape.unwrap_or_else(|| tuned(settings, is_segmented, capabilities, shared_words));
     if !shape.threads.saturating_mul(shape.items).is_power_of_two()
         || !(least_items..=most_items).contains(&shape.items)
     {
@@ -54,12 +49,12 @@ pub(super) fn shape(
 
 fn tuned(
     settings: &Settings,
-    work: Work,
+    is_segmented: bool,
     capabilities: &Capabilities,
     shared_words: impl Fn(Shape) -> u32,
 ) -> Shape {
     let mut shape = look_up(
-        if work == Work::Segments { SEGMENTS } else { WHOLE },
+        if is_segmented { SEGMENTS } else { WHOLE },
         capabilities,
         settings.capacity as u32,
     );
