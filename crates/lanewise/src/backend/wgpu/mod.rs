@@ -210,8 +210,9 @@ impl WgpuBackend {
         if let Some(Ok(separator)) =
             self.separator.get().filter(|_| !plan.capabilities.overlapping_bindings)
         {
-            copies = separator.room_for(&self.device, &launches)?;
-            launches = separator.separate(launches, &copies)?;
+            let overlaps = launches.iter().map(separation::overlaps).collect::<Result<Vec<_>>>()?;
+            copies = separator.room_for(&self.device, &overlaps)?;
+            launches = separator.separate(launches, overlaps, &copies)?;
         }
 
         // All that can fail comes before the first command, so a refused call records nothing.

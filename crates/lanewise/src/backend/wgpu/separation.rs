@@ -19,10 +19,10 @@ pub(super) struct Separator {
     copies: Mutex<Vec<wgpu::Buffer>>,
 }
 
-/// The bindings to copy aside, with their ranges.
-fn overlapping<'a>(
-    (_, program, dispatch): &Launch<'a>,
-) -> Result<Vec<(usize, Range<&'a wgpu::Buffer>)>> {
+/// The bindings of a launch to copy aside, with their ranges.
+type Overlaps<'a> = Vec<(usize, Range<&'a wgpu::Buffer>)>;
+
+pub(super) fn overlaps<'a>((_, program, dispatch): &Launch<'a>) -> Result<Overlaps<'a>> {
     let (mut staying, mut moving) = (Vec::<Range<_>>::new(), Vec::new());
     let bound = dispatch.bindings.iter().enumerate().filter_map(|(i, range)| Some((i, (*range)?)));
     let (written, read): (Vec<_>, Vec<_>) =
@@ -54,11 +54,11 @@ impl Separator {
     pub fn room_for(
         &self,
         device: &wgpu::Device,
-        launches: &[Launch],
+        overlaps: &[Overlaps],
     ) -> Result<Vec<wgpu::Buffer>> {
         let mut copies = lock(&self.copies);
-        for launch in launches {
-            for (i, (_, range)) in overlapping(launch)?.into_iter().enumerate() {
+        for of_launch in overlaps {
+            for (i, (_, range)) in of_launch.iter().enumerate() {
                 if i == copies.len() {
                     copies.push(create_buffer(device, range.bytes)?);
                 } else if copies[i].size() < range.bytes {
@@ -74,11 +74,12 @@ impl Separator {
     pub fn separate<'a>(
         &'a self,
         launches: Vec<Launch<'a>>,
+        overlaps: Vec<Overlaps<'a>>,
         copies: &'a [wgpu::Buffer],
     ) -> Result<Vec<Launch<'a>>> {
         let mut separated = Vec::new();
-        for mut launch in launches {
-            for ((binding, original), memory) in overlapping(&launch)?.into_iter().zip(copies) {
+        for (mut launch, of_launch) in launches.into_iter().zip(overlaps) {
+            for ((binding, original), memory) in of_launch.into_iter().zip(copies) {
                 let copy = Range { memory, start: 0, bytes: original.bytes };
                 let call = Call {
                     arguments: vec![original, copy],
