@@ -112,7 +112,8 @@ impl CudaBackend {
             return Err(Error::Foreign("stream"));
         }
         self.context.bind_to_thread().map_err(Error::device)?;
-        if !stream.cu_stream().is_null() && self.tracking.get().is_none() {
+        let needs_tracking = !stream.cu_stream().is_null() && self.context.is_event_tracking();
+        if needs_tracking && self.tracking.get().is_none() {
             self.tracking.set(self.context.new_stream().map_err(Error::device)?).ok();
         }
         // When these drop, after the launches, cudarc notes the use for other streams.
