@@ -5,7 +5,11 @@ use super::translate::to_cuda;
 use crate::Result;
 use crate::plan::Kernel;
 use etcetera::BaseStrategy;
+use regex::{Captures, Regex};
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use xxhash_rust::xxh3::xxh3_128;
 
 const EXTENSION: &str = "lanewise-cubin";
@@ -54,8 +58,8 @@ impl CubinCache {
         let Some(folder) = &self.0 else {
             return nvrtc::compile(kernel, source, compute_capability);
         };
-        let inputs =
-            format!("{:?} {:?} {source}", nvrtc::version()?, nvrtc::options(compute_capability));
+        let (version, options) = (nvrtc::version()?, nvrtc::options(compute_capability));
+        let inputs = format!("{version:?} {options:?} {}", with_stable_names(source));
         let path = folder.join(format!("{:032x}.{EXTENSION}", xxh3_128(inputs.as_bytes())));
         let file = std::fs::read(&path).unwrap_or_default();
         if let Some((hash, code)) = file.split_first_chunk()
@@ -67,6 +71,21 @@ impl CubinCache {
         store(folder, &path, &code).ok();
         Ok(code)
     }
+}
+
+/// Numbers the variables as they first appear, since CubeCL numbers those in shared memory differently
+/// each time. Quoted text stays: `v4` means something in PTX.
+fn with_stable_names(source: &str) -> Cow<'_, str> {
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?-u:\b)v[0-9]+(?-u:\b)|"[^"]*""#).unwrap());
+    let mut numbers = HashMap::new();
+    NAMES.replace_all(source, |found: &Captures| {
+        if found[0].starts_with('"') {
+            return found[0].to_owned();
+        }
+        let next = numbers.len();
+        format!("v{}", numbers.entry(found[0].to_owned()).or_insert(next))
+    })
 }
 
 fn store(folder: &Path, path: &Path, code: &[u8]) -> std::io::Result<()> {

@@ -9,7 +9,7 @@ use lanewise::device::IdMap;
 use lanewise::export::{Collective, Export, Language, NumberType};
 use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
 use lanewise::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const SUBGROUPS: &str = "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
 
@@ -129,6 +129,21 @@ fn the_cache_keeps_code_and_mends_itself() {
     assert_eq!(cache.cubin(kernel, (9, 0)).unwrap(), code);
     assert_eq!(std::fs::read(&file).unwrap(), whole);
     assert_eq!(CubinCache::at(file.join("not a folder")).cubin(kernel, (9, 0)).unwrap(), code);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_cache_knows_kernels_with_shared_memory_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let plan = Sort::<u32>::new(1 << 26).plan(&H100_CUDA).unwrap();
+    let files_after_compiling = || {
+        for kernel in plan.kernels() {
+            CubinCache::at(folder.path()).cubin(kernel, (9, 0)).unwrap();
+        }
+        std::fs::read_dir(folder.path()).unwrap().count()
+    };
+    let distinct = BTreeSet::from_iter(plan.kernels().map(|kernel| format!("{kernel:?}"))).len();
+    assert_eq!([files_after_compiling(), files_after_compiling()], [distinct; 2]);
 }
 
 #[test]
