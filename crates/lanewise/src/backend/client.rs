@@ -5,11 +5,12 @@ use super::{Code, Commands, Input, Output, Place, Program, Request, Span, passes
 use crate::cube::*;
 use crate::op::Arithmetic;
 use crate::plan::{Capabilities, Kernel, Plan, Range};
-use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
+use crate::wave::Waves;
 use crate::{Error, Result};
 use cubecl::CubeKernel;
 use cubecl::ir::{ElemType, FloatKind, UIntKind, features::Plane};
 use cubecl::server::{Handle, KernelArguments, MetadataBindingInfo};
+use cubecl_runtime::memory_management::EXCLUSIVE_MEMORY_ONLY;
 use std::sync::Arc;
 
 /// CubeCL's other compilers assume that no two buffers overlap, or leave out barriers that WGSL has.
@@ -17,8 +18,6 @@ const RUNTIME: &str = "wgpu<wgsl>";
 
 pub(crate) struct ClientBackend {
     client: Client,
-    /// Bound where a kernel has a buffer that this call never touches.
-    placeholder: Handle,
 }
 
 /// A kernel as CubeCL launches it.
@@ -48,13 +47,14 @@ pub(crate) fn capabilities(client: &Client) -> Result<Capabilities> {
             client.name()
         )));
     }
+    if EXCLUSIVE_MEMORY_ONLY {
+        return Err(Error::NoDevice(
+            "CubeCL's exclusive-memory-only feature forbids binding one buffer twice".into(),
+        ));
+    }
     let (properties, hardware) = (client.properties(), &client.properties().hardware);
-    let waves = match properties.features.plane.contains(Plane::Ops) {
-        true => {
-            Waves::Native { expected_width: hardware.plane_size_min.clamp(MIN_WIDTH, MAX_WIDTH) }
-        }
-        false => Capabilities::WEBGPU.waves,
-    };
+    let has_planes = properties.features.plane.contains(Plane::Ops);
+    let waves = Waves::of_subgroups(has_planes.then_some(hardware.plane_size_min));
     let int64 = properties.supports_type(ElemType::UInt(UIntKind::U64));
     let float64 = int64 && properties.supports_type(ElemType::Float(FloatKind::F64));
     Ok(Capabilities {
@@ -80,7 +80,7 @@ pub(super) fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Pr
 
 impl ClientBackend {
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone(), placeholder: client.empty(16) }
+        Self { client: client.clone() }
     }
 
     pub(super) fn allocate(&self, bytes: u64) -> Handle {
@@ -108,6 +108,11 @@ impl ClientBackend {
             }
             _ => Err(Error::Foreign(name)),
         })?;
+        // This stands for buffers that the call never touches. CubeCL marks it as failed when a
+        // launch fails, so no other call may share it.
+        let placeholder = client.empty(16);
+        let is_foreign_scratch =
+            call.scratch.iter().any(|range| range.memory.0.stream != placeholder.stream);
         for dispatch in call.dispatches(plan, programs.iter().map(|program| &program.signature))? {
             let Code::Client(task) = &programs[dispatch.launch].code else {
                 unreachable!("a context compiles for its own backend")
@@ -115,7 +120,7 @@ impl ClientBackend {
             let buffers = dispatch
                 .bindings
                 .iter()
-                .map(|range| range.map_or_else(|| self.placeholder.clone(), part));
+                .map(|range| range.map_or_else(|| placeholder.clone(), part));
             let block = bytemuck::pod_collect_to_vec::<u32, u64>(&dispatch.block);
             let info = MetadataBindingInfo { dynamic_metadata_offset: block.len(), data: block };
             let arguments = KernelArguments::new()
@@ -126,6 +131,11 @@ impl ClientBackend {
                 CubeCount::Static(dispatch.groups, 1, 1),
                 arguments,
             );
+        }
+        // Each thread has a stream, which others flush only for the handles that it made. So these
+        // launches must be on their way before another thread's call takes the scratch.
+        if is_foreign_scratch {
+            client.flush().map_err(Error::device)?;
         }
         Ok(())
     }

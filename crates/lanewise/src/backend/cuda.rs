@@ -9,10 +9,10 @@ use crate::op::{Indexed, Item};
 use crate::plan::{Capabilities, Kernel, Plan};
 use crate::{Error, Result};
 use bytemuck::Pod;
-use cudarc::driver::sys::{CUdevice_attribute, CUdeviceptr, CUfunction_attribute};
+use cudarc::driver::sys::{self, CUdevice_attribute, CUdeviceptr, CUfunction_attribute};
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr,
-    DevicePtrMut, DeviceRepr, DeviceSlice, ValidAsZeroBits, result,
+    DevicePtrMut, DeviceRepr, DeviceSlice, ValidAsZeroBits,
 };
 use std::{
     ffi::c_void,
@@ -22,6 +22,8 @@ use std::{
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
 const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
+/// The driver of CUDA 12.3, the first that can capture an early launch in a graph.
+const EARLY_LAUNCH_DRIVER: i32 = 12_030;
 
 #[derive(Debug)]
 pub(crate) struct CudaBackend {
@@ -38,7 +40,44 @@ pub(crate) type Tracking = Arc<OnceLock<Arc<CudaStream>>>;
 #[derive(Debug)]
 pub(super) struct Function {
     function: CudaFunction,
+    threads: u32,
     shared_bytes: u32,
+    starts_early: bool,
+}
+
+impl Function {
+    /// # Safety
+    ///
+    /// The parameters follow the kernel's signature, and it may touch what they point to.
+    unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        groups: u32,
+        parameters: &mut [*mut c_void],
+    ) -> Result<()> {
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: groups,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            hStream: stream.cu_stream(),
+            attrs: &raw mut early,
+            numAttrs: self.starts_early.into(),
+        };
+        let (function, extra) = (self.function.cu_function(), std::ptr::null_mut());
+        // SAFETY: as the caller promises. A kernel that starts early waits before it touches memory.
+        unsafe { sys::cuLaunchKernelEx(&config, function, parameters.as_mut_ptr(), extra) }
+            .result()
+            .map_err(Error::device)
+    }
 }
 
 impl CudaBackend {
@@ -60,7 +99,12 @@ impl CudaBackend {
             cache: CubinCache::default(),
             tracking: Tracking::default(),
         };
-        Ok((backend, Capabilities::cuda(compute_capability, shared_bytes as u32)))
+        let mut driver = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { sys::cuDriverGetVersion(&mut driver) }.result().map_err(Error::device)?;
+        let mut capabilities = Capabilities::cuda(compute_capability, shared_bytes as u32);
+        capabilities.early_launches &= driver >= EARLY_LAUNCH_DRIVER;
+        Ok((backend, capabilities))
     }
 
     pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
@@ -78,9 +122,10 @@ impl CudaBackend {
                 shared_bytes as i32,
             )
             .map_err(Error::device)?;
+        let (threads, starts_early) = (kernel.threads, kernel.target.starts_early);
         Ok(Program {
             signature: translation.signature,
-            code: Code::Cuda(Function { function, shared_bytes }),
+            code: Code::Cuda(Function { function, threads, shared_bytes, starts_early }),
         })
     }
 
@@ -137,8 +182,7 @@ impl CudaBackend {
         for mut dispatch in
             call.dispatches(plan, programs.iter().map(|program| &program.signature))?
         {
-            let Code::Cuda(Function { function, shared_bytes }) = &programs[dispatch.launch].code
-            else {
+            let Code::Cuda(function) = &programs[dispatch.launch].code else {
                 unreachable!("a context compiles for its own backend")
             };
             let mut addresses: Vec<CUdeviceptr> = dispatch
@@ -149,21 +193,9 @@ impl CudaBackend {
             let mut parameters: Vec<*mut c_void> =
                 addresses.iter_mut().map(|address| std::ptr::from_mut(address).cast()).collect();
             parameters.push(dispatch.block.as_mut_ptr().cast());
-            let threads = plan.launches[dispatch.launch].kernel.threads;
             // SAFETY: the parameters follow the kernel's signature. Each range was checked to hold
             // the items of the count's bound, and kernels stay below the clamped count.
-            unsafe {
-                let (grid, group) = ((dispatch.groups, 1, 1), (threads, 1, 1));
-                result::launch_kernel(
-                    function.cu_function(),
-                    grid,
-                    group,
-                    *shared_bytes,
-                    stream.cu_stream(),
-                    &mut parameters,
-                )
-            }
-            .map_err(Error::device)?;
+            unsafe { function.launch(stream, dispatch.groups, &mut parameters) }?;
         }
         Ok(())
     }

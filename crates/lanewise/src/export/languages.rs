@@ -53,6 +53,10 @@ pub(super) fn write(
                 ..Default::default()
             };
             text = msl::write_string(&module, &info, &options, &Default::default())?.0;
+            // naga keeps only the first 32 lanes of a ballot.
+            text = regex(r"uint4\((\(uint64_t\)metal::simd_ballot\(.*\)), 0, 0, 0\)")
+                .replace_all(&text, "uint4(as_type<metal::uint2>($1), 0, 0)")
+                .into();
         }
         Language::Glsl => {
             let options = glsl::Options {

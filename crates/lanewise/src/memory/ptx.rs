@@ -128,3 +128,10 @@ pub(crate) fn prefetch<T: CubePrimitive>(first: &T, #[comptime] bytes: u32) {
         in(_) first, const bytes, options(nomem)
     );
 }
+
+/// Waits until the launch before this one has ended and its writes can be seen. Needs compute
+/// capability 9.0.
+#[cube]
+pub(crate) fn await_earlier_launch() {
+    gpu_asm!("griddepcontrol.wait;");
+}

@@ -32,6 +32,8 @@ pub struct Capabilities {
     pub ordered_atomics: bool,
     /// Whether one thread can start a whole tile on its way into the cache.
     pub prefetches: bool,
+    /// Whether a launch may start before the one in front of it ends, and wait for that itself.
+    pub early_launches: bool,
     /// Whether every third tile withholds its total, as if its group had stalled.
     pub forced_stalls: bool,
     /// Whether two bindings of one launch may overlap. Browsers forbid it.
@@ -55,6 +57,7 @@ impl Capabilities {
         forward_progress: false,
         ordered_atomics: false,
         prefetches: false,
+        early_launches: false,
         forced_stalls: false,
         overlapping_bindings: false,
         tuned_capacity: 0,
@@ -75,6 +78,7 @@ impl Capabilities {
             forward_progress: true,
             ordered_atomics: true,
             prefetches: compute_capability.0 >= 9,
+            early_launches: compute_capability.0 >= 9,
             forced_stalls: false,
             overlapping_bindings: true,
             tuned_capacity: 0,
@@ -99,6 +103,7 @@ impl Capabilities {
             shared_bytes,
             ordered_atomics,
             overlapping_bindings,
+            starts_early: self.early_launches,
             is_cuda: false,
         }
     }

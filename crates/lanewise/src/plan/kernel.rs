@@ -3,7 +3,7 @@
 use super::Capabilities;
 use crate::cube::*;
 use crate::group::{Group, GroupExpand, Layout};
-use crate::memory::{Access, Quad, StateExpand, ViewExpand};
+use crate::memory::{Access, Quad, StateExpand, ViewExpand, ptx};
 use crate::op::WordsExpand;
 use crate::wave::Target;
 use cubecl::ir::settings::Dim3;
@@ -22,7 +22,7 @@ pub struct Kernel {
     pub(crate) resident: u32,
     /// Whether the kernel is a user's, whose indices must be held within their arrays.
     pub(crate) is_untrusted: bool,
-    target: Target,
+    pub(crate) target: Target,
     body: Arc<dyn Fn(&mut Parameters) + Send + Sync>,
 }
 
@@ -114,6 +114,9 @@ impl Kernel {
                 constants: 0,
                 params: 0,
             };
+            if layout.target.is_cuda && layout.target.starts_early {
+                ptx::await_earlier_launch::expand(parameters.scope());
+            }
             (self.body)(&mut parameters);
             parameters
         };
@@ -226,7 +229,7 @@ impl Parameters {
         StateExpand {
             cells: self.bind::<Atomic<u32>>(slot, 4),
             start: self.start(slot, 4),
-            ptx: self.layout.target.waves.is_ptx(),
+            ptx: self.layout.target.is_cuda,
         }
     }
 

@@ -26,6 +26,17 @@ pub enum Waves {
 }
 
 impl Waves {
+    /// The waves of a wgpu device, given its narrowest subgroup if it has any.
+    #[cfg(feature = "wgpu")]
+    pub(crate) fn of_subgroups(narrowest: Option<u32>) -> Self {
+        // naga's Metal keeps 32 lanes of a ballot, and AMD's GPUs in Intel Macs have 64.
+        let ballots_are_whole = !cfg!(all(target_os = "macos", target_arch = "x86_64"));
+        match narrowest.filter(|_| ballots_are_whole) {
+            Some(width) => Self::Native { expected_width: width.clamp(MIN_WIDTH, MAX_WIDTH) },
+            None => Self::Emulated { width: 32 },
+        }
+    }
+
     /// The width that kernels are tuned for.
     pub fn expected_width(self) -> u32 {
         match self {
@@ -65,6 +76,7 @@ pub(crate) struct Target {
     pub shared_bytes: u32,
     pub ordered_atomics: bool,
     pub overlapping_bindings: bool,
+    pub starts_early: bool,
     /// Whether the kernel becomes CUDA C++, with emulated waves or not.
     pub is_cuda: bool,
 }

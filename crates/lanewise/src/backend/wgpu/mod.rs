@@ -11,7 +11,7 @@ use super::translate::to_wgsl;
 use super::{Code, Commands, Input, Output, Place, Program, Request, Span};
 use crate::op::Arithmetic;
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan, Range};
-use crate::wave::{MAX_WIDTH, MIN_WIDTH, Waves};
+use crate::wave::Waves;
 use crate::{Error, Result};
 use separation::Separator;
 use std::num::NonZeroU64;
@@ -79,12 +79,9 @@ fn pipeline(program: &Program) -> &Pipeline {
 
 fn capabilities(device: &wgpu::Device) -> Capabilities {
     let (limits, features, info) = (device.limits(), device.features(), device.adapter_info());
-    let waves = match features.contains(Features::SUBGROUP) {
-        true => {
-            Waves::Native { expected_width: info.subgroup_min_size.clamp(MIN_WIDTH, MAX_WIDTH) }
-        }
-        false => Capabilities::WEBGPU.waves,
-    };
+    let waves = Waves::of_subgroups(
+        features.contains(Features::SUBGROUP).then_some(info.subgroup_min_size),
+    );
     let int64 = features.contains(Features::SHADER_INT64);
     Capabilities {
         waves,
@@ -105,6 +102,7 @@ fn capabilities(device: &wgpu::Device) -> Capabilities {
         forward_progress: false,
         ordered_atomics: info.vendor == NVIDIA && waves.is_native(),
         prefetches: false,
+        early_launches: false,
         forced_stalls: false,
         overlapping_bindings: info.backend != wgpu::Backend::BrowserWebGpu,
         tuned_capacity: 0,

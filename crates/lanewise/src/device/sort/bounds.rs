@@ -111,11 +111,11 @@ impl<K> Operation for Bounds<K> {
             .shape
             .unwrap_or(look_up(SHAPES, capabilities, plan.capacity).fitted(capabilities, 1, |_| 0));
         let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
-        let pivot_words =
-            (PIVOT_WORDS_A_THREAD * shape.threads).min(capabilities.shared_bytes / 4 - 64);
+        let pivot_words = (PIVOT_WORDS_A_THREAD * shape.threads)
+            .min((capabilities.shared_bytes / 4).saturating_sub(64));
         let config = Config {
             key,
-            pivot_bits: (pivot_words / key.item_words as u32).ilog2(),
+            pivot_bits: (pivot_words / key.item_words as u32).max(2).ilog2(),
             items: shape.items,
             is_upper: self.is_upper,
         };
