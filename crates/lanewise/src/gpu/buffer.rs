@@ -1,6 +1,8 @@
 //! Typed device memory that is alike on every backend.
 
 use crate::backend::{Input, Memory, Output};
+use crate::{Error, Result};
+use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -10,6 +12,16 @@ pub struct Buffer<T> {
     pub(crate) memory: Memory,
     len: usize,
     items: PhantomData<T>,
+}
+
+/// The front of some memory, and the bytes on the host that it is to replace.
+pub(super) type Transfer<'a> = (&'a Memory, &'a mut [u8]);
+
+impl<T: Pod> Buffer<T> {
+    pub(super) fn over<'a>(&'a self, items: &'a mut [T]) -> Result<Transfer<'a>> {
+        Error::check_limit("the number of items to read", items.len() as u64, self.len as u64)?;
+        Ok((&self.memory, bytemuck::cast_slice_mut(items)))
+    }
 }
 
 impl<T> Buffer<T> {

@@ -1,8 +1,9 @@
 //! Opening CUDA devices, and transfers and timing on their streams.
 
+use super::buffer::Transfer;
 use super::devices::Source;
 use super::{DeviceInfo, Gpu};
-use crate::backend::{Commands, require_nvrtc};
+use crate::backend::{Commands, Memory, require_nvrtc};
 use crate::{Error, Result};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, result, sys};
 use std::{sync::Arc, time::Duration};
@@ -40,8 +41,9 @@ impl CudaQueue {
         self.0.memcpy_htod(bytes, memory).and_then(|()| self.0.synchronize()).map_err(Error::device)
     }
 
-    pub fn read(&self, memory: &CudaSlice<u8>, bytes: &mut [u8]) -> Result<()> {
-        let front = memory.slice(..bytes.len());
+    pub fn read(&self, (memory, bytes): Transfer) -> Result<()> {
+        let Memory::Cuda { slice, .. } = memory else { return Err(Error::Foreign("downloaded")) };
+        let front = slice.slice(..bytes.len());
         self.0.memcpy_dtoh(&front, bytes).and_then(|()| self.0.synchronize()).map_err(Error::device)
     }
 

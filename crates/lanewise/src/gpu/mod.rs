@@ -19,7 +19,8 @@ pub use slices::Split;
 use crate::backend::{Commands, Memory};
 use crate::context::lock;
 use crate::plan::Restrictions;
-use crate::{Context, Error, Result};
+use crate::{Context, Result};
+use buffer::Transfer;
 use bytemuck::Pod;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -166,33 +167,30 @@ impl Gpu {
         buffer: &Buffer<T>,
         items: &mut [T],
     ) -> Result<()> {
-        self.read(buffer, items, true).await
+        self.replace([buffer.over(items)?]).await
     }
 
-    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
-    async fn read<T: Pod>(
-        &self,
-        buffer: &Buffer<T>,
-        items: &mut [T],
-        are_precious: bool,
-    ) -> Result<()> {
-        Error::check_limit("the number of items to read", items.len() as u64, buffer.len() as u64)?;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(items);
-        match (&self.queue, &buffer.memory) {
-            _ if bytes.is_empty() => Ok(()),
+    /// Nothing is written until all can be, so work that failed loses no item and parts no pair.
+    async fn replace<const N: usize>(&self, transfers: [Transfer<'_>; N]) -> Result<()> {
+        match &self.queue {
             #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => {
-                queue.read(memory, bytes, are_precious).await
-            }
+            Queue::Wgpu(queue) => queue.read_together(transfers).await,
             #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.read(slice, bytes),
-            _ => Err(Error::Foreign("downloaded")),
+            Queue::Cuda(queue) => {
+                transfers.into_iter().try_for_each(|transfer| queue.read(transfer))
+            }
         }
     }
 
     async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
         let mut items = bytemuck::zeroed_vec(len);
-        self.read(buffer, &mut items, false).await?;
+        let transfer = buffer.over(&mut items)?;
+        match &self.queue {
+            #[cfg(feature = "wgpu")]
+            Queue::Wgpu(queue) => queue.read_in_chunks(transfer).await,
+            #[cfg(feature = "cuda")]
+            Queue::Cuda(queue) => queue.read(transfer),
+        }?;
         Ok(items)
     }
 

@@ -1,8 +1,9 @@
 //! Opening wgpu devices, and transfers and timing on their queues.
 
 use super::Gpu;
-use crate::backend::Commands;
+use super::buffer::Transfer;
 use crate::backend::wgpu::{catching, filled, lost, watching};
+use crate::backend::{Commands, Memory};
 use crate::context::lock;
 use crate::{Context, Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -82,19 +83,28 @@ impl WgpuQueue {
         catching(&self.device, write).map_err(|error| self.failure(error))?
     }
 
-    /// Bytes that are precious are replaced in one piece, so that a failure leaves them as they were.
-    pub async fn read(
-        &self,
-        buffer: &wgpu::Buffer,
-        bytes: &mut [u8],
-        are_precious: bool,
-    ) -> Result<()> {
-        let len = if are_precious { bytes.len() } else { CHUNK_BYTES };
-        for (chunk, first) in bytes.chunks_mut(len).zip((0..).step_by(len)) {
-            let start = || self.start_reading(self.encoder(), buffer, first, chunk.len());
-            self.watching(start).await?.finish(chunk).await?;
+    pub async fn read_together<const N: usize>(&self, transfers: [Transfer<'_>; N]) -> Result<()> {
+        let mut arrived = Vec::new();
+        for (memory, bytes) in transfers.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
+            arrived.push((self.stage(memory, 0, bytes.len()).await?, bytes));
+        }
+        arrived.into_iter().try_for_each(|(staging, bytes)| copy_mapped(&staging, bytes))
+    }
+
+    pub async fn read_in_chunks(&self, (memory, bytes): Transfer<'_>) -> Result<()> {
+        for (chunk, first) in bytes.chunks_mut(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES)) {
+            copy_mapped(&self.stage(memory, first, chunk.len()).await?, chunk)?;
         }
         Ok(())
+    }
+
+    /// A mapped buffer that holds some bytes of the memory.
+    async fn stage(&self, memory: &Memory, first: u64, bytes: usize) -> Result<wgpu::Buffer> {
+        let Memory::Wgpu(buffer) = memory else { return Err(Error::Foreign("downloaded")) };
+        self.watching(|| self.start_reading(self.encoder(), buffer, first, bytes))
+            .await?
+            .mapped()
+            .await
     }
 
     pub async fn submit(
@@ -115,7 +125,8 @@ impl WgpuQueue {
             self.start_reading(encoder, resolved, 0, STAMP_BYTES as usize)
         };
         let mut ticks = [0u64; 2];
-        self.watching(start).await?.finish(bytemuck::bytes_of_mut(&mut ticks)).await?;
+        let staging = self.watching(start).await?.mapped().await?;
+        copy_mapped(&staging, bytemuck::bytes_of_mut(&mut ticks))?;
         lock(&self.timers).extend(timer);
         let nanoseconds =
             ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.queue.get_timestamp_period());
@@ -208,14 +219,16 @@ struct Reading {
 }
 
 impl Reading {
-    async fn finish(self, bytes: &mut [u8]) -> Result<()> {
+    async fn mapped(self) -> Result<wgpu::Buffer> {
         // Another thread's poll may be the one that runs the callback.
         self.mapped.recv().await.map_err(Error::device)?.map_err(Error::device)?;
-        bytes.copy_from_slice(
-            &self.staging.get_mapped_range(..).map_err(Error::device)?[..bytes.len()],
-        );
-        Ok(())
+        Ok(self.staging)
     }
+}
+
+fn copy_mapped(staging: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {
+    bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(Error::device)?[..bytes.len()]);
+    Ok(())
 }
 
 /// An empty pass needs no feature beyond timestamps themselves.

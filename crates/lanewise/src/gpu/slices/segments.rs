@@ -168,7 +168,7 @@ impl Gpu {
                 sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
             })
             .await?;
-        self.download_pairs((&key_buffer, keys), (&value_buffer, values)).await
+        self.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
     }
 
     /// Runs any [`Argsort`] on each segment. Indices count from the start of the slice.

@@ -3,7 +3,7 @@
 use super::check_lengths;
 use crate::device::{Argsort, Bounds, Gather, Merge, Sort, TopK};
 use crate::op::RadixKey;
-use crate::{Buffer, Error, Gpu, Result};
+use crate::{Error, Gpu, Result};
 use bytemuck::Pod;
 
 #[lanewise_derive::with_blocking]
@@ -52,19 +52,7 @@ impl Gpu {
             sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
         })
         .await?;
-        self.download_pairs((&key_buffer, keys), (&value_buffer, values)).await
-    }
-
-    /// Neither slice changes until both results are here, so a failure cannot part the pairs.
-    pub(super) async fn download_pairs<K: Pod, V: Pod>(
-        &self,
-        (key_buffer, keys): (&Buffer<K>, &mut [K]),
-        (value_buffer, values): (&Buffer<V>, &mut [V]),
-    ) -> Result<()> {
-        let sorted_values = self.download_async(value_buffer).await?;
-        self.download_into_async(key_buffer, keys).await?;
-        values.copy_from_slice(&sorted_values);
-        Ok(())
+        self.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
     }
 
     /// The indices that would stably sort the keys in ascending order.
