@@ -1,6 +1,7 @@
 //! The compaction of one tile after another: one kernel for every kind of selection.
 
 use super::settings::{Form, Test};
+use super::totals::{items_from_last_head, write_lengths, write_totals};
 use super::unloading::{Stretch, gather, pack, unload};
 use crate::cube::*;
 use crate::device::Shape;
@@ -35,7 +36,7 @@ struct Buffers {
     beside: View,
     items: View,
     indices: View,
-    /// The items that are not kept, or the runs' totals.
+    /// The items that are not kept, or the runs' lengths or totals.
     extra: View,
     tally: View,
 }
@@ -85,7 +86,7 @@ fn select_tiles(
     if form.writes_indices {
         room = min(room, buffers.indices.len);
     }
-    if comptime!(form.totals.is_some()) {
+    if comptime!(form.totals.is_some() || form.writes_lengths) {
         room = min(room, buffers.extra.len);
     }
     if chain.count == 0 && CUBE_POS_X == 0 {
@@ -115,14 +116,35 @@ fn select_tiles(
         let total = scan.total.last_word();
 
         // Pack the tile in shared memory, so that it leaves in whole cache lines.
-        if comptime!(form.packs_items()) {
+        if comptime!(form.packs_items() && !form.writes_lengths) {
             pack(group, &share, &kept, &scan, &items, form.writes_rest);
         } else {
             pack(group, &share, &kept, &scan, &indices_of(&share), form.writes_rest);
         }
-        let prefix = chain.look_back(group, links, scan.total);
+        let published = if form.writes_lengths {
+            Words::one(items_from_last_head(&*group, &share, total)).followed_by(scan.total)
+        } else {
+            scan.total
+        };
+        let prefix = chain.look_back(group, links, published);
         if prefix.ready {
-            let before = prefix.value.last_word();
+            let (before, is_last) = (prefix.value.last_word(), chain.tile == chain.tiles - 1);
+            if form.writes_lengths {
+                write_lengths(
+                    &*group,
+                    &mut buffers.extra,
+                    &share,
+                    total,
+                    prefix.value,
+                    is_last,
+                    room,
+                );
+                if comptime!(form.packs_items()) {
+                    // The positions are read before the keys take their place.
+                    sync_cube();
+                    pack(group, &share, &kept, &scan, &items, false);
+                }
+            }
             let stretch = Stretch::fitting(0u32, total, before, room);
             if form.writes_items {
                 write_items(&*group, &buffers.input, &mut buffers.items, &stretch, config);
@@ -139,7 +161,6 @@ fn select_tiles(
                 );
                 write_items(&*group, &buffers.input, &mut buffers.extra, &rest, config);
             }
-            let is_last = chain.tile == chain.tiles - 1;
             if comptime!(form.totals.is_some()) {
                 write_totals(
                     group,
@@ -198,20 +219,9 @@ fn load_operands(
     let totals = config.form.totals;
     if comptime!(totals.is_none()) {
         Registers::new(0u32, 1usize)
-    } else if comptime!(totals.unwrap().map.is_some()) {
-        share.prefetch(group, values, count, config.prefetch);
-        share.load_operands(
-            values,
-            comptime!(totals.unwrap().map.unwrap()),
-            comptime!(totals.unwrap().op),
-        )
     } else {
-        let mut ones = Registers::new(comptime!(share.rows * RUN), 1usize);
-        #[unroll]
-        for i in 0..ones.len() {
-            ones.set_word(i, 1u32);
-        }
-        ones
+        share.prefetch(group, values, count, config.prefetch);
+        share.load_operands(values, comptime!(totals.unwrap().map), comptime!(totals.unwrap().op))
     }
 }
 
@@ -237,39 +247,6 @@ fn write_items(
         unload(group, output, stretch, config.items);
     } else {
         gather(group, input, output, stretch, config.form.map);
-    }
-}
-
-/// Each head writes the total of the run before it, and the very last item that of its own.
-#[cube]
-#[allow(clippy::too_many_arguments)]
-fn write_totals(
-    group: &mut Group,
-    totals: &mut View,
-    share: &Share,
-    heads: &Marks,
-    scan: &TileScan,
-    prefix: Words,
-    is_last: bool,
-    room: u32,
-) {
-    let items = comptime!(share.rows * RUN);
-    let (before, count, follows) = (prefix.last_word(), scan.total.last_word(), share.first > 0);
-    // The keys have left before the totals take their place.
-    sync_cube();
-    let results = scan.results(&*group, heads, follows, prefix, true);
-    pack(group, share, heads, scan, &results, false);
-    let skip = u32::cast_from(!follows);
-    unload(&*group, totals, &Stretch::fitting(skip, count - skip, before + skip - 1, room), items);
-
-    if is_last && before + count <= room {
-        let results = scan.results(&*group, heads, follows, prefix, false);
-        #[unroll]
-        for i in 0..items {
-            if share.position(i) + 1 == share.valid {
-                totals.set(before + count - 1, results.get(i));
-            }
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod kernel;
 mod runs;
 mod settings;
+mod totals;
 mod tuning;
 mod unloading;
 

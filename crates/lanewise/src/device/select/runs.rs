@@ -4,7 +4,6 @@ use super::settings::{Form, Settings, Test, Totals};
 use super::{Both, ItemsOnly};
 use crate::Result;
 use crate::device::{Reduce, Shape};
-use crate::op::{Monoid, Sum};
 use crate::plan::{Capabilities, Operation, Plan};
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -43,8 +42,7 @@ impl<K: Pod> Unique<K> {
 
     /// Also writes the length of each run: a run-length encoding. [`Repeat`](crate::Repeat) decodes it.
     pub fn with_lengths(self) -> Unique<K, WithLengths> {
-        let totals = Some(Totals { op: Monoid::of::<u32, Sum>(), map: None });
-        self.reformed(Form { totals, ..self.settings.form })
+        self.reformed(Form { writes_lengths: true, ..self.settings.form })
     }
 
     /// Also writes the position at which each run starts.
@@ -80,7 +78,7 @@ impl<K, Op> ByKey<K, Op> {
 impl<K, In, Out> Operation for ByKey<K, Reduce<In, Out>> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let Reduce { capacity, map, op, shape, .. } = self.operation;
-        let totals = Some(Totals { op, map: Some(map) });
+        let totals = Some(Totals { op, map });
         let form = Form { totals, ..Settings::new::<K>(capacity, Test::RunHeads).form };
         Settings { capacity, form, shape }.plan(capabilities)
     }

@@ -25,6 +25,8 @@ pub(super) struct Form {
     pub writes_indices: bool,
     /// Whether the items that fail the test have an output too.
     pub writes_rest: bool,
+    /// Whether the distance from each kept item to the next is written.
+    pub writes_lengths: bool,
     pub totals: Option<Totals>,
 }
 
@@ -41,8 +43,8 @@ pub(super) enum Test {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Totals {
     pub op: Monoid,
-    /// From a value to an operand. With none there are no values, and each operand is 1.
-    pub map: Option<Mapping>,
+    /// From a value to an operand.
+    pub map: Mapping,
 }
 
 impl Form {
@@ -68,14 +70,18 @@ impl Form {
     }
 
     pub fn chain_op(self) -> Monoid {
-        self.totals.map_or(Monoid::of::<u32, Sum>(), |totals| totals.op.segmented())
+        match self.totals {
+            Some(totals) => totals.op.segmented(),
+            None if self.writes_lengths => Monoid::of::<u32, Sum>().segmented(),
+            None => Monoid::of::<u32, Sum>(),
+        }
     }
 
     /// One for each of the kernel's buffers that this form has.
     pub fn arguments(self) -> [Option<Argument>; 6] {
         let output = |name, words| Argument::output(name, words, Extent::AtMostCount);
         let flags = matches!(self.test, Test::Flags).then(|| Argument::input("flags", 1));
-        let values = self.totals.and_then(|totals| totals.map);
+        let values = self.totals.map(|totals| totals.map);
         let totals = self.totals.map(|totals| output("totals", totals.op.words));
         let tallies = Extent::Exactly(1 + u64::from(self.writes_rest));
         [
@@ -84,7 +90,9 @@ impl Form {
             flags.or(values.map(|map| Argument::input("values", map.input_words))),
             self.writes_items.then(|| output("output", self.item_words)),
             self.writes_indices.then(|| output("indices", 1)),
-            totals.or(self.writes_rest.then(|| output("rest", self.item_words))),
+            totals
+                .or(self.writes_lengths.then(|| output("lengths", 1)))
+                .or(self.writes_rest.then(|| output("rest", self.item_words))),
             Some(Argument::output("tally", word_count::<Tally>(), tallies)),
         ]
     }
@@ -99,6 +107,7 @@ impl Settings {
             writes_items: true,
             writes_indices: false,
             writes_rest: false,
+            writes_lengths: false,
             totals: None,
         };
         Self { capacity, form, shape: None }
@@ -107,7 +116,7 @@ impl Settings {
     pub fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let form = self.form;
         let mut plan = Plan::new("select", self.capacity, capabilities)?;
-        let maps = [form.map, form.totals.and_then(|totals| totals.map)].into_iter().flatten();
+        let maps = [form.map, form.totals.map(|totals| totals.map)].into_iter().flatten();
         maps.map(|map| map.arithmetic)
             .chain(form.filter().map(|filter| filter.arithmetic))
             .chain([form.chain_op().arithmetic])

@@ -16,17 +16,17 @@ const SHAPES: &Table = &[
 
 /// The same with the runs' lengths, which have no buffer to be read from.
 const WITH_LENGTHS: &Table = &[
-    (Class::Warps, 1 << 23, Shape::new(384, 32, 2, 264).prefetching(64)),
-    (Class::Warps, 1 << 21, Shape::new(256, 32, 3, 396)),
+    (Class::Warps, 1 << 21, Shape::new(512, 32, 2, 264).prefetching(64)),
     (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(512, 16, 1, 1056)),
+    (Class::Roomy, 1 << 22, Shape::new(512, 20, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];
 
 /// The same with the totals of one-word values.
 const WITH_TOTALS: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 1 << 23, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 1 << 21, Shape::new(256, 32, 2, 264)),
     (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
     (Class::Roomy, 1 << 22, Shape::new(512, 16, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
@@ -36,12 +36,13 @@ const WITH_TOTALS: &Table = &[
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, form: Form) -> Shape {
     let total_words = form.totals.map_or(0, |totals| totals.op.words);
     let packed_words = total_words.max(if form.packs_items() { form.item_words } else { 1 });
-    let table =
-        form.totals.map_or(SHAPES, |totals| totals.map.map_or(WITH_LENGTHS, |_| WITH_TOTALS));
+    let table = form
+        .totals
+        .map_or(if form.writes_lengths { WITH_LENGTHS } else { SHAPES }, |_| WITH_TOTALS);
     let held = form.item_words.max(form.input_words()).max(total_words);
     let shape = look_up(table, capabilities, capacity).for_items_of(held);
     shape.fitted(capabilities, RUN, |shape| {
         shape.tile() * packed_words as u32
-            + shape.collective_words(capabilities.waves, total_words + 1)
+            + shape.collective_words(capabilities.waves, form.chain_op().words)
     })
 }

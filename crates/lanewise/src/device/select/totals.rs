@@ -1,0 +1,77 @@
+//! The lengths and totals of runs. A run's is written by the tile that holds the next run's head.
+
+use super::kernel::RUN;
+use super::unloading::{Stretch, pack, unload};
+use crate::cube::*;
+use crate::device::marks::Marks;
+use crate::device::tile::Share;
+use crate::device::tile_scan::TileScan;
+use crate::group::Group;
+use crate::memory::View;
+use crate::op::Words;
+
+/// All of the tile's items, if it has no head. The group's tile holds the indices of its `heads`.
+#[cube]
+pub(super) fn items_from_last_head(group: &Group, share: &Share, heads: u32) -> u32 {
+    let last = group.wave.tile.get(max(heads, 1u32) - 1);
+    share.valid - select(heads > 0, last - share.first, 0u32)
+}
+
+/// A length is the distance between two heads. `prefix` has the items that earlier tiles hold of the
+/// run that comes in, and then their heads.
+#[cube]
+pub(super) fn write_lengths(
+    group: &Group,
+    lengths: &mut View,
+    share: &Share,
+    heads: u32,
+    prefix: Words,
+    is_last: bool,
+    room: u32,
+) {
+    let (before, earlier_head) = (prefix.last_word(), share.first - prefix.word(0usize));
+    // The end of the keys stands for one more head.
+    for slot in range_stepped(group.index(), heads + u32::cast_from(is_last), group.size()) {
+        let (previous, own) = (max(slot, 1u32) - 1, min(slot, share.tile_items - 1));
+        let start = select(slot > 0, group.wave.tile.get(previous), earlier_head);
+        let end = select(slot < heads, group.wave.tile.get(own), share.first + share.valid);
+        // The very first head ends no run, and this wraps past any room.
+        let run = before + slot - 1;
+        if run < room {
+            lengths.set(run, Words::one(end - start));
+        }
+    }
+}
+
+/// Each head writes the total of the run before it, and the very last item that of its own.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn write_totals(
+    group: &mut Group,
+    totals: &mut View,
+    share: &Share,
+    heads: &Marks,
+    scan: &TileScan,
+    prefix: Words,
+    is_last: bool,
+    room: u32,
+) {
+    let items = comptime!(share.rows * RUN);
+    let (before, count, follows) = (prefix.last_word(), scan.total.last_word(), share.first > 0);
+    // The keys have left before the totals take their place.
+    sync_cube();
+    let results = scan.results(&*group, heads, follows, prefix, true);
+    pack(group, share, heads, scan, &results, false);
+    let skip = u32::cast_from(!follows);
+    unload(&*group, totals, &Stretch::fitting(skip, count - skip, before + skip - 1, room), items);
+
+    if is_last && before + count <= room {
+        let results = scan.results(&*group, heads, follows, prefix, false);
+        #[unroll]
+        for i in 0..items {
+            if share.position(i) + 1 == share.valid {
+                totals.set(before + count - 1, results.get(i));
+            }
+        }
+    }
+}
