@@ -70,7 +70,7 @@ impl ChainConfig {
 /// The chain's part of a kernel's parameters.
 #[derive(CubeType)]
 pub(super) struct Links {
-    state: State,
+    pub state: State,
     totals_only: u32,
     forced_stalls: u32,
 }

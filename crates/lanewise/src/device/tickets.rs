@@ -7,7 +7,8 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::plan::{Capabilities, Grid, Kernel, Nested, Slot, Step, When};
+use crate::op::Words;
+use crate::plan::{Capabilities, Grid, Kernel, Nested, Parameters, Slot, Step, When};
 
 /// The word of the state that holds the clamped count.
 pub(crate) const COUNT_WORD: u32 = 0;
@@ -39,17 +40,21 @@ impl StateSize {
             + u64::from(capacity.div_ceil(self.tile_items)) * u64::from(self.tile_words)
     }
 
+    /// The constants for [`Zeroing::declare`].
+    pub fn constants(self) -> [u32; 3] {
+        [self.fixed_words, self.tile_words, self.tile_items]
+    }
+
     /// The launch that notes the count in `state`, and zeroes as much of it as that count uses.
     pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Step {
         let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities, (), |p, ()| {
-            let (count, mut state) = (CallCount::declare(p), p.view(1));
-            let size = p.constants::<3>();
-            begin::expand(p.scope(), &count, &mut state, size[0], size[1], size[2]);
+            let (count, mut zeroing) = (CallCount::declare(p), Zeroing::declare(p));
+            begin::expand(p.scope(), &count, &mut zeroing);
         });
         Step {
             kernel,
             slots: vec![Slot::Count, state],
-            constants: vec![self.fixed_words, self.tile_words, self.tile_items],
+            constants: self.constants().into(),
             grid: Grid {
                 items_per_group: self.tile_items
                     * (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1)),
@@ -61,15 +66,39 @@ impl StateSize {
     }
 }
 
-#[cube]
-fn begin(count: &CallCount, state: &mut View, fixed_words: u32, tile_words: u32, tile_items: u32) {
-    let count = count.get();
-    let words = fixed_words + divide_up(count, tile_items) * tile_words;
-    let first = CUBE_POS_X * BEGIN_THREADS + UNIT_POS_X;
-    for at in range_stepped(first, words, CUBE_COUNT_X * BEGIN_THREADS) {
-        let offset = state.offset(at);
-        state.words[offset] = select(at == COUNT_WORD, count, 0u32);
+/// A state that a launch makes ready.
+#[derive(CubeType)]
+pub(crate) struct Zeroing {
+    state: View,
+    fixed_words: u32,
+    tile_words: u32,
+    tile_items: u32,
+}
+
+impl Zeroing {
+    pub fn declare(parameters: &mut Parameters) -> ZeroingExpand {
+        let (state, [fixed_words, tile_words, tile_items]) =
+            (parameters.view(1), parameters.constants());
+        ZeroingExpand { state, fixed_words, tile_words, tile_items }
     }
+}
+
+#[cube]
+impl Zeroing {
+    /// All threads of the launch call this. `note` goes in the word after the count.
+    pub fn run(&mut self, count: u32, note: u32) {
+        let words = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
+        let first = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
+        for at in range_stepped(first, words, CUBE_COUNT_X * CUBE_DIM_X) {
+            let word = select(at == COUNT_WORD, count, select(at == COUNT_WORD + 1, note, 0u32));
+            self.state.set(at, Words::one(word));
+        }
+    }
+}
+
+#[cube]
+fn begin(count: &CallCount, zeroing: &mut Zeroing) {
+    zeroing.run(count.get(), 0u32);
 }
 
 /// One group's draws from a counter.

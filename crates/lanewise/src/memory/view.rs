@@ -206,14 +206,17 @@ impl State {
         Words::from_sequence(words)
     }
 
+    pub fn set_words(&self, at: u32, item: Words) {
+        #[unroll]
+        for i in 0..item.len() {
+            self.set(at + i as u32, item.word(i));
+        }
+    }
+
     /// Adds an item to the list at `first`, whose length is the word at `counter`.
     pub fn push(&self, counter: u32, first: u32, item: Words) {
         let len = item.len();
-        let at = first + self.add(counter, 1u32) * comptime!(len as u32);
-        #[unroll]
-        for i in 0..len {
-            self.set(at + i as u32, item.word(i));
-        }
+        self.set_words(first + self.add(counter, 1u32) * comptime!(len as u32), item);
     }
 
     /// Adds to a word and returns what it held before.

@@ -36,30 +36,6 @@ impl Plan {
         count: InnerCount,
         params: &[u32],
     ) -> Result<Vec<Step>> {
-        let steps = self.adopt(operation, arguments, count, params)?.into_iter();
-        let apart = steps.filter(|step| step.when != When::InPlace);
-        Ok(apart.map(|step| Step { when: When::Always, ..step }).collect())
-    }
-
-    /// As [`Self::run`], for an operation that works in place whenever the call does.
-    pub(crate) fn run_in_place(
-        &mut self,
-        operation: &impl Operation,
-        arguments: &[Slot],
-        count: InnerCount,
-    ) -> Result<()> {
-        let steps = self.adopt(operation, arguments, count, &[])?;
-        self.launches.extend(steps);
-        Ok(())
-    }
-
-    fn adopt(
-        &mut self,
-        operation: &impl Operation,
-        arguments: &[Slot],
-        count: InnerCount,
-        params: &[u32],
-    ) -> Result<Vec<Step>> {
         let inner = operation.plan(&self.capabilities)?;
         let buffers = inner
             .scratch()
@@ -88,6 +64,7 @@ impl Plan {
             Slot::Empty => Slot::Empty,
         };
         let adopt = |step: Step| Step {
+            when: When::Always,
             slots: step.slots.into_iter().map(outer).collect(),
             nested: Nested {
                 count: step.nested.count.or(bound),
@@ -95,7 +72,8 @@ impl Plan {
             },
             ..step
         };
-        Ok(inner.launches.into_iter().map(adopt).collect())
+        let apart = inner.launches.into_iter().filter(|step| step.when != When::InPlace);
+        Ok(apart.map(adopt).collect())
     }
 
     /// As [`Self::nest`], and appends the launches.

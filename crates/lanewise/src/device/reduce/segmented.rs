@@ -38,6 +38,11 @@ impl Config {
     }
 }
 
+/// A share of this many items fits one tile, wherever it starts.
+fn least_share(shape: Shape) -> u32 {
+    shape.tile() - LINE_ITEMS - 8
+}
+
 /// The number of the first node of a level, with the items as the lowest.
 fn first_node(shape: Shape, level: u32) -> u32 {
     (0..level).map(|below| shape.tile() >> (FAN_BITS * below)).sum()
@@ -60,7 +65,8 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
 
         let shape = shape.unwrap_or_else(|| tuning::segmented(capabilities, map, op));
         let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
-        let tiles = (capacity as u64 + u64::from(plan.capacity)).div_ceil(shape.tile().into());
+        let tiles =
+            (capacity as u64 + u64::from(plan.capacity)).div_ceil(least_share(shape).into());
         let grid = Grid::fixed(tiles.min(shape.groups.into()) as u32, capabilities);
         let carries = plan.reserve(u64::from(grid.most_groups) * (op.words as u64 + 1))?;
 
@@ -84,7 +90,7 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
         let slots = vec![input, results, carries, offsets, Slot::Count];
         plan.launches.push(Step::new(folding, slots, Vec::new(), grid));
 
-        if grid.most_groups == 1 && capabilities.tuned_capacity <= shape.tile() {
+        if grid.most_groups == 1 && capabilities.tuned_capacity <= least_share(shape) {
             return Ok(plan);
         }
         let threads = tuning::carry_threads(capabilities, op);
@@ -151,7 +157,8 @@ fn fold_share(
     let tile_items = comptime!(config.shape.tile());
     let (first_of_all, end_of_all) = cuts.span();
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
-    let share_steps = max(divide_up(all_steps, CUBE_COUNT_X), tile_items / 2);
+    let share_steps =
+        max(divide_up(all_steps, CUBE_COUNT_X), comptime!(least_share(config.shape) / 2));
     let whole_shares = all_steps / share_steps;
     let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
     let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);

@@ -5,6 +5,7 @@ use crate::cube::*;
 use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
 use crate::device::marks::Marks;
+use crate::device::segments::heads::FIRST_ITEM;
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::{Share, run_length};
 use crate::device::tile_scan::TileScan;
@@ -31,11 +32,9 @@ struct Buffers {
     output: View,
     /// The keys, or the mask of the segments' heads.
     heads: View,
-    /// The index of the first segment's first item.
-    first: View,
 }
 
-/// Slots: input, output, those that are used of heads and first, state. Constants: the chain's.
+/// Slots: input, output, heads if there are any, state. Constants: the chain's.
 pub(super) fn scan(
     shape: Shape,
     settings: &Settings,
@@ -48,13 +47,12 @@ pub(super) fn scan(
     Kernel::new("scan", shape.bounds(), capabilities, config, |p, &config| {
         let input = p.wide_view(config.map.input_words, true);
         let output = p.wide_view(config.chain.op.unsegmented().words, true);
-        let (heads, first) = match config.heads {
-            Heads::None => (input.clone_unchecked(), input.clone_unchecked()),
-            Heads::OfRuns { key_words } => (p.wide_view(key_words, true), input.clone_unchecked()),
-            Heads::OfSegments => (p.view(1), p.view(1)),
+        let heads = match config.heads {
+            Heads::None => input.clone_unchecked(),
+            Heads::OfRuns { key_words } => p.wide_view(key_words, true),
+            Heads::OfSegments => p.view(1),
         };
-        let (mut buffers, links) =
-            (BuffersExpand { input, output, heads, first }, Links::declare(p));
+        let (mut buffers, links) = (BuffersExpand { input, output, heads }, Links::declare(p));
         scan_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &links, config);
     })
 }
@@ -63,7 +61,7 @@ pub(super) fn scan(
 fn scan_tiles(group: &mut Group, buffers: &mut Buffers, links: &Links, #[comptime] config: Config) {
     let op = comptime!(config.chain.op.unsegmented());
     let first = if comptime!(config.heads == Heads::OfSegments) {
-        buffers.first.get(0u32).word(0usize)
+        links.state.get(FIRST_ITEM)
     } else {
         0u32.runtime()
     };

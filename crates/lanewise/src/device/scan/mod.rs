@@ -8,7 +8,7 @@ use super::segments::{self, heads};
 use super::{ByKey, Segmented, Shape};
 use crate::Result;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged, word_count};
-use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan, Step, When};
+use crate::plan::{Argument, Capabilities, Grid, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -112,18 +112,8 @@ impl<In, Out> Operation for Segmented<Scan<In, Out>> {
             plan.argument(Argument::replacing("output", op.words, input).with_extent(extent))?;
         let offsets = segments::offsets(&mut plan)?;
 
-        let mask_words = heads::mask_words(capacity as u32);
-        let state = plan.reserve((heads::MASK + mask_words).into())?;
-        heads::mark(&mut plan, offsets, state, capacity as u32);
-        let slots = [
-            input,
-            output,
-            plan.part(state, heads::MASK, mask_words),
-            plan.part(state, heads::FIRST_ITEM, 1),
-        ];
-        let count = InnerCount::Word(plan.part(state, heads::ITEM_COUNT, 1));
-        let scan = Settings { heads: Heads::OfSegments, ..self.operation.settings };
-        plan.run_in_place(&scan, &slots, count)?;
+        let settings = Settings { heads: Heads::OfSegments, ..self.operation.settings };
+        settings.add_launches(&mut plan, vec![input, output], Some(offsets))?;
         Ok(plan)
     }
 }
@@ -138,46 +128,54 @@ impl Settings {
     fn chain_op(&self) -> Monoid {
         if self.heads == Heads::None { self.op } else { self.op.segmented() }
     }
-}
 
-impl Operation for Settings {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        let Self { map, op, .. } = *self;
         let mut plan = Plan::new("scan", self.capacity, capabilities)?;
-        plan.require(map.arithmetic.union(op.arithmetic))?;
-        let input = plan.argument(Argument::input("input", map.input_words))?;
-        let mut slots = vec![input, plan.argument(Argument::replacing("output", op.words, input))?];
-        match self.heads {
-            Heads::None => {}
-            Heads::OfRuns { key_words } => {
-                slots.push(plan.argument(Argument::input("keys", key_words))?);
-            }
-            Heads::OfSegments => {
-                for name in ["mask", "first"] {
-                    slots.push(plan.argument(Argument::input(name, 1).with_extent(Extent::Whole))?);
-                }
-            }
+        let input = plan.argument(Argument::input("input", self.map.input_words))?;
+        let output = plan.argument(Argument::replacing("output", self.op.words, input))?;
+        let mut slots = vec![input, output];
+        if let Heads::OfRuns { key_words } = self.heads {
+            slots.push(plan.argument(Argument::input("keys", key_words))?);
         }
+        self.add_launches(&mut plan, slots, None)?;
+        Ok(plan)
+    }
 
+    /// `slots` are the input, the output and any keys. Segments have `offsets`.
+    fn add_launches(
+        &self,
+        plan: &mut Plan,
+        mut slots: Vec<Slot>,
+        offsets: Option<Slot>,
+    ) -> Result<()> {
+        plan.require(self.map.arithmetic.union(self.op.arithmetic))?;
+        let (capabilities, items) = (&plan.capabilities.clone(), self.capacity as u32);
         let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, self));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
         let chain = ChainConfig::new(self.chain_op(), shape, capabilities);
-        let state = plan.reserve(chain.state_size().words(plan.capacity))?;
+        let state = plan.reserve(chain.state_size().words(items))?;
+        let mut grid = shape.grid(capabilities);
+        if let Some(offsets) = offsets {
+            let mask = plan.reserve(heads::mask_words(items).into())?;
+            heads::mark(plan, offsets, mask, items, (state, chain.state_size()));
+            slots.push(mask);
+            // The call's count is that of the segments.
+            grid = Grid::fixed(grid.groups(items), capabilities);
+        } else {
+            plan.launches.push(chain.state_size().begin(state, capabilities));
+        }
         slots.push(state);
+
         let kernel = kernel::scan(shape, self, chain, capabilities);
         let run = |totals_only, when| {
             let constants = ChainConfig::constants(totals_only, capabilities);
-            Step {
-                when,
-                ..Step::new(kernel.clone(), slots.clone(), constants, shape.grid(capabilities))
-            }
+            Step { when, ..Step::new(kernel.clone(), slots.clone(), constants, grid) }
         };
-        plan.launches.push(chain.state_size().begin(state, capabilities));
         if chain.may_stall {
             // A late tile may be half overwritten, so no group must ever need to total it again.
             plan.launches.push(run(true, When::InPlace));
         }
         plan.launches.push(run(false, When::Always));
-        Ok(plan)
+        Ok(())
     }
 }

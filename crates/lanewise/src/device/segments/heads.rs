@@ -1,68 +1,91 @@
-//! A mask with a bit set for the first item of each segment, behind a header that starts as zeros.
+//! A mask with a bit set for the first item of each segment.
 
 use super::Cuts;
 use crate::cube::*;
 use crate::device::count::divide_up;
-use crate::memory::{State, View};
-use crate::op::Words;
+use crate::device::tickets::{COUNT_WORD, StateSize, Zeroing};
+use crate::memory::State;
 use crate::plan::{Grid, Kernel, Plan, Slot, Step};
 
-/// The word of the header that holds the number of items in all segments.
-pub(in crate::device) const ITEM_COUNT: u32 = 0;
-/// The word that holds the index of the first of them.
-pub(in crate::device) const FIRST_ITEM: u32 = 1;
-/// The header's first word that an operation may use.
-pub(in crate::device) const FIRST_FREE: u32 = 2;
-/// Where the mask starts.
-pub(in crate::device) const MASK: u32 = 64;
+/// The word of the state that holds the index of the first segment's first item.
+pub(in crate::device) const FIRST_ITEM: u32 = COUNT_WORD + 1;
 
-const THREADS: u32 = 128;
-const MOST_GROUPS: u32 = 4096;
+const THREADS: u32 = 256;
+const MOST_GROUPS: u32 = 2048;
+const WORDS_A_GROUP: u32 = 4 * THREADS;
 /// A thread marks this many neighbours, so that short segments share an atomic.
 const SEGMENTS_A_THREAD: u32 = 4;
+/// Up to this many, each group reads all the offsets and marks the words that it has cleared.
+/// That saves a launch.
+const FEW_SEGMENTS: u32 = 4 * SEGMENTS_A_THREAD * THREADS;
 
 pub(in crate::device) fn mask_words(items: u32) -> u32 {
     items / 32 + 2
 }
 
-/// Adds the launches that fill `state` for segments of up to `items` items in all.
-pub(in crate::device) fn mark(plan: &mut Plan, offsets: Slot, state: Slot, items: u32) {
-    let (capabilities, slots) = (&plan.capabilities, vec![offsets, Slot::Count, state]);
+/// Adds the launches that fill `mask` for up to `items` items. They also ready `state` as
+/// [`StateSize::begin`] would, with the items of all segments as its count.
+pub(in crate::device) fn mark(
+    plan: &mut Plan,
+    offsets: Slot,
+    mask: Slot,
+    items: u32,
+    (state, size): (Slot, StateSize),
+) {
+    let (capabilities, slots) = (&plan.capabilities, vec![offsets, Slot::Count, mask]);
+    let are_few = plan.capacity <= FEW_SEGMENTS;
     let clearing = Kernel::new("clear heads", (THREADS, 1), capabilities, (), |p, ()| {
-        let (cuts, mut state) = (Cuts::declare(p), p.view(1));
-        clear::expand(p.scope(), &cuts, &mut state);
+        let (cuts, mask, marks) = (Cuts::declare(p), p.state(), p.constant());
+        let mut zeroing = Zeroing::declare(p);
+        clear::expand(p.scope(), &cuts, &mask, marks, &mut zeroing);
     });
-    let marking = Kernel::new("mark heads", (THREADS, 1), capabilities, (), |p, ()| {
-        let (cuts, state) = (Cuts::declare(p), p.state());
-        set_heads::expand(p.scope(), &cuts, &state);
-    });
-    let words = Grid::fixed(mask_words(items).div_ceil(8 * THREADS).min(MOST_GROUPS), capabilities);
-    let segments = Grid {
-        items_per_group: SEGMENTS_A_THREAD * THREADS,
-        most_groups: MOST_GROUPS.min(capabilities.groups),
-    };
-    plan.launches.push(Step::new(clearing, slots.clone(), Vec::new(), words));
-    plan.launches.push(Step::new(marking, slots, Vec::new(), segments));
+    let groups = mask_words(items).div_ceil(WORDS_A_GROUP).min(MOST_GROUPS);
+    plan.launches.push(Step::new(
+        clearing,
+        [&slots[..], &[state]].concat(),
+        [&[are_few.into()], &size.constants()[..]].concat(),
+        Grid::fixed(groups, capabilities),
+    ));
+    if capabilities.tuning_for(plan.capacity) > FEW_SEGMENTS {
+        let marking = Kernel::new("mark heads", (THREADS, 1), capabilities, (), |p, ()| {
+            let (cuts, mask) = (Cuts::declare(p), p.state());
+            mark_all::expand(p.scope(), &cuts, &mask);
+        });
+        let grid = Grid {
+            items_per_group: SEGMENTS_A_THREAD * THREADS,
+            most_groups: MOST_GROUPS.min(capabilities.groups),
+        };
+        plan.launches.push(Step::new(marking, slots, Vec::new(), grid));
+    }
 }
 
 #[cube]
-fn clear(cuts: &Cuts, state: &mut View) {
+fn clear(cuts: &Cuts, mask: &State, marks: u32, zeroing: &mut Zeroing) {
     let (first, end) = cuts.span();
-    let thread = CUBE_POS_X * THREADS + UNIT_POS_X;
-    if thread < MASK {
-        let others = select(thread == FIRST_ITEM, first, 0u32);
-        state.set(thread, Words::one(select(thread == ITEM_COUNT, end - first, others)));
+    zeroing.run(end - first, first);
+    let share = divide_up(end / 32 + 2 - first / 32, CUBE_COUNT_X);
+    let first_word = first / 32 + CUBE_POS_X * share;
+    let end_word = min(first_word + share, end / 32 + 2);
+    for word in range_stepped(first_word + UNIT_POS_X, end_word, THREADS) {
+        mask.set(word, 0u32);
     }
-    for word in range_stepped(first / 32 + thread, end / 32 + 2, CUBE_COUNT_X * THREADS) {
-        state.set(MASK + word, Words::one(0u32));
+    // The words are clear before other threads mark them.
+    sync_storage();
+    if marks != 0 {
+        set_heads(cuts, mask, UNIT_POS_X, THREADS, first_word, end_word);
     }
 }
 
 #[cube]
-fn set_heads(cuts: &Cuts, state: &State) {
+fn mark_all(cuts: &Cuts, mask: &State) {
     let thread = CUBE_POS_X * THREADS + UNIT_POS_X;
-    let batches = divide_up(cuts.segments, SEGMENTS_A_THREAD);
-    for batch in range_stepped(thread, batches, CUBE_COUNT_X * THREADS) {
+    set_heads(cuts, mask, thread, CUBE_COUNT_X * THREADS, 0u32, u32::MAX);
+}
+
+/// Some threads together set the bits in a range of words.
+#[cube]
+fn set_heads(cuts: &Cuts, mask: &State, thread: u32, threads: u32, first_word: u32, end_word: u32) {
+    for batch in range_stepped(thread, divide_up(cuts.segments, SEGMENTS_A_THREAD), threads) {
         let first = batch * SEGMENTS_A_THREAD;
         let mut starts = Sequence::<u32>::new();
         #[unroll]
@@ -73,10 +96,11 @@ fn set_heads(cuts: &Cuts, state: &State) {
         #[unroll]
         for i in 0..SEGMENTS_A_THREAD as usize {
             let (start, end) = (starts[i], starts[i + 1]);
-            bits |= u32::cast_from(start < end) << (start % 32);
+            let is_wanted = start < end && start / 32 >= first_word && start / 32 < end_word;
+            bits |= u32::cast_from(is_wanted) << (start % 32);
             let is_last = comptime!(i + 1 == SEGMENTS_A_THREAD as usize).runtime();
             if bits != 0 && (is_last || end / 32 != start / 32) {
-                state.set_bits(MASK + start / 32, bits);
+                mask.set_bits(start / 32, bits);
                 bits = 0;
             }
         }

@@ -3,9 +3,9 @@
 //! The table has three words for each thread: 32 bits of the piece's mask, the last head before
 //! those, and the first head after them. The piece's first key and its end are heads too.
 
+use super::tables::MASK;
 use crate::cube::*;
 use crate::device::marks::bits_from;
-use crate::device::segments::heads::MASK;
 use crate::group::Group;
 use crate::memory::State;
 use crate::op::{Max, Monoid, Words};

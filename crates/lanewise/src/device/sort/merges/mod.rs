@@ -19,7 +19,7 @@ use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
 use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use std::marker::PhantomData;
-use tables::{FIRST_PASS, Layout};
+use tables::{FIRST_PASS, Layout, MASK};
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](super::Sort::merge).
 ///
@@ -54,6 +54,10 @@ impl Launcher<'_> {
 }
 
 impl Settings {
+    fn cutting(&self, capabilities: &Capabilities) -> cutting::Config {
+        cutting::Config { key: self.compared().0, looks: tuning::looks(self, capabilities) }
+    }
+
     fn merging(&self, shape: Shape, is_one_source: bool) -> merging::Config {
         merging::Config {
             key: self.compared().0,
@@ -106,9 +110,11 @@ pub(super) fn plan(
         tables::ways(true),
     );
     let tables = plan.reserve(layout.words)?;
-    match is_segmented {
-        true => mask::mark(plan, offsets, tables, capacity),
-        false => plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities)),
+    if is_segmented {
+        let (header, heads) = (plan.part(tables, 0, MASK), plan.part(tables, MASK, mask_words));
+        mask::mark(plan, offsets, heads, capacity, (header, StateSize::fixed(MASK)));
+    } else {
+        plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
     }
 
     let mut launcher = Launcher { plan, constants: layout.constants().into() };
@@ -138,7 +144,7 @@ pub(super) fn plan(
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
         let pass = FIRST_PASS + left - 1;
         launcher.launch(
-            cutting::of_chunks(key, capabilities),
+            cutting::of_chunks(settings.cutting(capabilities), capabilities),
             &[&[from[0], tables]],
             &[pass, piece_len, left],
             searchers(cutting::JOBS_A_GROUP),
@@ -180,14 +186,13 @@ impl<K, V> Operation for Merge<K, V> {
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
         let layout = Layout::new(0, 0, jobs, tables::ways(false));
         let tables = plan.reserve(layout.words)?;
-        plan.launches.push(StateSize::fixed(mask::MASK).begin(tables, capabilities));
         let mut launcher =
             Launcher { plan: &mut plan, constants: [&layout.constants()[..], &radix].concat() };
         launcher.launch(
-            cutting::of_buffers(key, capabilities),
+            cutting::of_buffers(settings.cutting(capabilities), capabilities),
             &[&[left[0], right[0], tables, Slot::Count, right_count]],
             &[FIRST_PASS, shape.tile()],
-            jobs.div_ceil(cutting::JOBS_A_GROUP.into()),
+            jobs.div_ceil(cutting::BUFFER_JOBS_A_GROUP.into()).min(tables::MOST_CUTTERS.into()),
         );
         let kernel = merging::kernel(settings.merging(shape, false), capabilities);
         launcher.launch(

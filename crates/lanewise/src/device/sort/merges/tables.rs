@@ -1,22 +1,29 @@
 //! The lists that the kernels of a sort by merges leave for each other, in one region of scratch.
 
 use crate::cube::*;
-use crate::device::segments::heads::{FIRST_FREE, MASK};
+use crate::device::segments::heads::FIRST_ITEM;
 use crate::memory::State;
 use crate::op::{Item, Words, word_count};
 use crate::plan::Parameters;
+use crate::wave::MAX_WIDTH;
 use bytemuck::{Pod, Zeroable};
 
 /// Words of the header: the lengths of the lists.
-pub(super) const PIECES: u32 = FIRST_FREE;
-pub(super) const HARD_PIECES: u32 = FIRST_FREE + 1;
-pub(super) const CHUNKS: u32 = FIRST_FREE + 2;
+pub(super) const PIECES: u32 = FIRST_ITEM + 1;
+pub(super) const HARD_PIECES: u32 = PIECES + 1;
+pub(super) const CHUNKS: u32 = PIECES + 2;
 /// Each pass has a word from here: its number of jobs.
-pub(super) const FIRST_PASS: u32 = FIRST_FREE + 3;
+pub(super) const FIRST_PASS: u32 = PIECES + 3;
+/// The header ends here, and the mask of the segments' heads starts.
+pub(super) const MASK: u32 = 64;
 
 /// A pass of a sort merges `2^WAY_BITS` runs. Two are slower for the passes that they take, and
 /// eight for their cuts.
 pub(super) const WAY_BITS: u32 = 2;
+
+/// The most groups that cut the merge of two buffers. Each has a word to say whether its cuts
+/// contradict each other, so no launch need clear one.
+pub(super) const MOST_CUTTERS: u32 = MAX_WIDTH;
 
 /// The runs of a merge: those of a sort lie in one buffer, and others in two.
 pub(super) fn ways(is_one_source: bool) -> u32 {
@@ -57,7 +64,8 @@ pub(super) struct Job {
     /// The tile's place in the merged run.
     pub start: u32,
     pub end: u32,
-    /// The word that is set once any two cuts of the segment contradict each other.
+    /// The word that is set once any two cuts of the segment contradict each other. For two
+    /// buffers, it is the first of [`MOST_CUTTERS`].
     pub disorder: u32,
 }
 
@@ -94,7 +102,7 @@ impl Layout {
             piece_words,
             chunks * word_count::<Chunk>() as u64,
             chunks * u64::from(job_words(ways)),
-            chunks,
+            chunks.max(MOST_CUTTERS.into()),
         ];
         let mut words = u64::from(MASK + mask_words);
         let starts = sizes.map(|size| {
@@ -119,7 +127,7 @@ pub(super) struct Tables {
     pub chunks: u32,
     pub jobs: u32,
     /// A word for each long segment, found by where it starts.
-    disorders: u32,
+    pub disorders: u32,
 }
 
 impl Tables {

@@ -75,3 +75,9 @@ fn tuned(
     }
     shape
 }
+
+/// Few cuts wait for memory, so they look ahead. Many are bound by its speed, and do not.
+pub(super) fn looks(settings: &Settings, capabilities: &Capabilities) -> u32 {
+    let are_few = capabilities.tuning_for(settings.capacity as u32) < 1 << 25;
+    if are_few { 4u32.div_ceil(settings.key.item_words as u32) } else { 1 }
+}
