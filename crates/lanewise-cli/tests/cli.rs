@@ -299,6 +299,19 @@ fn a_bad_request_gets_one_line() {
 }
 
 #[test]
+#[ignore = "needs a machine without NVRTC, and a C compiler"]
+fn a_driver_without_nvrtc_is_named_and_passed_over() {
+    let folder = Folder::with(&[("in.npy", plain("<u4", &[1u32, 2])), ("empty.c", Vec::new())]);
+    let mut compiler = Command::new("cc");
+    compiler.args(["-shared", "-o", "libcuda.so", "empty.c"]).current_dir(folder.0.path());
+    assert!(compiler.status().unwrap().success());
+    let with_driver = |line| folder.run_under(&["env", "LD_LIBRARY_PATH=."], line);
+    let Printed { code, stderr, .. } = with_driver("reduce in.npy --device cuda");
+    assert!(code == Some(1) && stderr.len() == 1 && stderr[0].contains("NVRTC"), "{stderr:?}");
+    assert_eq!(with_driver("reduce in.npy").stdout, "3\n");
+}
+
+#[test]
 fn cuda_works_or_says_what_is_missing() {
     let Printed { code, stdout, stderr } = Folder::with(&[]).run("devices --device cuda");
     let names_it = || ["driver", "NVRTC"].iter().any(|missing| stderr[0].contains(missing));

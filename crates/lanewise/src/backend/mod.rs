@@ -70,11 +70,7 @@ enum Code {
 
 impl Backend {
     pub fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        Error::check_limit(
-            "the size of a group",
-            kernel.threads.into(),
-            capabilities.group_threads.into(),
-        )?;
+        capabilities.check_threads(kernel.threads.into())?;
         match self {
             #[cfg(feature = "wgpu")]
             Self::Wgpu(backend) => backend.compile(kernel, capabilities),

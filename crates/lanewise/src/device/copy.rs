@@ -9,7 +9,7 @@ use crate::group::Group;
 use crate::memory::{State, View};
 #[cfg(feature = "wgpu")]
 use crate::plan::{Argument, Extent, Plan};
-use crate::plan::{Capabilities, Kernel, Nested, Slot, Step, When};
+use crate::plan::{Capabilities, Kernel, Slot, Step, When};
 
 const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
 
@@ -26,14 +26,7 @@ pub(super) fn launch(
         let run = if from.has_quads { run_length(&[from.item_words]) } else { 1 };
         copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run);
     });
-    Step {
-        kernel,
-        slots: slots.into(),
-        constants: Vec::new(),
-        grid: SHAPE.grid(capabilities),
-        when,
-        nested: Nested::NONE,
-    }
+    Step::new(kernel, slots.into(), Vec::new(), SHAPE.grid(capabilities)).when(when)
 }
 
 #[cube]

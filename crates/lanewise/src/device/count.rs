@@ -34,7 +34,7 @@ impl CallCount {
     pub fn get(&self) -> u32 {
         let mut count = self.bound;
         if self.word.len != 0 {
-            count = min(count, self.word.get(0u32).word(0usize));
+            count = min(count, self.word.word(0u32));
         }
         count
     }

@@ -4,9 +4,7 @@ use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::memory::View;
 use crate::op::Words;
-use crate::plan::{
-    Argument, Capabilities, Extent, Grid, Kernel, Nested, Operation, Plan, Slot, Step, When,
-};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use crate::{Error, Result};
 
 /// Writes the arguments of an indirect draw or dispatch from a count, clamped to the capacity.
@@ -96,14 +94,7 @@ impl Operation for IndirectArgs {
             }
         };
         let output = plan.argument(Argument::output("arguments", len, Extent::Exactly(1)))?;
-        plan.launches.push(Step {
-            kernel,
-            slots: vec![Slot::Count, output],
-            constants,
-            grid: Grid::SINGLE,
-            when: When::Always,
-            nested: Nested::NONE,
-        });
+        plan.launches.push(Step::new(kernel, vec![Slot::Count, output], constants, Grid::SINGLE));
         Ok(plan)
     }
 }

@@ -3,6 +3,7 @@
 use super::tile::Share;
 use crate::cube::*;
 use crate::memory::{Registers, View};
+use crate::op::wide::bits_from;
 use crate::op::{Filter, Words};
 
 #[derive(CubeType)]
@@ -98,10 +99,4 @@ impl Marks {
             }
         }
     }
-}
-
-/// The 32 bits of two neighbouring words from bit `first`, which is below 32.
-#[cube]
-pub(super) fn bits_from(low: u32, high: u32, first: u32) -> u32 {
-    (low >> first) | (high << 1 << (31 - first))
 }

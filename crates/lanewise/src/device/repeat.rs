@@ -106,7 +106,7 @@ impl<T> Operation for Repeat<T> {
 fn run_of(ends: &View, place: u32, first: u32, last: u32) -> u32 {
     let mut search = Search::new(first, last);
     while search.goes_on() {
-        search.narrow(ends.get(search.probe).word(0usize) <= place);
+        search.narrow(ends.word(search.probe) <= place);
     }
     search.low
 }
@@ -125,7 +125,7 @@ fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u3
             #[unroll]
             for i in 0..BATCH {
                 let before = first + min(batch + i * threads, last - first - 1);
-                spans.push((ends.get(before).word(0usize), ends.get(before + 1).word(0usize)));
+                spans.push((ends.word(before), ends.word(before + 1)));
             }
             #[unroll]
             for i in 0..BATCH {

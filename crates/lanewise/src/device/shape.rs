@@ -8,15 +8,17 @@ use crate::{Error, Result};
 /// of float sums. Each operation picks one from the device and the capacity, unless told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
-    /// Threads in a group: a multiple of 128, and at least 256 for a sort.
+    /// Threads in a group: a multiple of 128, and at least 256 for a sort by radix of a whole buffer.
     pub threads: u32,
-    /// Items that a thread holds at once: at most 64, and a multiple of 4 except for a sort.
+    /// Items that a thread holds at once: at most 64, and a multiple of 4 except for a sort or a
+    /// segmented reduction.
     pub items: u32,
     /// Groups that should fit on one core together. CUDA's compiler limits registers to suit.
     pub resident: u32,
     /// The most groups to launch. Each works through several tiles when there are more.
     pub groups: u32,
     /// How many tiles ahead to fetch into the cache, where the device and the kernel can; 0 for none.
+    /// A segmented sort fetches its own values for any other number.
     pub prefetch: u32,
 }
 
@@ -38,7 +40,7 @@ impl Shape {
     }
 
     pub(super) fn grid(self, capabilities: &Capabilities) -> Grid {
-        Grid { items_per_group: self.tile(), most_groups: self.groups.min(capabilities.groups) }
+        Grid::new(self.tile(), self.groups, capabilities)
     }
 
     /// A shape tuned for one-word items, with as many words a thread but items of `item_words`.
@@ -85,11 +87,7 @@ impl Shape {
         item_step: u32,
     ) -> Result<Self> {
         let threads = self.threads.max(least_threads);
-        Error::check_limit(
-            "the size of a group",
-            threads.into(),
-            capabilities.group_threads.into(),
-        )?;
+        capabilities.check_threads(threads.into())?;
         let threads_fit = self.threads == threads && threads.is_multiple_of(MAX_WIDTH);
         let items_fit = (1..=64).contains(&self.items) && self.items.is_multiple_of(item_step);
         if !threads_fit || !items_fit || self.resident == 0 || self.groups == 0 {

@@ -8,7 +8,7 @@ use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Grid, Kernel, Nested, Parameters, Slot, Step, When};
+use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
 
 /// The word of the state that holds the clamped count.
 pub(crate) const COUNT_WORD: u32 = 0;
@@ -51,18 +51,13 @@ impl StateSize {
             let (count, mut zeroing) = (CallCount::declare(p), Zeroing::declare(p));
             begin::expand(p.scope(), &count, &mut zeroing);
         });
-        Step {
+        let tiles_a_group = (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1));
+        Step::new(
             kernel,
-            slots: vec![Slot::Count, state],
-            constants: self.constants().into(),
-            grid: Grid {
-                items_per_group: self.tile_items
-                    * (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1)),
-                most_groups: capabilities.groups.min(2048),
-            },
-            when: When::Always,
-            nested: Nested::NONE,
-        }
+            vec![Slot::Count, state],
+            self.constants().into(),
+            Grid::new(self.tile_items * tiles_a_group, 2048, capabilities),
+        )
     }
 }
 

@@ -132,6 +132,16 @@ impl Share {
         self.start + self.distance(i)
     }
 
+    /// The [`Self::position`] of each item, plus `origin`.
+    pub fn positions_from(&self, origin: u32) -> Registers {
+        let mut positions = Registers::new(comptime!(self.rows * self.run), 1usize);
+        #[unroll]
+        for i in 0..positions.len() {
+            positions.set_word(i, origin + self.position(i));
+        }
+        positions
+    }
+
     pub fn is_real(&self, #[comptime] i: u32) -> bool {
         self.distance(i) < self.reach
     }

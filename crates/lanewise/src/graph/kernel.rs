@@ -7,14 +7,16 @@ use super::work::{
     Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store,
 };
 use crate::cube::*;
+use crate::device::BinInfo;
 use crate::device::count::divide_up;
 use crate::device::launch::parameters::{Body, Source, run_body};
 use crate::device::search::Search;
 use crate::device::tickets::COUNT_WORD;
 use crate::group::Group;
 use crate::memory::View;
-use crate::op::Words;
-use crate::plan::{Capabilities, Kernel, Parameters};
+use crate::op::{Words, word_count};
+use crate::plan::{Capabilities, Kernel, Parameters, constants};
+use std::mem::offset_of;
 
 pub(super) const HELPER_THREADS: u32 = 256;
 
@@ -47,20 +49,15 @@ pub(super) struct Shape {
     pub is_array: bool,
 }
 
-/// Where the results of a node's scan or binning lie among the queues, and where it counts by index.
-#[derive(Clone, Copy, Default, CubeType)]
-pub(super) struct Tables {
-    pub order: u32,
-    pub bins: u32,
-    pub active: u32,
-    pub summary: u32,
-    pub by_index: u32,
-    pub level: u32,
-}
-
-impl Tables {
-    pub fn constants(self) -> [u32; 6] {
-        [self.order, self.bins, self.active, self.summary, self.by_index, self.level]
+constants! {
+    /// Where the results of a node's scan or binning lie among the queues, and where it counts by index.
+    pub(super) struct Tables {
+        pub order: u32,
+        pub bins: u32,
+        pub active: u32,
+        pub summary: u32,
+        pub by_index: u32,
+        pub level: u32,
     }
 }
 
@@ -81,15 +78,14 @@ pub(super) fn node(
 ) -> Kernel {
     let mut kernel = Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
         let (store, queue) = (Store::declare(p), Queue::declare(p));
-        let [order, bins, active, summary, by_index, level] = p.constants();
-        let tables = TablesExpand { order, bins, active, summary, by_index, level };
+        let tables = Tables::declare(p);
         let mut senders = Sequence::<RawSender>::__expand_new(p.scope());
         for &format in &config.outputs {
             let sender = declare_sender(p, &store, format);
             senders.__expand_push_method(p.scope(), sender);
         }
         let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
-        let records = RecordsExpand { store, queue, order, is_ordered };
+        let records = RecordsExpand { store, queue, order: tables.order, is_ordered };
         let body = (config.code.bind)(&mut Source(p));
         run_node::expand(
             p.scope(),
@@ -200,7 +196,11 @@ fn extent_of(records: &Records, tables: &Tables, #[comptime] shape: Shape) -> (u
 /// The offset and the count in a `BinInfo`.
 #[cube]
 fn bin_of(store: &Store, tables: &Tables, index: u32) -> (u32, u32) {
-    (store.word(tables.bins + index * 5 + 3), store.word(tables.bins + index * 5 + 4))
+    let at = tables.bins + index * comptime!(word_count::<BinInfo>() as u32);
+    (
+        store.word(at + comptime!(offset_of!(BinInfo, offset) as u32 / 4)),
+        store.word(at + comptime!(offset_of!(BinInfo, count) as u32 / 4)),
+    )
 }
 
 #[cube]

@@ -5,8 +5,10 @@ use super::kernel::{self, Config, HELPER_THREADS, Lookup, Shape, Tables};
 use super::node::{Mode, Spec};
 use super::work::{Format, Queue};
 use crate::device::tickets::StateSize;
+use crate::device::{ActiveBin, BinInfo, BinSummary};
 use crate::op::Sum;
-use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Nested, Plan, Slot, Step};
+use crate::op::word_count;
+use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Plan, Slot, Step};
 use crate::{Bin, Result, Scan};
 
 /// Every one of these starts at each level, however few records there are.
@@ -66,9 +68,8 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let first = built.position(entry.node);
     let kernel =
         kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
-    let grid =
-        Grid { items_per_group: HELPER_THREADS, most_groups: MOST_GROUPS.min(capabilities.groups) };
-    let constants = planner.queue(first, 0).constants().into();
+    let grid = Grid::new(HELPER_THREADS, MOST_GROUPS, capabilities);
+    let constants = planner.queue(first, 0).constants();
     planner.plan.launches.push(Step::new(kernel, vec![queues, state, entries], constants, grid));
     planner.plan.end_stage("entry".into());
     for (position, node) in built.nodes.iter().enumerate() {
@@ -115,9 +116,9 @@ fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u
         let is_binned = matches!(lookup, Lookup::ActiveBins | Lookup::Variant(_));
         let tables = Tables {
             order: take(lookup != Lookup::Direct, *room, 1),
-            bins: take(is_binned, spec.indices(), 5),
-            active: take(is_binned, spec.indices(), 2),
-            summary: take(is_binned, 1, 5),
+            bins: take(is_binned, spec.indices(), word_count::<BinInfo>()),
+            active: take(is_binned, spec.indices(), word_count::<ActiveBin>()),
+            summary: take(is_binned, 1, word_count::<BinSummary>()),
             by_index: first_word + LEVELS + spec.depth + 1,
             level: 0,
         };
@@ -146,11 +147,7 @@ impl Planner<'_> {
     fn run_node(&mut self, position: usize) -> Result<()> {
         let Placed { spec, room, .. } = &self.built.nodes[position];
         let capabilities = &self.plan.capabilities.clone();
-        crate::Error::check_limit(
-            "the size of a group",
-            spec.threads().into(),
-            capabilities.group_threads.into(),
-        )?;
+        capabilities.check_threads(spec.threads().into())?;
         self.plan.require(spec.needs.arithmetic.union(spec.record.arithmetic))?;
         let targets: Vec<usize> =
             spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
@@ -169,7 +166,7 @@ impl Planner<'_> {
         let kernels: Vec<_> = spec.lookups().into_iter().map(kernel).collect();
         let groups = (room.div_ceil(spec.batch()) * spec.most_groups())
             .saturating_add(spec.array.unwrap_or(0));
-        let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
+        let grid = Grid::new(1, MOST_GROUPS, capabilities);
 
         for level in 0..=spec.depth {
             let queue = self.queue(position, level);
@@ -184,9 +181,7 @@ impl Planner<'_> {
             let slots = [&[self.queues, self.state][..], &self.user_buffers].concat();
             for kernel in &kernels {
                 let step = Step::new(kernel.clone(), slots.clone(), constants.clone(), grid);
-                self.plan
-                    .launches
-                    .push(Step { nested: Nested { count: Some(groups), params: None }, ..step });
+                self.plan.launches.push(step.for_count(groups));
             }
         }
         Ok(())
@@ -207,9 +202,9 @@ impl Planner<'_> {
                 let parts = [
                     (queue.indices, room),
                     (tables.order, room),
-                    (tables.bins, 5 * indices),
-                    (tables.active, 2 * indices),
-                    (tables.summary, 5),
+                    (tables.bins, word_count::<BinInfo>() as u32 * indices),
+                    (tables.active, word_count::<ActiveBin>() as u32 * indices),
+                    (tables.summary, word_count::<BinSummary>() as u32),
                 ];
                 let slots = parts.map(|(first, words)| plan.part(self.queues, first, words));
                 plan.run(

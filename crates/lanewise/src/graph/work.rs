@@ -6,22 +6,22 @@ use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
 use crate::op::{Item, Mapping, Sum, Words};
-use crate::plan::Parameters;
+use crate::plan::{Parameters, constants};
 use std::marker::PhantomData;
 
-/// Where one level of a node's queue lies: words of the state, and of the queues' memory.
-#[derive(Clone, Copy, CubeType)]
-#[expand(derive(Clone, Copy))]
-pub(super) struct Queue {
-    pub counter: u32,
-    pub faults: u32,
-    pub room: u32,
-    pub records: u32,
-    /// Each record's array index, and its number of groups, where the node has them.
-    pub indices: u32,
-    pub grids: u32,
-    pub index_count: u32,
-    pub most_groups: u32,
+constants! {
+    /// Where one level of a node's queue lies: words of the state, and of the queues' memory.
+    pub(super) struct Queue {
+        pub counter: u32,
+        pub faults: u32,
+        pub room: u32,
+        pub records: u32,
+        /// Each record's array index, and its number of groups, where the node has them.
+        pub indices: u32,
+        pub grids: u32,
+        pub index_count: u32,
+        pub most_groups: u32,
+    }
 }
 
 /// What a sender must know of its queue when it is translated.
@@ -30,27 +30,6 @@ pub(super) struct Format {
     pub words: usize,
     pub is_array: bool,
     pub groups_of: Option<Mapping>,
-}
-
-impl Queue {
-    pub fn constants(self) -> [u32; 8] {
-        [
-            self.counter,
-            self.faults,
-            self.room,
-            self.records,
-            self.indices,
-            self.grids,
-            self.index_count,
-            self.most_groups,
-        ]
-    }
-
-    pub fn declare(parameters: &mut Parameters) -> QueueExpand {
-        let [counter, faults, room, records, indices, grids, index_count, most_groups] =
-            parameters.constants();
-        QueueExpand { counter, faults, room, records, indices, grids, index_count, most_groups }
-    }
 }
 
 /// The two regions that every kernel of a graph binds.
@@ -69,7 +48,7 @@ impl Store {
 #[cube]
 impl Store {
     pub fn word(&self, at: u32) -> u32 {
-        self.queues.get(at).word(0usize)
+        self.queues.word(at)
     }
 
     fn set_word(&self, at: u32, word: u32) {

@@ -20,11 +20,7 @@ impl GroupConfig {
     /// For groups of `threads` threads on a client that [`Context::cubecl`](crate::Context::cubecl) takes.
     pub fn new(client: &Client, threads: u32) -> Result<Self> {
         let capabilities = capabilities(client)?;
-        Error::check_limit(
-            "the size of a group",
-            threads.into(),
-            capabilities.group_threads.into(),
-        )?;
+        capabilities.check_threads(threads.into())?;
         if threads == 0 {
             return Err(Error::Invalid("a group has at least one thread".into()));
         }

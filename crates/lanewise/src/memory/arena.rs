@@ -89,6 +89,16 @@ impl Arena {
         Words::from_sequence(words)
     }
 
+    /// Item `index` of those of `len` words from word `first` on.
+    pub fn item(&self, index: u32, #[comptime] first: u32, #[comptime] len: usize) -> Words {
+        self.load(index * comptime!(len as u32), first, len)
+    }
+
+    pub fn set_item(&mut self, index: u32, #[comptime] first: u32, item: Words) {
+        let len = item.len();
+        self.store(index * comptime!(len as u32), first, item);
+    }
+
     pub fn store(&mut self, at: u32, #[comptime] plus: u32, item: Words) {
         #[unroll]
         for i in 0..item.len() {

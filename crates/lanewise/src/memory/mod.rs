@@ -5,6 +5,7 @@ mod buffers;
 mod counters;
 pub(crate) mod ptx;
 mod registers;
+mod state;
 mod view;
 
 pub use buffers::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
@@ -13,4 +14,5 @@ pub use registers::{Items, ItemsExpand};
 pub(crate) use arena::{Arena, Demand};
 pub(crate) use counters::Counters;
 pub(crate) use registers::Registers;
-pub(crate) use view::{Access, Quad, State, StateExpand, View, ViewExpand};
+pub(crate) use state::{State, StateExpand};
+pub(crate) use view::{Access, Quad, View, ViewExpand};

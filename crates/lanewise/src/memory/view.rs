@@ -52,6 +52,11 @@ impl View {
         self.read(self.offset(index))
     }
 
+    /// The first word of an item.
+    pub fn word(&self, index: u32) -> u32 {
+        self.get(index).word(0usize)
+    }
+
     pub fn set(&mut self, index: u32, item: Words) {
         let offset = self.offset(index);
         self.write(offset, item);
@@ -134,93 +139,4 @@ impl View {
 fn field_at(offset: usize, #[comptime] bits: u32) -> (usize, u32) {
     let in_word = comptime!(32 / bits as usize);
     (offset / in_word, (offset % in_word) as u32 * bits)
-}
-
-/// A scratch region through which groups talk. Its accesses are relaxed: nothing orders two of
-/// them, so each word must make sense alone.
-#[derive(CubeType)]
-pub(crate) struct State {
-    pub cells: Box<[Atomic<u32>]>,
-    pub start: u32,
-    #[cube(comptime)]
-    pub ptx: bool,
-}
-
-#[cube]
-impl State {
-    pub fn get(&self, at: u32) -> u32 {
-        let cell = &self.cells[(self.start + at) as usize];
-        if comptime!(self.ptx) { ptx::relaxed_load(cell) } else { cell.load() }
-    }
-
-    /// For a word that no other thread touches in this launch.
-    pub fn set(&self, at: u32, word: u32) {
-        let cell = &self.cells[(self.start + at) as usize];
-        if comptime!(self.ptx) {
-            ptx::store(cell, word);
-        } else {
-            cell.store(word);
-        }
-    }
-
-    /// Sets a word that other groups may be watching or setting. They see an exchange much sooner than a store, on
-    /// an H100 at least.
-    pub fn publish(&self, at: u32, word: u32) {
-        self.cells[(self.start + at) as usize].exchange(word);
-    }
-
-    /// The words at `at`, which is even, and after it. They may come from different writes.
-    pub fn get_pair(&self, at: u32) -> (u32, u32) {
-        if comptime!(self.ptx) {
-            let pair = ptx::relaxed_load_pair(&self.cells[(self.start + at) as usize]);
-            (pair.extract(0usize), pair.extract(1usize))
-        } else {
-            (self.get(at), self.get(at + 1))
-        }
-    }
-
-    pub fn publish_pair(&self, at: u32, first: u32, second: u32) {
-        if comptime!(self.ptx) {
-            ptx::exchange_pair(&self.cells[(self.start + at) as usize], first, second);
-        } else {
-            self.publish(at, first);
-            self.publish(at + 1, second);
-        }
-    }
-
-    pub fn raise(&self, at: u32, word: u32) {
-        self.cells[(self.start + at) as usize].fetch_max(word);
-    }
-
-    pub fn set_bits(&self, at: u32, bits: u32) {
-        self.cells[(self.start + at) as usize].fetch_or(bits);
-    }
-
-    /// The `len` words from `at` on.
-    pub fn get_words(&self, at: u32, #[comptime] len: usize) -> Words {
-        let mut words = Sequence::new();
-        #[unroll]
-        for i in 0..len {
-            words.push(self.get(at + i as u32));
-        }
-        Words::from_sequence(words)
-    }
-
-    pub fn set_words(&self, at: u32, item: Words) {
-        #[unroll]
-        for i in 0..item.len() {
-            self.set(at + i as u32, item.word(i));
-        }
-    }
-
-    /// Adds an item to the list at `first`, whose length is the word at `counter`.
-    pub fn push(&self, counter: u32, first: u32, item: Words) {
-        let len = item.len();
-        self.set_words(first + self.add(counter, 1u32) * comptime!(len as u32), item);
-    }
-
-    /// Adds to a word and returns what it held before.
-    pub fn add(&self, at: u32, amount: u32) -> u32 {
-        self.cells[(self.start + at) as usize].fetch_add(amount)
-    }
 }

@@ -9,6 +9,7 @@ mod operator;
 mod order;
 mod packing;
 mod predicate;
+pub(crate) mod wide;
 mod words;
 
 pub use item::{Arithmetic, Indexed, IndexedExpand, Item, ItemExpand, Value, choose};

@@ -1,6 +1,7 @@
 //! A key and its index in one word, so that one shuffle moves both and one comparison is stable.
 
-use super::order::{from_radix_order, is_below, radix_order};
+use super::order::{from_radix_order, radix_order};
+use super::wide;
 use super::{Indexed, Item, KeyKind, RadixKey, Words, refuse, word_count};
 use crate::cube::*;
 use bytemuck::{Pod, Zeroable};
@@ -113,9 +114,11 @@ impl<K: RadixKey + Item, W: PackedWord> Packing<K, W> {
         let layout = comptime!(self.layout);
         let (least, greatest) = (constant(layout.least), constant(layout.greatest));
         let ordered = radix_order(Words::of::<K>(key), layout.kind).resized(2usize);
-        let raised = Words::select(is_below(ordered, least), least, ordered);
-        let clamped = Words::select(is_below(greatest, raised), greatest, raised);
-        let field = shift_right(add(clamped, layout.least.wrapping_neg()), layout.dropped_bits);
+        let clamped = wide::least(wide::greatest(ordered, least), greatest);
+        let field = wide::shift_right(
+            wide::subtract(clamped, least),
+            comptime!(layout.dropped_bits).runtime(),
+        );
         let shifted = shift_left(field, layout.index_bits);
         let index = (self.first_index + item) & self.index_mask();
         pair(shifted.word(0usize) | index, shifted.word(1usize)).item::<W>()
@@ -124,9 +127,13 @@ impl<K: RadixKey + Item, W: PackedWord> Packing<K, W> {
     /// The key in a word.
     pub fn key(&self, word: W) -> K {
         let layout = comptime!(self.layout);
-        let field = shift_right(Words::of::<W>(word).resized(2usize), layout.index_bits);
-        let ordered =
-            add(shift_left(field, layout.dropped_bits), layout.least).resized(layout.key_words);
+        let field = wide::shift_right(
+            Words::of::<W>(word).resized(2usize),
+            comptime!(layout.index_bits).runtime(),
+        );
+        let minus_least = constant(comptime!(layout.least.wrapping_neg()));
+        let ordered = wide::subtract(shift_left(field, layout.dropped_bits), minus_least)
+            .resized(layout.key_words);
         // A negative float's dropped bits were ones in radix order, if they were zeros in the key.
         let dropped =
             constant(comptime!((1u64 << layout.dropped_bits) - 1)).resized(layout.key_words);
@@ -170,17 +177,6 @@ fn constant(#[comptime] number: u64) -> Words {
 }
 
 #[cube]
-fn add(number: Words, #[comptime] amount: u64) -> Words {
-    let low = number.word(0usize) + comptime!(amount as u32);
-    pair(
-        low,
-        number.word(1usize)
-            + comptime!((amount >> 32) as u32)
-            + u32::cast_from(low < number.word(0usize)),
-    )
-}
-
-#[cube]
 fn shift_left(number: Words, #[comptime] bits: u32) -> Words {
     let (low, high) = (number.word(0usize), number.word(1usize));
     if bits == 0 {
@@ -189,17 +185,5 @@ fn shift_left(number: Words, #[comptime] bits: u32) -> Words {
         pair(low << bits, (high << bits) | (low >> (32 - bits)))
     } else {
         pair(0u32, low << (bits - 32))
-    }
-}
-
-#[cube]
-fn shift_right(number: Words, #[comptime] bits: u32) -> Words {
-    let (low, high) = (number.word(0usize), number.word(1usize));
-    if bits == 0 {
-        number
-    } else if bits < 32 {
-        pair((low >> bits) | (high << (32 - bits)), high >> bits)
-    } else {
-        pair(high >> (bits - 32), 0u32)
     }
 }

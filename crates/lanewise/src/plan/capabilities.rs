@@ -90,6 +90,10 @@ impl Capabilities {
         (self.binding_bytes / item_bytes.max(1)).min(u32::MAX.into())
     }
 
+    pub(crate) fn check_threads(&self, threads: u64) -> Result<()> {
+        Error::check_limit("the size of a group", threads, self.group_threads.into())
+    }
+
     /// The capacity that the choice of kernels goes by.
     pub(crate) fn tuning_for(&self, capacity: u32) -> u32 {
         capacity.max(self.tuned_capacity)

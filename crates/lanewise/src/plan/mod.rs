@@ -6,18 +6,21 @@ mod call;
 mod capabilities;
 mod kernel;
 mod nesting;
+mod parameters;
 mod scratch;
 
 #[cfg_attr(not(feature = "wgpu"), allow(unused_imports))]
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
 pub use kernel::Kernel;
-pub(crate) use kernel::{Parameters, Signature};
-pub(crate) use nesting::{InnerCount, Nested};
+pub(crate) use kernel::Signature;
+pub(crate) use nesting::InnerCount;
+pub(crate) use parameters::{Parameters, constants};
 pub use scratch::ScratchSize;
 
 use crate::op::Arithmetic;
 use crate::{Error, Result};
+use nesting::Nested;
 use scratch::Region;
 use std::sync::Arc;
 
@@ -96,7 +99,7 @@ pub(crate) struct Step {
     pub constants: Vec<u32>,
     pub grid: Grid,
     pub when: When,
-    pub nested: Nested,
+    nested: Nested,
 }
 
 /// One group for each `items_per_group` of the count, within `1..=most_groups`.
@@ -111,14 +114,27 @@ impl Step {
     pub fn new(kernel: Kernel, slots: Vec<Slot>, constants: Vec<u32>, grid: Grid) -> Self {
         Self { kernel, slots, constants, grid, when: When::Always, nested: Nested::NONE }
     }
+
+    pub fn when(self, when: When) -> Self {
+        Self { when, ..self }
+    }
+
+    /// The launch takes this count in place of the call's.
+    pub fn for_count(self, count: u32) -> Self {
+        Self { nested: Nested { count: Some(count), params: None }, ..self }
+    }
 }
 
 impl Grid {
     pub const SINGLE: Self = Self { items_per_group: 1, most_groups: 1 };
 
+    pub fn new(items_per_group: u32, most_groups: u32, capabilities: &Capabilities) -> Self {
+        Self { items_per_group, most_groups: most_groups.clamp(1, capabilities.groups) }
+    }
+
     /// The same groups for every count.
     pub fn fixed(groups: u32, capabilities: &Capabilities) -> Self {
-        Self { items_per_group: 0, most_groups: groups.clamp(1, capabilities.groups) }
+        Self::new(0, groups, capabilities)
     }
 
     pub fn groups(self, count: u32) -> u32 {

@@ -6,7 +6,7 @@ use crate::Result;
 
 /// What a launch takes from the plan around it, and not from the call.
 #[derive(Clone, Debug)]
-pub(crate) struct Nested {
+pub(super) struct Nested {
     /// The count, or the bound on it.
     pub count: Option<u32>,
     pub params: Option<Vec<u32>>,
@@ -27,15 +27,15 @@ pub(crate) enum InnerCount {
 }
 
 impl Plan {
-    /// The launches of another operation, with its scratch added to this plan's. Its buffers must
+    /// Adds the launches and the scratch of another operation. Its buffers must
     /// be large enough and lie apart, since nothing checks them.
-    pub(crate) fn nest(
+    pub(crate) fn run(
         &mut self,
         operation: &impl Operation,
         arguments: &[Slot],
         count: InnerCount,
         params: &[u32],
-    ) -> Result<Vec<Step>> {
+    ) -> Result<()> {
         let inner = operation.plan(&self.capabilities)?;
         let buffers = inner
             .scratch()
@@ -73,19 +73,7 @@ impl Plan {
             ..step
         };
         let apart = inner.launches.into_iter().filter(|step| step.when != When::InPlace);
-        Ok(apart.map(adopt).collect())
-    }
-
-    /// As [`Self::nest`], and appends the launches.
-    pub(crate) fn run(
-        &mut self,
-        operation: &impl Operation,
-        arguments: &[Slot],
-        count: InnerCount,
-        params: &[u32],
-    ) -> Result<()> {
-        let steps = self.nest(operation, arguments, count, params)?;
-        self.launches.extend(steps);
+        self.launches.extend(apart.map(adopt));
         Ok(())
     }
 

@@ -44,6 +44,14 @@ at_both_scopes!(
         team.sort_pairs::<u32, u32, ByLowBits>(&mut tied, &mut indices, count);
         log.items::<u32>(&tied);
         log.items::<u32>(&indices);
+        let mut keys = team.load::<u32>(input, first, LEN);
+        let mut inverses = Items::<u32>::new(LEN);
+        #[unroll]
+        for i in 0..LEN {
+            inverses.set(i, !keys.get(i));
+        }
+        team.sort_first_pairs_unstable::<u32, u32, Ascending>(&mut keys, &mut inverses, count);
+        log.items::<u32>(&inverses);
     }
 );
 
@@ -59,6 +67,9 @@ fn model_sorts(words: &[u32], _: usize, expected: &mut Expected) {
     order[..count].sort_by_key(|&i| words[i as usize] % 8);
     expected.blocked("sort_pairs, keys", &gather(words, &order));
     expected.blocked("sort_pairs, values", &order);
+    let mut inverses = Vec::from_iter(words.iter().map(|word| !word));
+    inverses[..count].sort_by_key(|inverse| !inverse);
+    expected.blocked("sort_first_pairs_unstable", &inverses);
 }
 
 at_each_size!(keys_and_stable_pairs, sorts::launches(), SIZES, LEN, model_sorts);

@@ -44,6 +44,42 @@ fn selects_and_sorts_a_part_of_a_handle() {
     assert_eq!(foreign, Err(Error::Foreign("input")));
 }
 
+/// CubeCL submits a thread's launches 32 at a time, which cuts some calls in two.
+#[test]
+fn threads_take_turns_with_one_scratch() {
+    let (context, len) = (Context::cubecl(&CLIENT).unwrap(), 3001);
+    let sort = context.prepare(Sort::<u32>::new(len).bits(0..16)).unwrap();
+    let check = |keys: &Handle, round| {
+        let mut expected = random::<u32>(round, len);
+        expected.sort_by_key(|key| key & 0xffff);
+        assert_same(&download(keys), &expected);
+    };
+    let (turn, rounds) = (std::sync::Barrier::new(2), 0..40);
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| {
+            let all = Vec::from_iter(rounds.clone().map(|round| upload(&random(round, len))));
+            for keys in &all {
+                sort.record(&*CLIENT, keys, len).unwrap();
+                turn.wait();
+                turn.wait();
+            }
+            all
+        });
+        for _ in rounds.clone() {
+            turn.wait();
+            sort.record(&*CLIENT, &upload(&junk(len)), len).unwrap();
+            CLIENT.flush().unwrap();
+            turn.wait();
+        }
+        other
+            .join()
+            .unwrap()
+            .iter()
+            .zip(rounds.clone())
+            .for_each(|(keys, round)| check(keys, round));
+    });
+}
+
 #[cube(launch)]
 fn sum_and_sort(words: &mut [u32], #[comptime] config: GroupConfig) {
     let mut group = Group::within(config);

@@ -3,6 +3,7 @@
 use crate::harness::*;
 use lanewise::Error;
 use lanewise::device::Shape;
+use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
 
 #[test]
@@ -50,6 +51,16 @@ fn a_shape_must_fit_the_device() {
     assert!(matches!(sort(2048, 1), Error::Limit { what: "the size of a group", value: 2048, .. }));
     assert!(matches!(sort(128, 1), Error::Invalid(_)));
     assert!(matches!(sort(256, 0), Error::Invalid(_)));
+}
+
+#[test]
+fn too_little_shared_memory_gives_a_refusal_or_the_result() {
+    for shared_bytes in [1, 256] {
+        let gpu =
+            restricted(Restrictions { shared_bytes: Some(shared_bytes), ..Default::default() });
+        let found = gpu.lower_bounds(&[1u32, 3, 5], &[4, 0]);
+        assert!(matches!(found.as_deref(), Ok([2, 0]) | Err(Error::Limit { .. })), "{found:?}");
+    }
 }
 
 #[test]
@@ -116,4 +127,29 @@ fn a_buffer_of_another_device_is_refused() {
     assert!(refused.unwrap_err().to_string().contains("Device"));
     assert!(ours.download(&foreign).is_err());
     assert_eq!(ours.reduce(&[1u32, 2], Sum), Ok(3));
+}
+
+#[cube]
+fn trap(_group: &mut Group, _tile: Tile) {
+    gpu_asm!("trap;");
+}
+
+#[test]
+#[ignore = "ends CUDA for the whole process"]
+fn a_failed_cuda_context_refuses_every_call() {
+    let stream = GPU.as_cuda().expect("this needs CUDA");
+    let sum = GPU.prepare(Reduce::<u32>::new(2, Sum)).unwrap();
+    let (input, mut output) = (GPU.upload(&[1, 2]).unwrap(), GPU.buffer(1).unwrap());
+    let (mut keys, mut values) = ([2u32, 1], [0u32, 1]);
+    let failing = GPU.prepare(Launch::new(1, trap::expand)).unwrap();
+    for outcome in [
+        GPU.submit(|commands| failing.record(commands, (), 1)).map(drop),
+        sum.record(stream, &input, &mut output, 2),
+        GPU.download_into(&input, &mut keys),
+        GPU.upload(&keys).map(drop),
+        GPU.sort_pairs(&mut keys, &mut values),
+    ] {
+        assert!(matches!(outcome, Err(Error::Device(_))), "{outcome:?}");
+    }
+    assert_eq!((keys, values), ([2, 1], [0, 1]));
 }

@@ -240,6 +240,10 @@ fn msl_is_written_and_bad_requests_are_refused() {
             .unwrap()
             .contains("/// Across the wave: The sum. Integers wrap.\nfloat lw_f32_wave_sum(")
     );
+    let votes = Export::new(Language::Msl, 64, NumberType::U32, [Collective::CountBits]);
+    assert!(
+        votes.source().unwrap().contains("as_type<metal::uint2>((uint64_t)metal::simd_ballot(")
+    );
     for prefix in ["", "9x", "a b", "x(){}", "a__b", "a_", "é", "a\nb"] {
         assert!(
             export(Language::Wgsl)

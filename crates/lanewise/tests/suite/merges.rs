@@ -117,13 +117,20 @@ fn merges_stably(gpu: &Gpu) {
 
 #[test]
 fn a_merge_of_unsorted_keys_loses_nothing() {
-    let (keys, values) = (random::<i64>(1, 9000), indices(9000));
-    let merge = Sort::new(9000).descending().values().shape(TINY).merge();
-    let (left, right) = ((&keys[..4000], &values[..4000]), (&keys[4000..], &values[4000..]));
-    let (merged, mut moved) = GPU.merge_pairs_with(left, right, merge).unwrap();
-    assert_same(&merged, &gather(&keys, &moved));
-    moved.sort();
-    assert_same(&moved, &values);
+    // In the longer one, only one of several groups finds cuts that contradict each other.
+    for (len, sorted) in [(9000, 0), (200_000, 90_000)] {
+        let (mut keys, values) = (random::<i64>(1, len), indices(len));
+        for half in keys.chunks_mut(len / 2) {
+            half.sort_by_key(|&key| std::cmp::Reverse(key));
+            fastrand::Rng::with_seed(1).shuffle(&mut half[sorted..]);
+        }
+        let merge = Sort::new(len).descending().values().shape(TINY).merge();
+        let [left, right] = [0..len / 2, len / 2..len].map(|at| (&keys[at.clone()], &values[at]));
+        let (merged, mut moved) = GPU.merge_pairs_with(left, right, merge).unwrap();
+        assert_same(&merged, &gather(&keys, &moved));
+        moved.sort();
+        assert_same(&moved, &values);
+    }
 }
 
 fn finds_bounds(gpu: &Gpu) {

@@ -92,6 +92,22 @@ fn reduces_and_scans_each_segment(gpu: &Gpu) {
     }
 }
 
+#[test]
+fn several_groups_mark_a_few_segments() {
+    let (len, count) = (150_000, 3000);
+    let scan = prepare_in_junk(&GPU, Scan::new(len, Join).shape(TINY).segmented(count));
+    let mut offsets = Vec::from_iter(random::<u32>(1, count + 1).iter().map(|at| at % len as u32));
+    offsets.sort();
+    let mut expected = unit_intervals(len);
+    let (mut items, on_gpu) = (Guarded::new(&GPU, &expected, 1), GPU.upload(&offsets).unwrap());
+    let cuts = Segments::offsets(&on_gpu, count);
+    GPU.submit(|commands| scan.record_in_place(commands, items.output(), cuts)).unwrap();
+    for segment in segments(&offsets) {
+        segment.clone().for_each(|at| expected[at] = interval(segment.start as u32, at as u32 + 1));
+    }
+    items.assert_holds(&expected);
+}
+
 /// Spread evenly, few, all equal, or clustered so that counting gives up.
 fn keys<K: Pod>(len: usize, round: usize) -> Vec<K> {
     let bytes = random::<u8>(round, len * size_of::<K>());

@@ -39,7 +39,7 @@ fn gather(group: &Group, order: &View, items: &View, list: &View, state: &State,
     for row in range_stepped(CUBE_POS_X, divide_up(len, group.size()), CUBE_COUNT_X) {
         let slot = row * group.size() + group.index();
         if slot < len {
-            list.set_checked(slot, listed(items, order.get(slot).word(0usize)));
+            list.set_checked(slot, listed(items, order.word(slot)));
         }
     }
 }

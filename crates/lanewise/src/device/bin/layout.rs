@@ -1,11 +1,13 @@
 //! One group turns the bins' counts into the table, the active bins and the summary.
 
+use super::{ActiveBin, BinInfo, BinSummary};
 use super::{COUNTERS, Settings};
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::indirect::dispatch_size;
 use crate::group::Group;
 use crate::memory::{State, View};
+use crate::op::word_count;
 use crate::op::{Monoid, Sum, Words};
 use crate::plan::{Capabilities, Grid, Kernel, Slot, Step};
 
@@ -33,7 +35,13 @@ pub(super) fn step(
         settings.item_words.max(1),
         |p, &words| {
             let state = p.state();
-            let [list, table, active, summary] = [words, 5, 2, 5].map(|words| p.view(words));
+            let sizes = [
+                words,
+                word_count::<BinInfo>(),
+                word_count::<ActiveBin>(),
+                word_count::<BinSummary>(),
+            ];
+            let [list, table, active, summary] = sizes.map(|words| p.view(words));
             let mut outputs = OutputsExpand { list, table, active, summary };
             let [bins, items_per_group, limit] = p.constants();
             lay_out::expand(

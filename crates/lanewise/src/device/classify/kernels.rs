@@ -6,7 +6,7 @@ use crate::device::count::divide_up;
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Mapping, Monoid, Sum, Words};
-use crate::plan::{Capabilities, Grid, Kernel, Nested, Parameters, Slot, Step};
+use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
 
 const THREADS: u32 = 256;
 const MOST_GROUPS: u32 = 8192;
@@ -61,9 +61,8 @@ fn step(
         across,
         down,
     ];
-    let grid = Grid { items_per_group: 1, most_groups: MOST_GROUPS.min(capabilities.groups) };
-    let nested = Nested { count: Some(groups), params: None };
-    Step { nested, ..Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid) }
+    let grid = Grid::new(1, MOST_GROUPS, capabilities);
+    Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid).for_count(groups)
 }
 
 /// Slots: IDs, keys.
@@ -234,7 +233,7 @@ fn list_ids(
             range_stepped(thread, width * min(map.tile_height, map.height - top), THREADS.runtime())
         {
             let id = min(
-                map.ids.get((top + pixel / width) * map.stride + left + pixel % width).word(0usize),
+                map.ids.word((top + pixel / width) * map.stride + left + pixel % width),
                 materials,
             );
             let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
@@ -252,7 +251,7 @@ fn list_ids(
         }
         let slots = group.exclusive_scan::<u32, Sum>(found);
         if writes {
-            let mut slot = lists.lens.get(tile).word(0usize) - slots.total + slots.value;
+            let mut slot = lists.lens.word(tile) - slots.total + slots.value;
             for word in thread * per_thread..(thread + 1) * per_thread {
                 let mut bits = present[word as usize].load();
                 while bits != 0 {

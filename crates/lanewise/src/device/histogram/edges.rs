@@ -99,14 +99,15 @@ impl Format {
     }
 
     /// The radix of the least key that is this many units or more.
-    fn least_from(self, units: BigInt) -> Option<u64> {
+    fn least_from(self, units: &BigInt) -> Option<u64> {
         if self.kind != KeyKind::Float {
-            let radix = u64::try_from((units + self.zero()).max(BigInt::ZERO)).ok()?;
+            let far = if units.sign() == Sign::Minus { i128::MIN } else { i128::MAX };
+            let radix = i128::try_from(units).unwrap_or(far).saturating_add(self.zero().into());
+            let radix = u64::try_from(radix.max(0)).ok()?;
             return (radix <= u64::MAX >> (64 - self.bits)).then_some(radix);
         }
-        let (sign, magnitude) = units.into_parts();
-        let (below, is_exact) = self.float_below(&magnitude);
-        Some(match sign {
+        let (below, is_exact) = self.float_below(units.magnitude());
+        Some(match units.sign() {
             Sign::Plus => self.zero() + below + u64::from(!is_exact),
             _ => self.zero() - 1 - below,
         })
@@ -115,7 +116,9 @@ impl Format {
     /// The bits of the greatest finite float within a magnitude, and whether it is all of that.
     fn float_below(self, magnitude: &BigUint) -> (u64, bool) {
         let dropped = magnitude.bits().saturating_sub(u64::from(self.fraction_bits) + 1);
-        let kept = (magnitude >> dropped).iter_u64_digits().next().unwrap_or(0);
+        let mut digits = magnitude.iter_u64_digits().map(u128::from);
+        let (low, high) = (digits.nth(dropped as usize / 64), digits.next());
+        let kept = ((high.unwrap_or(0) << 64 | low.unwrap_or(0)) >> (dropped % 64)) as u64;
         let bits = (dropped << self.fraction_bits) + kept;
         let is_exact = magnitude.trailing_zeros().is_none_or(|zeros| zeros >= dropped);
         (bits.min(self.infinity() - 1), is_exact && bits < self.infinity())
@@ -129,13 +132,23 @@ impl Format {
                 "a histogram's range is finite and not empty, unlike {low}..{high}"
             ))
         })?;
-        let (width, divisor) = (&high - &low, BigInt::from(bins));
-        let mut times_bins = low * bins;
+        // Edge `i` is `(first + i * step) / divisor` units. In lowest terms the numbers are short, and
+        // each edge follows from the one before by additions.
+        let (first, step) = (&low * bins, high - low);
+        let divisor = BigInt::from(bins) << (FINEST - self.unit_bits());
+        let common = first.gcd(&step).gcd(&divisor);
+        let [first, step, divisor] = [first, step, divisor].map(|number| number / &common);
+        let (mut units, mut rest) = (first + &divisor - 1u32).div_mod_floor(&divisor);
+        let (whole_step, rest_step) = step.div_mod_floor(&divisor);
         let start = |_| {
-            // Shifts round down, so the negative is shifted.
-            let units = -(-&times_bins >> (FINEST - self.unit_bits())).div_floor(&divisor);
-            times_bins += &width;
-            self.least_from(units)
+            let start = self.least_from(&units);
+            units += &whole_step;
+            rest += &rest_step;
+            if rest >= divisor {
+                rest -= &divisor;
+                units += 1u32;
+            }
+            start
         };
         Ok((0..=bins).map_while(start).collect())
     }

@@ -2,7 +2,7 @@
 
 use super::edges::{Edge, Format};
 use crate::cube::*;
-use crate::device::sort::wide;
+use crate::op::wide;
 use crate::op::{KeyKind, Words};
 use crate::plan::Parameters;
 

@@ -82,7 +82,7 @@ fn count_keys(
     if comptime!(shared_bins > 0) {
         group.wave.tile.reserve(comptime!((shared_bins as usize + 1) * words));
         for bin in range_stepped(thread, bins.starts.len, group.size()) {
-            group.wave.tile.store(bin * comptime!(words as u32), 0u32, bins.starts.get(bin));
+            group.wave.tile.set_item(bin, 0u32, bins.starts.get(bin));
         }
     }
     // Its barrier also completes the starts. Keys in no bin go to the spare counters.
@@ -169,7 +169,7 @@ impl Bins {
     fn is_reached(&self, group: &Group, edge: u32, radix: Words) -> bool {
         let words = comptime!(self.config.key.radix_words);
         let start = if comptime!(self.config.shared_bins.is_some()) {
-            group.wave.tile.load(edge * comptime!(words as u32), 0u32, words)
+            group.wave.tile.item(edge, 0u32, words)
         } else {
             self.starts.get(edge)
         };

@@ -7,9 +7,7 @@ pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
 use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{
-    Capabilities, Grid, Kernel, Nested, Operation, Plan, Restrictions, Slot, Step, When,
-};
+use crate::plan::{Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step};
 use crate::{Error, Result};
 use parameters::{Body, Needs, Source};
 use std::{any::TypeId, marker::PhantomData, sync::Arc};
@@ -147,7 +145,7 @@ impl<Parameters> Operation for Launch<Parameters> {
             .extent
             .iter()
             .fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
-        Error::check_limit("the size of a group", threads, capabilities.group_threads.into())?;
+        capabilities.check_threads(threads)?;
         let items_per_group = self.items_per_group.unwrap_or(threads as u32);
         if threads == 0 || items_per_group == 0 {
             return Err(Error::Invalid("a group has at least one thread and one item".into()));
@@ -177,14 +175,12 @@ impl<Parameters> Operation for Launch<Parameters> {
             },
         );
         kernel.is_untrusted = true;
-        plan.launches.push(Step {
+        plan.launches.push(Step::new(
             kernel,
             slots,
-            constants: vec![items_per_group],
-            grid: Grid { items_per_group, most_groups: MOST_GROUPS.min(capabilities.groups) },
-            when: When::Always,
-            nested: Nested::NONE,
-        });
+            vec![items_per_group],
+            Grid::new(items_per_group, MOST_GROUPS, capabilities),
+        ));
         Ok(plan)
     }
 }

@@ -9,9 +9,7 @@ use crate::Result;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
 };
-use crate::plan::{
-    Argument, Capabilities, Extent, Grid, Nested, Operation, Plan, Slot, Step, When,
-};
+use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step};
 use crate::wave::MAX_WIDTH;
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -101,26 +99,22 @@ impl<In, Out> Operation for Reduce<In, Out> {
             false => plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?,
         };
         let constants = vec![shape.tile(), grid.most_groups];
-        plan.launches.push(Step {
-            kernel: kernel::reduce(shape, map, op, false, capabilities),
-            slots: vec![Slot::Count, input, partials],
-            constants: constants.clone(),
+        plan.launches.push(Step::new(
+            kernel::reduce(shape, map, op, false, capabilities),
+            vec![Slot::Count, input, partials],
+            constants.clone(),
             grid,
-            when: When::Always,
-            nested: Nested::NONE,
-        });
+        ));
         if is_one_launch {
             return Ok(plan);
         }
         let shape = tuning::shape(capabilities, 0, self.unchanged, op);
-        plan.launches.push(Step {
-            kernel: kernel::reduce(shape, self.unchanged, op, true, capabilities),
-            slots: vec![Slot::Count, partials, result],
+        plan.launches.push(Step::new(
+            kernel::reduce(shape, self.unchanged, op, true, capabilities),
+            vec![Slot::Count, partials, result],
             constants,
-            grid: Grid::SINGLE,
-            when: When::Always,
-            nested: Nested::NONE,
-        });
+            Grid::SINGLE,
+        ));
         Ok(plan)
     }
 }

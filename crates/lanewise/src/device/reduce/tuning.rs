@@ -1,6 +1,6 @@
 //! The shapes of a reduction.
 
-use super::segmented::tree_words;
+use super::segmented::tree::tree_words;
 use crate::device::shape::{Class, Shape, Table, look_up};
 use crate::device::tile::fitted_to_runs;
 use crate::op::{Mapping, Monoid};

@@ -169,7 +169,7 @@ impl Settings {
         let kernel = kernel::scan(shape, self, chain, capabilities);
         let run = |totals_only, when| {
             let constants = ChainConfig::constants(totals_only, capabilities);
-            Step { when, ..Step::new(kernel.clone(), slots.clone(), constants, grid) }
+            Step::new(kernel.clone(), slots.clone(), constants, grid).when(when)
         };
         if chain.may_stall {
             // A late tile may be half overwritten, so no group must ever need to total it again.

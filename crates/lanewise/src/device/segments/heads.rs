@@ -51,10 +51,7 @@ pub(in crate::device) fn mark(
             let (cuts, mask) = (Cuts::declare(p), p.state());
             mark_all::expand(p.scope(), &cuts, &mask);
         });
-        let grid = Grid {
-            items_per_group: SEGMENTS_A_THREAD * THREADS,
-            most_groups: MOST_GROUPS.min(capabilities.groups),
-        };
+        let grid = Grid::new(SEGMENTS_A_THREAD * THREADS, MOST_GROUPS, capabilities);
         plan.launches.push(Step::new(marking, slots, Vec::new(), grid));
     }
 }

@@ -116,7 +116,7 @@ impl Cuts {
     pub fn start(&self, segment: u32) -> u32 {
         let mut start = segment * self.row_len;
         if self.offsets.len != 0 {
-            start = self.offsets.get(segment).word(0usize);
+            start = self.offsets.word(segment);
         }
         min(start, self.items)
     }

@@ -119,7 +119,7 @@ fn select_tiles(
         if comptime!(form.packs_items() && !form.writes_lengths) {
             pack(group, &share, &kept, &scan, &items, form.writes_rest);
         } else {
-            pack(group, &share, &kept, &scan, &indices_of(&share), form.writes_rest);
+            pack(group, &share, &kept, &scan, &share.positions_from(share.first), form.writes_rest);
         }
         let published = if form.writes_lengths {
             Words::one(items_from_last_head(&*group, &share, total)).followed_by(scan.total)
@@ -223,16 +223,6 @@ fn load_operands(
         share.prefetch(group, values, count, config.prefetch);
         share.load_operands(values, comptime!(totals.unwrap().map), comptime!(totals.unwrap().op))
     }
-}
-
-#[cube]
-fn indices_of(share: &Share) -> Registers {
-    let mut indices = Registers::new(comptime!(share.rows * RUN), 1usize);
-    #[unroll]
-    for i in 0..indices.len() {
-        indices.set_word(i, share.index(i));
-    }
-    indices
 }
 
 #[cube]

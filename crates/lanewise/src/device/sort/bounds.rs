@@ -181,7 +181,7 @@ fn search(
     for pivot in range_stepped(group.index() + 1, leaves, group.size()) {
         let node = (leaves + pivot) >> (pivot.trailing_zeros() + 1);
         let key = buffers.sorted.get(min(pivot << far_bits, len) - 1);
-        group.wave.tile.store(node * comptime!(words as u32), 0u32, key);
+        group.wave.tile.set_item(node, 0u32, key);
     }
     // The tree is whole before it is searched.
     sync_cube();
@@ -196,7 +196,7 @@ fn search(
             #[unroll]
             for i in 0..config.items {
                 let node = (1u32 << level) + found.word(i);
-                let key = group.wave.tile.load(node * comptime!(words as u32), 0u32, words);
+                let key = group.wave.tile.item(node, 0u32, words);
                 let passes = is_before(radix, key, queries.get(i), config);
                 found.set_word(i, 2 * found.word(i) + passes);
             }

@@ -3,11 +3,11 @@
 mod bounds;
 mod buckets;
 mod digits;
+mod extremes;
 mod merges;
 pub(super) mod radix;
 mod route;
 pub(super) mod staging;
-pub(super) mod wide;
 
 pub use bounds::Bounds;
 pub use buckets::{Buckets, Sampling};

@@ -2,9 +2,9 @@
 //!
 //! Keys are never rewritten. Sign, direction and bit range are applied each time one is looked at.
 
-use super::wide;
 use crate::cube::*;
 use crate::group::DIGITS;
+use crate::op::wide;
 use crate::op::{
     Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order,
 };

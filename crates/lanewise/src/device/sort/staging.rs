@@ -1,12 +1,12 @@
 //! A tile of keys and values on its way through shared memory.
 
 use super::radix::{KeyLayout, Radix};
-use super::wide;
 use crate::cube::*;
 use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
 use crate::op::Words;
+use crate::op::wide;
 use crate::plan::Parameters;
 
 /// In an argsort, empty values stand for the indices, and empty keys are not written.
@@ -85,7 +85,7 @@ pub(super) fn stage(
     group.wave.tile.reserve(comptime!(first as usize + (group.threads * len) as usize * words));
     #[unroll]
     for i in 0..len {
-        group.wave.tile.store(slots.word(i) * comptime!(words as u32), first, items.get(i));
+        group.wave.tile.set_item(slots.word(i), first, items.get(i));
     }
 }
 

@@ -3,10 +3,10 @@
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::wide;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Words;
+use crate::op::wide;
 use crate::plan::{Capabilities, Kernel, Parameters};
 
 pub(super) const THREADS: u32 = 128;
@@ -160,7 +160,7 @@ fn flag_leaders(sizes: &Sizes, order: &View, flags: &mut View) {
     let blocks = sizes.rows * sizes.blocks;
     for rank in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, blocks, CUBE_COUNT_X * THREADS) {
         let is_chosen = rank % sizes.blocks < sizes.chosen_blocks;
-        flags.set_checked(order.get(rank).word(0usize), Words::one(u32::cast_from(is_chosen)));
+        flags.set_checked(order.word(rank), Words::one(u32::cast_from(is_chosen)));
     }
 }
 
@@ -213,7 +213,7 @@ fn write_results(
     for round in 0..steps_below(thread, results, threads) {
         let result = thread + round * threads;
         let row = result / sizes.results;
-        let candidate = order.get(row * in_row + result % sizes.results).word(0usize);
+        let candidate = order.word(row * in_row + result % sizes.results);
         let position =
             select(has_blocks, position_of(sizes, chosen, candidate), candidate - row * in_row);
         best.set(result, keys.get_checked(row * sizes.len + position));

@@ -258,11 +258,7 @@ fn order_run(
 #[cube]
 fn radix_behind(group: &Group, radix: &Radix, proxy: u32, #[comptime] layout: Layout) -> Words {
     let words = comptime!(radix.key.item_words);
-    radix.of(group.wave.tile.load(
-        proxy % layout.positions() * comptime!(words as u32),
-        0u32,
-        words,
-    ))
+    radix.of(group.wave.tile.item(proxy % layout.positions(), 0u32, words))
 }
 
 /// Writes the items in the order of their entries, from item `first` on. The tile holds by position

@@ -12,10 +12,10 @@ use crate::device::Shape;
 use crate::device::count::CallCount;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
-use crate::device::sort::wide;
 use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::{Registers, View};
+use crate::op::wide;
 use crate::op::{BitOr, Monoid, Words};
 use crate::plan::{Capabilities, Kernel};
 

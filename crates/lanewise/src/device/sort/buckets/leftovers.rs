@@ -7,10 +7,10 @@ use crate::device::Shape;
 use crate::device::count::{divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
-use crate::device::sort::wide;
 use crate::device::tile::Share;
 use crate::group::{DIGITS, Group, Ranking};
 use crate::op::Packed64;
+use crate::op::wide;
 use crate::plan::{Capabilities, Kernel};
 
 #[derive(Clone, Copy, Debug)]

@@ -7,9 +7,10 @@
 use super::entries::{self, Layout};
 use super::split::Scale;
 use crate::cube::*;
+use crate::device::sort::extremes;
 use crate::device::sort::merges::heads;
 use crate::device::sort::radix::Radix;
-use crate::device::sort::{staging, wide};
+use crate::device::sort::staging;
 use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::Registers;
@@ -33,7 +34,7 @@ pub(in crate::device::sort) fn sort(
     #[comptime] layout: Layout,
 ) -> u32 {
     let radixes = staging::radixes_of(keys, radix);
-    let (low, high) = wide::bounds(group, &radixes);
+    let (low, high) = extremes::bounds(group, &radixes);
     let mut is_sorted = 0u32;
     let is_segmented = comptime!(u32::from(layout.heads_at.is_some()));
     if group.agreed(u32::cast_from(is_below(low, high)) | is_segmented) != 0 {

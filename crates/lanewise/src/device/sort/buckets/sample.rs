@@ -5,11 +5,12 @@ use super::tables::{Splitter, Tables, packed};
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::sort::radix::Radix;
-use crate::device::sort::{staging, wide};
+use crate::device::sort::staging;
 use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::Registers;
 use crate::op::Words;
+use crate::op::wide;
 
 /// One key at random from each stretch of `step` in a segment.
 #[derive(CubeType)]

@@ -3,9 +3,9 @@
 
 use super::tables::{Level, Segment, Splitter, Tables, unpacked};
 use crate::cube::*;
-use crate::device::sort::wide;
 use crate::group::Group;
 use crate::memory::Registers;
+use crate::op::wide;
 use crate::op::{Words, is_below};
 
 pub(super) const MOST_CHILD_BITS: u32 = 10;
@@ -84,7 +84,7 @@ pub(super) fn children_of(
             passable += u32::cast_from(is_passable);
             let node = (leaves + child) >> (child.trailing_zeros() + 1);
             let bound = Words::select(is_passable, least, Words::ones(words));
-            group.wave.tile.store(node * comptime!(words as u32), tree_at, bound);
+            group.wave.tile.set_item(node, tree_at, bound);
         }
         // The sum's barrier also completes the tree.
         let last_child = group.sum(passable);
@@ -101,8 +101,7 @@ pub(super) fn children_of(
                 #[unroll]
                 for i in 0..nodes.len() {
                     let node = nodes.word(i);
-                    let bound =
-                        group.wave.tile.load(node * comptime!(words as u32), tree_at, words);
+                    let bound = group.wave.tile.item(node, tree_at, words);
                     nodes.set_word(
                         i,
                         2 * node + u32::cast_from(!is_below(radixes.get(first + i), bound)),

@@ -5,11 +5,12 @@ use super::split::Scale;
 use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, UNSORTED, packed};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
+use crate::device::sort::extremes;
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::wide;
 use crate::device::tickets::{COUNT_WORD, FIRST_FREE_WORD};
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
+use crate::op::wide;
 use crate::op::{Monoid, Sum, Words, is_below, word_count};
 use crate::plan::{Capabilities, Kernel};
 
@@ -212,7 +213,7 @@ fn choose_children(
     for i in 0..config.samples {
         radixes.set(i, inputs.radix.of(inputs.keys.get(sample.indices.word(i))));
     }
-    let (low, high) = wide::extremes(group, &radixes);
+    let (low, high) = extremes::extremes(group, &radixes);
     if config.checks_order {
         let mut descents = 0u32;
         #[unroll]

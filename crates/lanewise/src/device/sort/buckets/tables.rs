@@ -8,7 +8,7 @@
 use crate::cube::*;
 use crate::memory::{State, View};
 use crate::op::{Item, Packed64, Words};
-use crate::plan::Parameters;
+use crate::plan::{Parameters, constants};
 use bytemuck::{Pod, Zeroable};
 
 /// The word of the state that counts the [`Leftover`]s.
@@ -18,61 +18,30 @@ pub(super) const UNSORTED: u32 = 2;
 /// Where the levels' counters start.
 pub(super) const FIRST_COUNTER: u32 = 3;
 
-/// Sizes of one level, and where its tables start.
-#[derive(Clone, Copy, Default, CubeType)]
-pub(super) struct Level {
-    pub tile_items: u32,
-    pub most_children: u32,
-    /// The size that a child should have.
-    pub child_len: u32,
-    pub span_children: u32,
-    /// The words of the offsets from one tile to the next, and from one child to the next.
-    pub row_stride: u32,
-    pub child_stride: u32,
-    /// Words of the state: the tiles, the most of them that a segment has, and the spans.
-    pub tile_count: u32,
-    pub longest: u32,
-    pub span_count: u32,
-    /// In the state, where each child starts in its segment. The segment's end follows the last.
-    pub starts: u32,
-    pub segments: u32,
-    pub spans: u32,
-    pub splitters: u32,
-    pub tiles: u32,
-    pub offsets: u32,
+constants! {
+    /// Sizes of one level, and where its tables start.
+    pub(super) struct Level {
+        pub tile_items: u32,
+        pub most_children: u32,
+        /// The size that a child should have.
+        pub child_len: u32,
+        pub span_children: u32,
+        /// The words of the offsets from one tile to the next, and from one child to the next.
+        pub row_stride: u32,
+        pub child_stride: u32,
+        /// Words of the state: the tiles, the most of them that a segment has, and the spans.
+        pub tile_count: u32,
+        pub longest: u32,
+        pub span_count: u32,
+        /// In the state, where each child starts in its segment. The segment's end follows the last.
+        pub starts: u32,
+        pub segments: u32,
+        pub spans: u32,
+        pub splitters: u32,
+        pub tiles: u32,
+        pub offsets: u32,
+    }
 }
-
-macro_rules! level_constants {
-    ($($field:ident),*) => {
-        impl Level {
-            pub fn constants(self) -> Vec<u32> {
-                vec![$(self.$field),*]
-            }
-
-            pub fn declare(parameters: &mut Parameters) -> LevelExpand {
-                LevelExpand { $($field: parameters.constant()),* }
-            }
-        }
-    };
-}
-
-level_constants!(
-    tile_items,
-    most_children,
-    child_len,
-    span_children,
-    row_stride,
-    child_stride,
-    tile_count,
-    longest,
-    span_count,
-    starts,
-    segments,
-    spans,
-    splitters,
-    tiles,
-    offsets
-);
 
 /// How a segment is split.
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
@@ -147,7 +116,7 @@ impl Tables {
 #[cube]
 impl Tables {
     pub fn word(&self, at: u32) -> u32 {
-        self.records.get(at).word(0usize)
+        self.records.word(at)
     }
 
     pub fn get<T: Item>(&self, table: u32, index: u32) -> T {

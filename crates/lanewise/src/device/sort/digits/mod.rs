@@ -11,7 +11,7 @@ use crate::Result;
 use crate::device::copy;
 use crate::device::tickets::{FIRST_FREE_WORD, StateSize};
 use crate::group::{DIGIT_BITS, DIGITS};
-use crate::plan::{Capabilities, Nested, Plan, Step, When};
+use crate::plan::{Capabilities, Plan, Step, When};
 use look_back::{LookBack, MOST_KEYS};
 use scatter::Portion;
 
@@ -52,14 +52,12 @@ pub(super) fn plan(
     plan.launches.push(size.begin(state, capabilities));
 
     let (counting, copies) = tuning::histogram(key, passes, plan.capacity, capabilities);
-    plan.launches.push(Step {
-        kernel: histogram::kernel(counting, copies, key, passes, capabilities),
-        slots: vec![route.input[0], state],
-        constants: digits.concat(),
-        grid: counting.grid(capabilities),
-        when: When::Always,
-        nested: Nested::NONE,
-    });
+    plan.launches.push(Step::new(
+        histogram::kernel(counting, copies, key, passes, capabilities),
+        vec![route.input[0], state],
+        digits.concat(),
+        counting.grid(capabilities),
+    ));
 
     let config = scatter::Config {
         items: shape.items,
@@ -84,14 +82,15 @@ pub(super) fn plan(
                 let first_word = size.fixed_words + index * portion_tiles * DIGITS;
                 let look_back =
                     LookBack::constants(first_word, pass as usize, capabilities.forced_stalls);
-                plan.launches.push(Step {
-                    kernel: kernel.clone(),
-                    slots: [&hop[0][..], &hop[1], &[state]].concat(),
-                    constants: [&digit[..], &portion.constants(), &look_back].concat(),
-                    grid: shape.grid(capabilities),
-                    when,
-                    nested: Nested::NONE,
-                });
+                plan.launches.push(
+                    Step::new(
+                        kernel.clone(),
+                        [&hop[0][..], &hop[1], &[state]].concat(),
+                        [&digit[..], &portion.constants(), &look_back].concat(),
+                        shape.grid(capabilities),
+                    )
+                    .when(when),
+                );
             }
         }
     };

@@ -10,7 +10,7 @@ use crate::device::tickets::{COUNT_WORD, NO_TILE, Tickets};
 use crate::device::tile::Share;
 use crate::group::{DIGITS, Group, Ranking};
 use crate::memory::State;
-use crate::plan::{Capabilities, Kernel, Parameters};
+use crate::plan::{Capabilities, Kernel, constants};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -23,25 +23,15 @@ pub(super) struct Config {
     pub may_stall: bool,
 }
 
-/// The keys that one launch covers, and its words in the state.
-#[derive(CubeType)]
-pub(super) struct Portion {
-    pub first_key: u32,
-    pub most_keys: u32,
-    pub counter: u32,
-    pub histogram: u32,
-    /// How many keys of each digit come before this portion; the next portion's counts follow.
-    pub carry: u32,
-}
-
-impl Portion {
-    pub fn constants(self) -> [u32; 5] {
-        [self.first_key, self.most_keys, self.counter, self.histogram, self.carry]
-    }
-
-    fn declare(parameters: &mut Parameters) -> PortionExpand {
-        let [first_key, most_keys, counter, histogram, carry] = parameters.constants::<5>();
-        PortionExpand { first_key, most_keys, counter, histogram, carry }
+constants! {
+    /// The keys that one launch covers, and its words in the state.
+    pub(super) struct Portion {
+        pub first_key: u32,
+        pub most_keys: u32,
+        pub counter: u32,
+        pub histogram: u32,
+        /// How many keys of each digit come before this portion; the next portion's counts follow.
+        pub carry: u32,
     }
 }
 

@@ -5,9 +5,9 @@
 
 use super::tables::MASK;
 use crate::cube::*;
-use crate::device::marks::bits_from;
 use crate::group::Group;
 use crate::memory::State;
+use crate::op::wide::bits_from;
 use crate::op::{Max, Monoid, Words};
 
 pub(super) const WORDS_A_THREAD: u32 = 3;

@@ -95,11 +95,7 @@ fn merge_jobs(
 
         let share = Share::striped(&*group, 0u32, job.end - job.start, layout.items, 1u32)
             .within(job.first + job.start);
-        let mut positions = Registers::new(layout.items, 1usize);
-        #[unroll]
-        for i in 0..layout.items {
-            positions.set_word(i, share.position(i));
-        }
+        let mut positions = share.positions_from(0u32);
         let mut keys = parts.load(&positions, &buffers.left.keys, &buffers.right.keys, config);
         staging::stage_in_order(group, &keys);
         // The keys are all there before they are searched.

@@ -9,29 +9,18 @@ mod pieces;
 mod stretches;
 mod tables;
 mod tuning;
+mod two_buffers;
 
+pub use two_buffers::Merge;
+
+use super::Settings;
 use super::route::Route;
-use super::{NoValues, Settings};
 use crate::Result;
-use crate::device::count::CallCount;
 use crate::device::segments::{self, heads as mask};
 use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
-use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
-use std::marker::PhantomData;
+use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step};
 use tables::{FIRST_PASS, Layout, MASK};
-
-/// Merges two sorted buffers into a third. It is made by [`Sort::merge`](super::Sort::merge).
-///
-/// - Of equal keys, those of the left buffer come first.
-/// - Each buffer has a count of its own, and their bounds together are within the capacity.
-/// - Keys that are not sorted come out in some order, and none is lost.
-/// - The output may not overlap another buffer. Scratch is fourteen words for each tile of 128 keys or more.
-#[derive(Clone, Debug)]
-pub struct Merge<K, V = NoValues> {
-    settings: Settings,
-    types: PhantomData<fn(K, V)>,
-}
 
 /// Adds launches that all take the tables' and the radix's constants first.
 struct Launcher<'a> {
@@ -103,12 +92,8 @@ pub(super) fn plan(
     let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
     let windows = u64::from(capacity.div_ceil(window_len));
     let mask_words = if is_segmented { mask::mask_words(capacity) } else { 0 };
-    let layout = Layout::new(
-        mask_words,
-        windows * classing::MOST_PIECES,
-        windows * classing::MOST_CHUNKS,
-        tables::ways(true),
-    );
+    let layout =
+        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
     let tables = plan.reserve(layout.words)?;
     if is_segmented {
         let (header, heads) = (plan.part(tables, 0, MASK), plan.part(tables, MASK, mask_words));
@@ -153,54 +138,4 @@ pub(super) fn plan(
         launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);
     }
     Ok(())
-}
-
-impl<K, V> Merge<K, V> {
-    pub(super) fn new(settings: Settings) -> Self {
-        Self { settings, types: PhantomData }
-    }
-}
-
-impl<K, V> Operation for Merge<K, V> {
-    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        let settings = &self.settings;
-        let mut plan = Plan::new("merge", settings.capacity, capabilities)?;
-        settings.check(&plan)?;
-        let (key, radix) = settings.compared();
-        let given = |param| Extent::Given { param, most: settings.capacity as u64 };
-        let mut declare = |names: [&'static str; 2], extent, written| -> Result<_> {
-            let argument =
-                |name| Argument { written, ..Argument::output(name, settings.value_words, extent) };
-            let keys = plan.argument(argument(names[0]).of_bytes(key.item_bytes()))?;
-            let has_values = settings.value_words > 0;
-            Ok([keys, if has_values { plan.argument(argument(names[1]))? } else { Slot::Empty }])
-        };
-        let left = declare(["left keys", "left values"], Extent::Count, false)?;
-        let right = declare(["right keys", "right values"], given(0), false)?;
-        let output = declare(["merged keys", "merged values"], given(2), true)?;
-        let right_count = CallCount::second(&mut plan)?;
-
-        let shape = tuning::shape(settings, false, capabilities, |shape| {
-            settings.merging(shape, false).stretches().shared_words()
-        })?;
-        let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::new(0, 0, jobs, tables::ways(false));
-        let tables = plan.reserve(layout.words)?;
-        let mut launcher =
-            Launcher { plan: &mut plan, constants: [&layout.constants()[..], &radix].concat() };
-        launcher.launch(
-            cutting::of_buffers(settings.cutting(capabilities), capabilities),
-            &[&[left[0], right[0], tables, Slot::Count, right_count]],
-            &[FIRST_PASS, shape.tile()],
-            jobs.div_ceil(cutting::BUFFER_JOBS_A_GROUP.into()).min(tables::MOST_CUTTERS.into()),
-        );
-        let kernel = merging::kernel(settings.merging(shape, false), capabilities);
-        launcher.launch(
-            kernel,
-            &[&left, &right, &output, &[tables]],
-            &[FIRST_PASS],
-            jobs.min(shape.groups.into()),
-        );
-        Ok(plan)
-    }
 }

@@ -191,7 +191,7 @@ fn unstage(
     let mut items = Registers::new(sources.len(), words);
     #[unroll]
     for i in 0..sources.len() {
-        items.set(i, group.wave.tile.load(sources.word(i) * comptime!(words as u32), 0u32, words));
+        items.set(i, group.wave.tile.item(sources.word(i), 0u32, words));
     }
     if is_spared {
         share.store(spare, &items);

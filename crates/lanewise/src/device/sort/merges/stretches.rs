@@ -61,7 +61,7 @@ pub(super) struct Pair {
 
 #[cube]
 pub(super) fn key_at(group: &Group, position: u32, #[comptime] layout: Stretches) -> Words {
-    group.wave.tile.load(position * comptime!(layout.key_words as u32), 0u32, layout.key_words)
+    group.wave.tile.item(position, 0u32, layout.key_words)
 }
 
 /// Writes this thread's stretch: keys, each followed by its tag if it has one.

@@ -95,15 +95,18 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Room for a mask, and for this many pieces and chunks.
-    pub fn new(mask_words: u32, pieces: u64, chunks: u64, ways: u32) -> Self {
+    pub fn new(mask_words: u32, pieces: u64, chunks: u64) -> Self {
         let piece_words = pieces * word_count::<Piece>() as u64;
-        let sizes = [
-            piece_words,
-            piece_words,
-            chunks * word_count::<Chunk>() as u64,
-            chunks * u64::from(job_words(ways)),
-            chunks.max(MOST_CUTTERS.into()),
-        ];
+        let chunk_words = chunks * word_count::<Chunk>() as u64;
+        let all_job_words = chunks * u64::from(job_words(ways(true)));
+        Self::of_sizes(mask_words, [piece_words, piece_words, chunk_words, all_job_words, chunks])
+    }
+
+    pub fn of_two_buffers(jobs: u64) -> Self {
+        Self::of_sizes(0, [0, 0, 0, jobs * u64::from(job_words(ways(false))), MOST_CUTTERS.into()])
+    }
+
+    fn of_sizes(mask_words: u32, sizes: [u64; 5]) -> Self {
         let mut words = u64::from(MASK + mask_words);
         let starts = sizes.map(|size| {
             words += size;

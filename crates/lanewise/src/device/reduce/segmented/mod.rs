@@ -5,22 +5,23 @@
 //! tree of partial results, and then each thread folds one segment's part from a few nodes. What a
 //! group has of a segment that a later group ends is a *carry*, which a second launch adds in front.
 
+mod shares;
+pub(super) mod tree;
+
 use super::{Reduce, tuning};
 use crate::Result;
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::segments::{self, Cuts};
-use crate::device::tile::Share;
 use crate::device::{Segmented, Shape};
 use crate::group::Group;
-use crate::memory::{Registers, View};
-use crate::op::{Mapping, Monoid, Sum, Words};
+use crate::memory::View;
+use crate::op::{Mapping, Monoid, Words};
 use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
 use crate::wave::MAX_WIDTH;
+use shares::{ending_before, item_after};
+use tree::{LEVELS, build_tree, first_node, fold_part, get_node, set_node};
 
-/// A node of the tree combines `2^FAN_BITS` of the level below.
-const FAN_BITS: u32 = 3;
-const LEVELS: u32 = 4;
 /// Tiles start on a multiple of this, and so on a cache line.
 const LINE_ITEMS: u32 = 32;
 const NO_SEGMENT: u32 = u32::MAX;
@@ -41,17 +42,6 @@ impl Config {
 /// A share of this many items fits one tile, wherever it starts.
 fn least_share(shape: Shape) -> u32 {
     shape.tile() - LINE_ITEMS - 8
-}
-
-/// The number of the first node of a level, with the items as the lowest.
-fn first_node(shape: Shape, level: u32) -> u32 {
-    (0..level).map(|below| shape.tile() >> (FAN_BITS * below)).sum()
-}
-
-/// The words of the tree, and of the two carries behind it.
-pub(super) fn tree_words(shape: Shape, item_words: usize) -> u32 {
-    let nodes = first_node(shape, LEVELS) + 2;
-    (nodes + nodes / 32) * item_words as u32
 }
 
 impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
@@ -101,47 +91,6 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
         plan.launches.push(Step::new(adding, vec![results, carries], Vec::new(), Grid::SINGLE));
         Ok(plan)
     }
-}
-
-/// For the start and the end of a group's share: the segments that end before so many steps of the
-/// work are done. A step is two items or two segments, so that all steps can be counted in a word.
-///
-/// Each round, every thread tests a segment for each end, which takes far fewer rounds than halving.
-#[cube]
-fn ending_before(group: &mut Group, cuts: &Cuts, first: u32, steps: Words) -> Registers {
-    let threads = comptime!(group.threads);
-    let mut found = Registers::new(2u32, 1usize);
-    let mut unknown = group.agreed(cuts.segments);
-    while unknown > 0 {
-        let stride = unknown / (threads + 1) + 1;
-        let ahead = (group.index() + 1) * stride;
-        let mut votes = 0u32;
-        #[unroll]
-        for end in 0..2u32 {
-            let left = cuts.segments - found.word(end);
-            let ended = found.word(end) + min(ahead, left);
-            let done = (cuts.start(ended) - first) / 2 + (ended - 1) / 2;
-            votes |= u32::cast_from(ahead <= left && done < steps.word(end as usize)) << (16 * end);
-        }
-        let passed = group.reduce::<u32, Sum>(votes);
-        #[unroll]
-        for end in 0..2u32 {
-            let ended = found.word(end) + (passed >> (16 * end) & 0xffff) * stride;
-            found.set_word(end, ended);
-        }
-        unknown = stride - 1;
-    }
-    found
-}
-
-/// The first item after some steps, once these segments have ended.
-#[cube]
-fn item_after(cuts: &Cuts, first: u32, steps: u32, ended: u32) -> u32 {
-    // The group that ends a segment keeps at least one of its items.
-    let start = cuts.start(ended);
-    let last = max(start + 1, cuts.start(min(ended + 1, cuts.segments))) - 1;
-    let item_steps = min(steps - min(steps, ended / 2), (u32::MAX - first) / 2);
-    max(start, min(first + 2 * item_steps, last))
 }
 
 #[cube]
@@ -223,77 +172,6 @@ fn fold_share(
         let owner = Words::one(select(has_carry, segment, NO_SEGMENT));
         carries.set(CUBE_POS_X, get_node(&*group, carry_node, op).followed_by(owner));
     }
-}
-
-/// A spare node after each 32 spreads a wave's accesses over the banks.
-#[cube]
-fn get_node(group: &Group, node: u32, #[comptime] op: Monoid) -> Words {
-    group.wave.tile.load((node + node / 32) * comptime!(op.words as u32), 0u32, op.words)
-}
-
-#[cube]
-fn set_node(group: &mut Group, node: u32, value: Words) {
-    let words = value.len();
-    group.wave.tile.store((node + node / 32) * comptime!(words as u32), 0u32, value);
-}
-
-#[cube]
-fn build_tree(group: &mut Group, input: &View, first: u32, len: u32, #[comptime] config: Config) {
-    let op = config.op;
-    group.wave.tile.reserve(comptime!(tree_words(config.shape, op.words) as usize));
-    let share = Share::striped(&*group, 0u32, len, config.shape.items, config.run()).within(first);
-    let operands = share.load_operands(input, config.map, op);
-    #[unroll]
-    for i in 0..config.shape.items {
-        set_node(group, share.position(i), operands.get(i));
-    }
-    #[unroll]
-    for level in 1..LEVELS {
-        // Each level is whole before the next is made from it.
-        sync_cube();
-        for node in range_stepped(group.index(), len >> (FAN_BITS * level), group.size()) {
-            let child = comptime!(first_node(config.shape, level - 1)) + (node << FAN_BITS);
-            let mut folded = get_node(&*group, child, op);
-            #[unroll]
-            for i in 1..1u32 << FAN_BITS {
-                folded = Monoid::combine(op, folded, get_node(&*group, child + i, op));
-            }
-            set_node(group, comptime!(first_node(config.shape, level)) + node, folded);
-        }
-    }
-    // The tree is whole before segments are folded from it.
-    sync_cube();
-}
-
-/// The tile's items from `first` to `end` combined, behind a carry if there is one.
-#[cube]
-fn fold_part(
-    group: &Group,
-    has_carry: bool,
-    carry: Words,
-    first: u32,
-    end: u32,
-    #[comptime] config: Config,
-) -> Words {
-    let mut folded = Words::select(has_carry, carry, Monoid::identity(config.op));
-    let mut position = first;
-    while position < end {
-        // The largest node that starts here and fits.
-        let mut node = position;
-        let mut len = 1u32;
-        #[unroll]
-        for level in 1..LEVELS {
-            let covered = comptime!(1u32 << (FAN_BITS * level));
-            let fits = position % covered == 0 && end - position >= covered;
-            node =
-                select(fits, comptime!(first_node(config.shape, level)) + position / covered, node);
-            len = select(fits, covered, len);
-        }
-        let follows = has_carry || position > first;
-        folded = Monoid::prepend(config.op, follows, folded, get_node(group, node, config.op));
-        position += len;
-    }
-    folded
 }
 
 /// A segment's carries are neighbours, so a segmented scan gives the last of them their total.
