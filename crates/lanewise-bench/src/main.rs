@@ -2,6 +2,7 @@
 
 mod case;
 mod collectives;
+mod command_line;
 mod cub;
 mod data;
 mod exported;
@@ -54,6 +55,9 @@ struct Options {
     /// Times the calls on host slices instead, beside their transfers and kernels
     #[arg(long, conflicts_with = "shapes")]
     slices: bool,
+    /// With --slices, also times this build of the `lanewise` command
+    #[arg(long, requires = "slices", value_name = "PROGRAM")]
+    command_line: Option<PathBuf>,
     /// Times the first sort of a slice on each device instead, which compiles its kernels
     #[arg(long, conflicts_with_all = ["shapes", "slices"])]
     first_sort: bool,
@@ -131,7 +135,7 @@ fn main() -> Result<()> {
             for &data in row.data(&options.data) {
                 for &n in options.sizes.iter().filter(|&&n| row.runs_at(gpu, n, data)) {
                     let measured = match options.slices {
-                        true => measure_slices(gpu, row, data, n, options.seed)?,
+                        true => measure_slices(gpu, row, data, n, &options)?,
                         false => measure(gpu, cub.as_ref(), row, data, n, &options, &rows)?,
                     };
                     rows.extend(report(measured));
@@ -274,23 +278,38 @@ fn fastest_peer(
     Ok(timed.min_by(|one, other| one.1.total_cmp(&other.1)))
 }
 
-fn measure_slices(gpu: &Gpu, row: &Row, data: Data, n: usize, seed: u64) -> Result<Vec<Measured>> {
-    let (problem, _turn) = (row.problem(data, seed, n, gpu), take_turn()?);
-    let timing = slices::time(gpu, row.kind, data, &problem)?;
-    let measured = timing.map(|timing| Measured {
+fn measure_slices(
+    gpu: &Gpu,
+    row: &Row,
+    data: Data,
+    n: usize,
+    options: &Options,
+) -> Result<Vec<Measured>> {
+    let (problem, _turn) = (row.problem(data, options.seed, n, gpu), take_turn()?);
+    let Some(call) = slices::time(gpu, row.kind, data, &problem)? else { return Ok(Vec::new()) };
+    let measured = |ms, peer: &str, floor_ms, work_ms: f64, verified| Measured {
         name: row.name.into(),
         backend: backend(gpu).into(),
         n,
         data: data.name(),
-        ms: timing.ms,
-        peer: Some("transfers and kernels".into()),
-        peer_ms: Some(timing.transfers_ms + timing.kernels_ms),
-        floor_ms: timing.transfers_ms,
-        verified: timing.verified,
+        ms,
+        peer: Some(peer.into()),
+        peer_ms: Some(floor_ms + work_ms),
+        floor_ms,
+        verified,
         target: 0.8,
         ..Default::default()
-    });
-    Ok(measured.into_iter().collect())
+    };
+    let peer = "transfers and kernels";
+    let mut results =
+        vec![measured(call.ms, peer, call.transfers_ms, call.kernels_ms, call.verified)];
+    if let Some((program, line)) = options.command_line.as_ref().zip(command_line::line(row.kind)) {
+        let run = command_line::time(program, gpu.name(), &line, &problem)?;
+        let run =
+            measured(run.ms, "files and the call on slices", run.files_ms, call.ms, run.verified);
+        results.push(Measured { name: format!("{} command", row.name), ..run });
+    }
+    Ok(results)
 }
 
 fn backend(gpu: &Gpu) -> &'static str {

@@ -49,6 +49,7 @@ fn selects_and_sorts_a_part_of_a_handle() {
 fn threads_take_turns_with_one_scratch() {
     let (context, len) = (Context::cubecl(&CLIENT).unwrap(), 3001);
     let sort = context.prepare(Sort::<u32>::new(len).bits(0..16)).unwrap();
+    let draw = context.prepare(IndirectArgs::draw(len, 6)).unwrap();
     let check = |keys: &Handle, round| {
         let mut expected = random::<u32>(round, len);
         expected.sort_by_key(|key| key & 0xffff);
@@ -59,6 +60,8 @@ fn threads_take_turns_with_one_scratch() {
         let other = scope.spawn(|| {
             let all = Vec::from_iter(rounds.clone().map(|round| upload(&random(round, len))));
             for keys in &all {
+                // With this, a round's launches do not divide 32.
+                draw.record(&*CLIENT, &CLIENT.empty(16), len).unwrap();
                 sort.record(&*CLIENT, keys, len).unwrap();
                 turn.wait();
                 turn.wait();
