@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
@@ -23,7 +24,7 @@ impl Outputs {
 
     /// A PNG of RGBA words, red lowest.
     pub fn picture(self, path: &Path, width: u32, height: u32, pixels: &[u32]) -> Result<Self> {
-        let write = |file: &mut dyn Write| {
+        let write = |file: &mut BufWriter<&mut File>| {
             let mut encoder = png::Encoder::new(file, width, height);
             encoder.set_color(png::ColorType::Rgba);
             encoder.set_compression(png::Compression::Fast);
@@ -42,7 +43,7 @@ impl Outputs {
     }
 
     pub fn shaped<T: AutoSerialize>(self, path: &Path, shape: &[u64], items: &[T]) -> Result<Self> {
-        let write = |file: &mut dyn Write| {
+        let write = |file: &mut BufWriter<&mut File>| {
             let mut writer =
                 WriteOptions::<T>::new().default_dtype().shape(shape).writer(file).begin_nd()?;
             items.iter().try_for_each(|item| writer.push(item))?;
@@ -54,7 +55,7 @@ impl Outputs {
     fn stage(
         mut self,
         path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+        write: impl FnOnce(&mut BufWriter<&mut File>) -> Result<()>,
     ) -> Result<Self> {
         let existing = path.metadata().ok();
         ensure!(
@@ -71,7 +72,7 @@ impl Outputs {
         let folder = destination.parent().context("it is not a file's name")?;
         let mut file = tempfile::Builder::new()
             .prefix(".lanewise")
-            .make_in(folder, |path| std::fs::File::create_new(path))?;
+            .make_in(folder, |path| File::create_new(path))?;
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }

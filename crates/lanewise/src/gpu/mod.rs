@@ -38,6 +38,16 @@ pub struct Gpu {
     queue: Queue,
     name: String,
     busy: Arc<Mutex<Duration>>,
+    /// Work that a download will wait for, and whose time is then added.
+    running: Arc<Mutex<Vec<Running>>>,
+}
+
+#[derive(Debug)]
+enum Running {
+    /// It was waited for at once. On CUDA, nothing else may keep its buffers until it ends.
+    Done(Duration),
+    #[cfg(feature = "wgpu")]
+    Stamped(wgpu::Stamps),
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +106,7 @@ impl Gpu {
     }
 
     fn new(context: Context, queue: Queue, name: String) -> Self {
-        Self { context, queue, name, busy: Arc::default() }
+        Self { context, queue, name, busy: Arc::default(), running: Arc::default() }
     }
 
     /// The device's name and its backend.
@@ -179,7 +189,8 @@ impl Gpu {
             Queue::Cuda(queue) => {
                 transfers.into_iter().try_for_each(|transfer| queue.read(transfer))
             }
-        }
+        }?;
+        self.finish_enqueued().await
     }
 
     async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
@@ -191,6 +202,7 @@ impl Gpu {
             #[cfg(feature = "cuda")]
             Queue::Cuda(queue) => queue.read(transfer),
         }?;
+        self.finish_enqueued().await?;
         Ok(items)
     }
 
@@ -200,12 +212,40 @@ impl Gpu {
         &self,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<Duration> {
-        let time = match &self.queue {
+        self.finish(self.start(record).await?).await
+    }
+
+    /// As [`Self::submit_async`], but the download that must follow does the waiting.
+    async fn enqueue(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<()> {
+        let running = self.start(record).await?;
+        lock(&self.running).push(running);
+        Ok(())
+    }
+
+    async fn finish_enqueued(&self) -> Result<()> {
+        let all = std::mem::take(&mut *lock(&self.running));
+        for running in all {
+            self.finish(running).await?;
+        }
+        Ok(())
+    }
+
+    async fn start(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Running> {
+        match &self.queue {
             #[cfg(feature = "wgpu")]
             Queue::Wgpu(queue) => queue.submit(record).await,
             #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => queue.submit(record),
-        }?;
+            Queue::Cuda(queue) => queue.submit(record).map(Running::Done),
+        }
+    }
+
+    async fn finish(&self, running: Running) -> Result<Duration> {
+        let time = match (&self.queue, running) {
+            (_, Running::Done(time)) => time,
+            #[cfg(feature = "wgpu")]
+            (Queue::Wgpu(queue), Running::Stamped(stamps)) => queue.time(stamps).await?,
+            _ => unreachable!("a queue starts its own kind of work"),
+        };
         *lock(&self.busy) += time;
         Ok(time)
     }

@@ -1,7 +1,7 @@
 //! Opening wgpu devices, and transfers and timing on their queues.
 
-use super::Gpu;
 use super::buffer::Transfer;
+use super::{Gpu, Running};
 use crate::backend::wgpu::{catching, filled, lost, watching};
 use crate::backend::{Commands, Memory};
 use crate::context::lock;
@@ -28,6 +28,13 @@ pub(super) struct WgpuQueue {
 struct Timer {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
+}
+
+/// The times at which a submission started and ended, on their way to the host.
+#[derive(Debug)]
+pub(super) struct Stamps {
+    timer: Option<Timer>,
+    reading: Reading,
 }
 
 pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
@@ -101,18 +108,16 @@ impl WgpuQueue {
     /// A mapped buffer that holds some bytes of the memory.
     async fn stage(&self, memory: &Memory, first: u64, bytes: usize) -> Result<wgpu::Buffer> {
         let Memory::Wgpu(buffer) = memory else { return Err(Error::Foreign("downloaded")) };
-        self.watching(|| self.start_reading(self.encoder(), buffer, first, bytes))
-            .await?
-            .mapped()
-            .await
+        let start = || Ok(self.start_reading(self.encoder(), buffer, first, bytes));
+        self.mapped(self.watching(start).await?).await
     }
 
     pub async fn submit(
         &self,
         record: impl FnOnce(&mut Commands) -> Result<()>,
-    ) -> Result<Duration> {
+    ) -> Result<Running> {
         if !self.device.features().contains(Features::TIMESTAMP_QUERY) {
-            return self.submit_by_clock(record).await;
+            return self.submit_by_clock(record).await.map(Running::Done);
         }
         let mut timer = lock(&self.timers).pop();
         let start = || {
@@ -122,11 +127,16 @@ impl WgpuQueue {
             record(&mut Commands::Wgpu(&mut encoder))?;
             stamp(&mut encoder, queries, 1);
             encoder.resolve_query_set(queries, 0..2, resolved, 0);
-            self.start_reading(encoder, resolved, 0, STAMP_BYTES as usize)
+            Ok(self.start_reading(encoder, resolved, 0, STAMP_BYTES as usize))
         };
+        let reading = self.watching(start).await?;
+        Ok(Running::Stamped(Stamps { timer, reading }))
+    }
+
+    /// Waits for the work.
+    pub async fn time(&self, Stamps { timer, reading }: Stamps) -> Result<Duration> {
         let mut ticks = [0u64; 2];
-        let staging = self.watching(start).await?.mapped().await?;
-        copy_mapped(&staging, bytemuck::bytes_of_mut(&mut ticks))?;
+        copy_mapped(&self.mapped(reading).await?, bytemuck::bytes_of_mut(&mut ticks))?;
         lock(&self.timers).extend(timer);
         let nanoseconds =
             ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.queue.get_timestamp_period());
@@ -165,7 +175,7 @@ impl WgpuQueue {
         from: &wgpu::Buffer,
         first: u64,
         bytes: usize,
-    ) -> Result<Reading> {
+    ) -> Reading {
         let size = bytes.next_multiple_of(4) as u64;
         let staging = self.buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.copy_buffer_to_buffer(from, first, &staging, 0, size);
@@ -174,8 +184,16 @@ impl WgpuQueue {
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |outcome| {
             _ = sender.try_send(outcome)
         });
-        self.wait(self.queue.submit([encoder.finish()]))?;
-        Ok(Reading { staging, mapped })
+        Reading { submission: self.queue.submit([encoder.finish()]), staging, mapped }
+    }
+
+    async fn mapped(&self, reading: Reading) -> Result<wgpu::Buffer> {
+        if reading.mapped.is_empty() {
+            self.watching(|| self.wait(reading.submission)).await?;
+        }
+        // Another thread's poll may be the one that runs the callback.
+        reading.mapped.recv().await.map_err(Error::device)?.map_err(Error::device)?;
+        Ok(reading.staging)
     }
 
     /// Waits, except in a browser, which runs the callbacks by itself.
@@ -213,17 +231,11 @@ impl WgpuQueue {
 }
 
 /// Bytes on their way to the host.
+#[derive(Debug)]
 struct Reading {
+    submission: wgpu::SubmissionIndex,
     staging: wgpu::Buffer,
     mapped: async_channel::Receiver<Result<(), wgpu::BufferAsyncError>>,
-}
-
-impl Reading {
-    async fn mapped(self) -> Result<wgpu::Buffer> {
-        // Another thread's poll may be the one that runs the callback.
-        self.mapped.recv().await.map_err(Error::device)?.map_err(Error::device)?;
-        Ok(self.staging)
-    }
 }
 
 fn copy_mapped(staging: &wgpu::Buffer, bytes: &mut [u8]) -> Result<()> {

@@ -62,11 +62,13 @@ impl<M: Copy + PartialEq> Call<'_, M> {
         signatures: impl Iterator<Item = &'s Signature>,
     ) -> Result<Vec<Dispatch<M>>> {
         self.trim(plan)?;
-        let skipped = match self.is_in_place(plan)? {
-            true => When::Apart,
-            false => When::InPlace,
-        };
-        let taken = signatures.enumerate().filter(|(i, _)| plan.launches[*i].when != skipped);
+        let is_in_place = self.is_in_place(plan)?;
+        let taken = signatures.enumerate().filter(|(i, _)| match plan.launches[*i].when {
+            When::Always => true,
+            When::InPlace => is_in_place,
+            When::Apart => !is_in_place,
+            When::Above { param, value } => self.params[param] > value,
+        });
         taken.map(|(i, signature)| self.dispatch(plan, i, signature)).collect()
     }
 

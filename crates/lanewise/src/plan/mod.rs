@@ -151,6 +151,11 @@ pub(crate) enum When {
     Always,
     InPlace,
     Apart,
+    /// Those in which this word of the parameters is greater.
+    Above {
+        param: usize,
+        value: u32,
+    },
 }
 
 impl Argument {

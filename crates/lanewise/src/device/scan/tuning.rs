@@ -16,7 +16,8 @@ const SHAPES: &Table = &[
 
 /// The same with one-word keys.
 const BY_KEY: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 1 << 23, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Class::Warps, 1 << 21, Shape::new(256, 32, 2, 264)),
     (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
     (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),

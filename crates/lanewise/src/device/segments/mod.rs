@@ -6,7 +6,7 @@ use super::count::CallCount;
 use super::search::Search;
 use crate::cube::*;
 use crate::memory::View;
-use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot};
+use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot, When};
 use crate::{Error, Result};
 
 /// An operation on each of many segments of a buffer by itself.
@@ -50,9 +50,15 @@ impl<Op> Segmented<Op> {
     }
 }
 
-/// The parameters of a call on segments. Without offsets, the segments are rows.
+/// The parameters of a call on segments. Without offsets, the segments are rows. With them, the
+/// last is only a bound on their length.
 pub(crate) fn params(items: u32, offsets: u32, row_len: u32) -> [u32; 3] {
-    [items, offsets, row_len]
+    [items, offsets, if offsets == 0 { row_len } else { items }]
+}
+
+/// The calls in which a segment may have more items than this.
+pub(super) fn longer_than(items: u32) -> When {
+    When::Above { param: 2, value: items }
 }
 
 /// The length of the rows of an operation on up to `capacity` items, if both can be.

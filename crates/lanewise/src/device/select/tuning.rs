@@ -28,7 +28,7 @@ const WITH_TOTALS: &Table = &[
     (Class::Warps, 1 << 23, Shape::new(512, 20, 2, 264).prefetching(64)),
     (Class::Warps, 1 << 21, Shape::new(256, 32, 2, 264)),
     (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(512, 16, 1, 1056)),
+    (Class::Roomy, 1 << 22, Shape::new(512, 20, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];

@@ -40,8 +40,7 @@ impl Gpu {
     ) -> Result<Out> {
         let reduce = self.prepare_here(reduce).await?;
         let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
-        self.submit_async(|commands| reduce.record(commands, &input, &mut result, items.len()))
-            .await?;
+        self.enqueue(|commands| reduce.record(commands, &input, &mut result, items.len())).await?;
         Ok(self.download_async(&result).await?[0])
     }
 
@@ -99,8 +98,7 @@ impl Gpu {
     ) -> Result<Buffer<Out>> {
         let scan = self.prepare_here(scan).await?;
         let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
-        self.submit_async(|commands| scan.record(commands, &input, &mut output, items.len()))
-            .await?;
+        self.enqueue(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
         Ok(output)
     }
 
@@ -115,7 +113,7 @@ impl Gpu {
         let scan = self.prepare_here(scan.by_key::<K>()).await?;
         let (key_buffer, input, mut output) =
             (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
-        self.submit_async(|commands| {
+        self.enqueue(|commands| {
             scan.record(commands, &key_buffer, &input, &mut output, keys.len())
         })
         .await?;
@@ -138,8 +136,7 @@ impl Gpu {
         let ((count, bins), histogram) =
             (histogram.count_and_results(keys.len())?, self.prepare_here(histogram).await?);
         let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
-        self.submit_async(|commands| histogram.record(commands, &input, &mut counts, count))
-            .await?;
+        self.enqueue(|commands| histogram.record(commands, &input, &mut counts, count)).await?;
         self.download_async(&counts).await
     }
 }

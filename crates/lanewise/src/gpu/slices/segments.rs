@@ -79,10 +79,7 @@ where
                 Segments::offsets(&offsets, count)
             }
         };
-        self.gpu
-            .submit_async(|commands| record(&self.operation, commands, segments))
-            .await
-            .map(drop)
+        self.gpu.enqueue(|commands| record(&self.operation, commands, segments)).await
     }
 }
 

@@ -178,7 +178,7 @@ impl Gpu {
     ) -> Result<(Vec<T>, Vec<U>)> {
         let (mut first, mut second, mut tally) =
             (self.buffer(room)?, self.buffer(room)?, self.buffer(tallies)?);
-        self.submit_async(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
+        self.enqueue(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
         let counts = self.download_async(&tally).await?;
         let [first_len, second_len] = [0, tallies - 1].map(|i| counts[i].count as usize);
         Ok((
@@ -193,7 +193,7 @@ impl Gpu {
         record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
     ) -> Result<Vec<T>> {
         let (mut output, mut tally) = (self.buffer(room)?, self.buffer(1)?);
-        self.submit_async(|commands| record(commands, &mut output, &mut tally)).await?;
+        self.enqueue(|commands| record(commands, &mut output, &mut tally)).await?;
         self.download_front(&output, self.download_async(&tally).await?[0].count as usize).await
     }
 }

@@ -25,7 +25,7 @@ impl Gpu {
     pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
         let sort = self.prepare_here(sort).await?;
         let mut buffer = self.upload(keys)?;
-        self.submit_async(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
+        self.enqueue(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
         self.download_into_async(&buffer, keys).await
     }
 
@@ -48,7 +48,7 @@ impl Gpu {
         check_lengths("values", keys.len(), values.len())?;
         let sort = self.prepare_here(sort).await?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
-        self.submit_async(|commands| {
+        self.enqueue(|commands| {
             sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
         })
         .await?;
@@ -68,8 +68,7 @@ impl Gpu {
     ) -> Result<Vec<u32>> {
         let argsort = self.prepare_here(argsort).await?;
         let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
-        self.submit_async(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
-            .await?;
+        self.enqueue(|commands| argsort.record(commands, &input, &mut indices, keys.len())).await?;
         self.download_async(&indices).await
     }
 
@@ -86,7 +85,7 @@ impl Gpu {
         let gather = self.prepare_here(Gather::new(indices.len())).await?;
         let (input, positions, mut output) =
             (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
-        self.submit_async(|commands| {
+        self.enqueue(|commands| {
             gather.record(commands, &input, &positions, &mut output, indices.len())
         })
         .await?;
@@ -110,7 +109,7 @@ impl Gpu {
             (top.count_and_results(keys.len())?, self.prepare_here(top).await?);
         let (input, mut best, mut indices) =
             (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
-        self.submit_async(|commands| top.record(commands, &input, &mut best, &mut indices, count))
+        self.enqueue(|commands| top.record(commands, &input, &mut best, &mut indices, count))
             .await?;
         Ok((self.download_async(&best).await?, self.download_async(&indices).await?))
     }
@@ -130,8 +129,7 @@ impl Gpu {
         let (merge, counts) = (self.prepare_here(merge).await?, (left.len(), right.len()));
         let (left, right, mut merged) =
             (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
-        self.submit_async(|commands| merge.record(commands, &left, &right, &mut merged, counts))
-            .await?;
+        self.enqueue(|commands| merge.record(commands, &left, &right, &mut merged, counts)).await?;
         self.download_async(&merged).await
     }
 
@@ -150,7 +148,7 @@ impl Gpu {
         let (left, right) = (upload(left)?, upload(right)?);
         let (mut keys, mut values) =
             (self.buffer(counts.0 + counts.1)?, self.buffer(counts.0 + counts.1)?);
-        self.submit_async(|commands| {
+        self.enqueue(|commands| {
             merge.record(
                 commands,
                 (&left.0, &left.1),
@@ -193,10 +191,8 @@ impl Gpu {
         let (bounds, counts) = (self.prepare_here(bounds).await?, (sorted.len(), queries.len()));
         let (sorted, queries, mut positions) =
             (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
-        self.submit_async(|commands| {
-            bounds.record(commands, &sorted, &queries, &mut positions, counts)
-        })
-        .await?;
+        self.enqueue(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))
+            .await?;
         self.download_async(&positions).await
     }
 }

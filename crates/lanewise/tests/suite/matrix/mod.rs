@@ -176,15 +176,18 @@ fn every_device_and_size() {
 
 /// So little work that racecheck gets through it. One group takes every tile in turn.
 #[test]
-#[ignore = "is for a sanitizer"]
+#[ignore = "is for a sanitizer; LANEWISE_OPERATION picks those that start so"]
 fn once_with_the_kernels_of_each_size() {
     let (capacity, seed) = (17_000, seed());
+    let start = std::env::var("LANEWISE_OPERATION").unwrap_or_default();
+    let rows = Vec::from_iter(ROWS.iter().filter(|row| row.0.starts_with(&start)));
+    assert!(!rows.is_empty(), "no operation starts with {start}");
     for tuned in [1 << 26, 0] {
         let gpu =
             &restricted(Restrictions { groups: Some(1), ..Default::default() }).tuned_for(tuned);
         let column = &Column { gpu, capacity, counts: vec![capacity - 1], seed };
         std::thread::scope(|scope| {
-            for row in ROWS {
+            for &row in &rows {
                 scope.spawn(move || {
                     run([row].into_iter(), column);
                     println!("{} is right with the kernels for {tuned} items", row.0);

@@ -19,25 +19,22 @@ use crate::Result;
 use crate::device::segments::{self, heads as mask};
 use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
-use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step};
+use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step, When};
 use tables::{FIRST_PASS, Layout, MASK};
 
 /// Adds launches that all take the tables' and the radix's constants first.
 struct Launcher<'a> {
     plan: &'a mut Plan,
     constants: Vec<u32>,
+    when: When,
 }
 
 impl Launcher<'_> {
     fn launch(&mut self, kernel: Kernel, slots: &[&[Slot]], constants: &[u32], groups: u64) {
         let grid = Grid::fixed(groups.min(u32::MAX.into()) as u32, &self.plan.capabilities);
         let name = kernel.name();
-        self.plan.launches.push(Step::new(
-            kernel,
-            slots.concat(),
-            [&self.constants, constants].concat(),
-            grid,
-        ));
+        let step = Step::new(kernel, slots.concat(), [&self.constants, constants].concat(), grid);
+        self.plan.launches.push(step.when(self.when));
         self.plan.end_stage(name.into());
     }
 }
@@ -102,7 +99,7 @@ pub(super) fn plan(
         plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
     }
 
-    let mut launcher = Launcher { plan, constants: layout.constants().into() };
+    let mut launcher = Launcher { plan, constants: layout.constants().into(), when: When::Always };
     let searchers = |threads: u32| windows.div_ceil(threads.into());
     launcher.launch(
         classing::kernel(is_segmented, capabilities),
@@ -128,6 +125,9 @@ pub(super) fn plan(
         let (from, to) =
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
         let pass = FIRST_PASS + left - 1;
+        if is_segmented {
+            launcher.when = segments::longer_than(piece_len << ((left - 1) * tables::WAY_BITS));
+        }
         launcher.launch(
             cutting::of_chunks(settings.cutting(capabilities), capabilities),
             &[&[from[0], tables]],

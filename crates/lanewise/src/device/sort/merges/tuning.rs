@@ -22,7 +22,7 @@ const WHOLE: &Table = &[
     (Class::Warps, 1 << 27, Shape::new(256, 32, 4, 1 << 20)),
     (Class::Warps, 1 << 21, Shape::new(128, 32, 8, 1 << 20)),
     (Class::Warps, 0, Shape::new(512, 8, 2, 1024)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 16384)),
+    (Class::Roomy, 0, Shape::new(128, 16, 1, 16384)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];
 

@@ -5,7 +5,7 @@ use super::{Launcher, cutting, merging, tuning};
 use crate::Result;
 use crate::device::count::CallCount;
 use crate::device::sort::{NoValues, Settings};
-use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot};
+use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, When};
 use std::marker::PhantomData;
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](crate::Sort::merge).
@@ -51,8 +51,11 @@ impl<K, V> Operation for Merge<K, V> {
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
         let layout = Layout::of_two_buffers(jobs);
         let tables = plan.reserve(layout.words)?;
-        let mut launcher =
-            Launcher { plan: &mut plan, constants: [&layout.constants()[..], &radix].concat() };
+        let mut launcher = Launcher {
+            plan: &mut plan,
+            constants: [&layout.constants()[..], &radix].concat(),
+            when: When::Always,
+        };
         launcher.launch(
             cutting::of_buffers(settings.cutting(capabilities), capabilities),
             &[&[left[0], right[0], tables, Slot::Count, right_count]],
