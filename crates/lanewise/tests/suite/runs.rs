@@ -60,6 +60,42 @@ fn reduces_and_scans_each_run(gpu: &Gpu) {
     }
 }
 
+/// Keys of three words are gathered again, and shorter ones are not.
+#[test]
+fn encodes_as_many_runs_as_fit() {
+    fn check<const WORDS: usize>() {
+        let unique = Unique::<[u32; WORDS]>::new(CAPACITY).with_lengths().shape(TINY);
+        let encode = prepare_in_junk(&GPU, unique);
+        for trial in Trial::each(&GPU, CAPACITY, counts(CAPACITY)) {
+            let keys =
+                Vec::from_iter(keys(trial.len, trial.round).iter().map(|key| [key[1]; WORDS]));
+            let offsets = runs(&keys);
+            let expected = tally_of(offsets.len() - 1, offsets.len() / (1 + trial.round % 2));
+            let fitting = &offsets[..=expected.count as usize];
+            let (input, mut unique) = (trial.holding(&keys), trial.blank());
+            let mut lengths = Guarded::junk(&GPU, expected.count as usize, trial.round);
+            let mut tally = Guarded::junk(&GPU, 1, trial.round);
+            GPU.submit(|commands| {
+                let (unique, lengths) = (unique.output(), lengths.output());
+                encode.record(
+                    commands,
+                    input.input(),
+                    unique,
+                    lengths,
+                    tally.output(),
+                    trial.count(),
+                )
+            })
+            .unwrap();
+            tally.assert_holds(&[expected]);
+            unique.assert_holds(&gather(&keys, &fitting[..fitting.len() - 1]));
+            lengths.assert_holds(&Vec::from_iter(segments(fitting).map(|run| run.len() as u32)));
+        }
+    }
+    check::<2>();
+    check::<3>();
+}
+
 fn decodes_run_lengths(gpu: &Gpu) {
     let repeat = prepare_in_junk(gpu, Repeat::<[u32; 2]>::new(CAPACITY));
     for (round, total) in [50_000, 70_000, 9000, 6_000_000, 5000, 2048, 0].into_iter().enumerate() {

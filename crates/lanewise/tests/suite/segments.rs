@@ -39,9 +39,10 @@ impl<'a> Layout<'a> {
             }
             (offsets, None)
         });
-        let rows = [(7, 900), (1500, 9), (0, 5), (512, 4)].map(|(len, count)| {
-            (Vec::from_iter((0..=count).map(|row| row * len)), Some(len as usize))
-        });
+        let rows =
+            [(7, 900), (1500, 9), (0, 5), (512, 4), (513, 3), (2049, 2)].map(|(len, count)| {
+                (Vec::from_iter((0..=count).map(|row| row * len)), Some(len as usize))
+            });
         cut.chain(rows).enumerate().map(move |(round, (offsets, row_len))| {
             let count = offsets.len() - 1;
             // Rows need room for all that a count on the GPU could be.
