@@ -1,5 +1,6 @@
 //! Plans on the caller's CUDA stream and device memory.
 
+use super::launching::{self, EarlyLaunch, Function};
 use super::translate::to_cuda;
 use super::{
     Code, Commands, CubinCache, Input, Memory, Output, Place, Program, Request, Span, nvrtc,
@@ -9,10 +10,10 @@ use crate::op::{Indexed, Item};
 use crate::plan::{Capabilities, Kernel, Plan};
 use crate::{Error, Result};
 use bytemuck::Pod;
-use cudarc::driver::sys::{self, CUdevice_attribute, CUdeviceptr, CUfunction_attribute};
+use cudarc::driver::sys::{CUdevice_attribute, CUdeviceptr, CUfunction_attribute};
 use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr,
-    DevicePtrMut, DeviceRepr, DeviceSlice, ValidAsZeroBits,
+    CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr,
+    DeviceSlice, ValidAsZeroBits,
 };
 use std::{
     ffi::c_void,
@@ -22,8 +23,6 @@ use std::{
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
 const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
-/// The driver of CUDA 12.3, the first that can capture an early launch in a graph.
-const EARLY_LAUNCH_DRIVER: i32 = 12_030;
 
 #[derive(Debug)]
 pub(crate) struct CudaBackend {
@@ -31,54 +30,12 @@ pub(crate) struct CudaBackend {
     compute_capability: (i32, i32),
     cache: CubinCache,
     tracking: Tracking,
+    early_launch: Option<EarlyLaunch>,
 }
 
 /// A stream that is never used. cudarc orders the uses of memory, and its freeing, only while a
 /// stream that it made is alive, which the caller's may not be, or not for long enough.
 pub(crate) type Tracking = Arc<OnceLock<Arc<CudaStream>>>;
-
-#[derive(Debug)]
-pub(super) struct Function {
-    function: CudaFunction,
-    threads: u32,
-    shared_bytes: u32,
-    starts_early: bool,
-}
-
-impl Function {
-    /// # Safety
-    ///
-    /// The parameters follow the kernel's signature, and it may touch what they point to.
-    unsafe fn launch(
-        &self,
-        stream: &CudaStream,
-        groups: u32,
-        parameters: &mut [*mut c_void],
-    ) -> Result<()> {
-        let mut early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let config = sys::CUlaunchConfig {
-            gridDimX: groups,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimX: self.threads,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: self.shared_bytes,
-            hStream: stream.cu_stream(),
-            attrs: &raw mut early,
-            numAttrs: self.starts_early.into(),
-        };
-        let (function, extra) = (self.function.cu_function(), std::ptr::null_mut());
-        // SAFETY: as the caller promises. A kernel that starts early waits before it touches memory.
-        unsafe { sys::cuLaunchKernelEx(&config, function, parameters.as_mut_ptr(), extra) }
-            .result()
-            .map_err(Error::device)
-    }
-}
 
 impl CudaBackend {
     pub fn new(context: &Arc<CudaContext>) -> Result<(Self, Capabilities)> {
@@ -98,12 +55,10 @@ impl CudaBackend {
             compute_capability,
             cache: CubinCache::default(),
             tracking: Tracking::default(),
+            early_launch: launching::early_launch()?,
         };
-        let mut driver = 0;
-        // SAFETY: the pointer is to a live integer.
-        unsafe { sys::cuDriverGetVersion(&mut driver) }.result().map_err(Error::device)?;
         let mut capabilities = Capabilities::cuda(compute_capability, shared_bytes as u32);
-        capabilities.early_launches &= driver >= EARLY_LAUNCH_DRIVER;
+        capabilities.early_launches &= backend.early_launch.is_some();
         Ok((backend, capabilities))
     }
 
@@ -122,10 +77,15 @@ impl CudaBackend {
                 shared_bytes as i32,
             )
             .map_err(Error::device)?;
-        let (threads, starts_early) = (kernel.threads, kernel.target.starts_early);
+        let early_launch = self.early_launch.filter(|_| kernel.target.starts_early);
         Ok(Program {
             signature: translation.signature,
-            code: Code::Cuda(Function { function, threads, shared_bytes, starts_early }),
+            code: Code::Cuda(Function {
+                function,
+                threads: kernel.threads,
+                shared_bytes,
+                early_launch,
+            }),
         })
     }
 

@@ -12,6 +12,8 @@ pub(crate) mod client;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 #[cfg(feature = "cuda")]
+mod launching;
+#[cfg(feature = "cuda")]
 mod nvrtc;
 mod passes;
 mod span;
@@ -63,7 +65,7 @@ enum Code {
     #[cfg(feature = "wgpu")]
     Wgpu(wgpu::Pipeline),
     #[cfg(feature = "cuda")]
-    Cuda(cuda::Function),
+    Cuda(launching::Function),
     #[cfg(feature = "cubecl")]
     Client(client::Task),
 }
