@@ -114,7 +114,7 @@ fn nvrtc_compiles_every_kernel() {
 fn the_cache_keeps_code_and_mends_itself() {
     let folder = tempfile::tempdir().unwrap();
     let cache = CubinCache::at(folder.path().join("new"));
-    let plan = IndirectArgs::draw(1, 6).plan(&H100_CUDA).unwrap();
+    let plan = IndirectArgs::draw(1, 6).plan(&Capabilities::cuda((8, 0), 64 << 10)).unwrap();
     let kernel = plan.kernels().next().unwrap();
     let code = cache.cubin(kernel, (9, 0)).unwrap();
     let file =
