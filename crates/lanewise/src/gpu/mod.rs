@@ -38,11 +38,11 @@ pub struct Gpu {
     queue: Queue,
     name: String,
     busy: Arc<Mutex<Duration>>,
-    /// Work that a download will wait for, and whose time is then added.
-    running: Arc<Mutex<Vec<Running>>>,
 }
 
+/// Work that has been submitted.
 #[derive(Debug)]
+#[must_use]
 enum Running {
     /// It was waited for at once. On CUDA, nothing else may keep its buffers until it ends.
     Done(Duration),
@@ -106,7 +106,7 @@ impl Gpu {
     }
 
     fn new(context: Context, queue: Queue, name: String) -> Self {
-        Self { context, queue, name, busy: Arc::default(), running: Arc::default() }
+        Self { context, queue, name, busy: Arc::default() }
     }
 
     /// The device's name and its backend.
@@ -189,8 +189,7 @@ impl Gpu {
             Queue::Cuda(queue) => {
                 transfers.into_iter().try_for_each(|transfer| queue.read(transfer))
             }
-        }?;
-        self.finish_enqueued().await
+        }
     }
 
     async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
@@ -202,7 +201,6 @@ impl Gpu {
             #[cfg(feature = "cuda")]
             Queue::Cuda(queue) => queue.read(transfer),
         }?;
-        self.finish_enqueued().await?;
         Ok(items)
     }
 
@@ -215,19 +213,15 @@ impl Gpu {
         self.finish(self.start(record).await?).await
     }
 
-    /// As [`Self::submit_async`], but the download that must follow does the waiting.
-    async fn enqueue(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<()> {
-        let running = self.start(record).await?;
-        lock(&self.running).push(running);
-        Ok(())
-    }
-
-    async fn finish_enqueued(&self) -> Result<()> {
-        let all = std::mem::take(&mut *lock(&self.running));
-        for running in all {
-            self.finish(running).await?;
-        }
-        Ok(())
+    /// A download follows the work on its queue, so one wait serves both.
+    async fn after<T>(
+        &self,
+        work: Running,
+        download: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let results = download.await?;
+        self.finish(work).await?;
+        Ok(results)
     }
 
     async fn start(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Running> {

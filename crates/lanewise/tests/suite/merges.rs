@@ -2,6 +2,7 @@
 
 use crate::harness::*;
 use crate::operators::*;
+use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
 use lanewise::reference::{self, gather};
 
@@ -131,6 +132,15 @@ fn a_merge_of_unsorted_keys_loses_nothing() {
         moved.sort();
         assert_same(&moved, &values);
     }
+}
+
+#[test]
+fn merges_and_segments_work_in_groups_of_128() {
+    let gpu = restricted(Restrictions { group_threads: Some(128), ..Default::default() });
+    assert_eq!(gpu.merge(&[1u32, 3], &[2]), Ok(vec![1, 2, 3]));
+    let mut items = [1u32; 4];
+    gpu.scan_segments(&mut items, Split::Rows(2), Scan::new(4, Sum)).unwrap();
+    assert_eq!(items, [1, 2, 1, 2]);
 }
 
 fn finds_bounds(gpu: &Gpu) {

@@ -33,8 +33,9 @@ pub(in crate::device) fn mark(
     (state, size): (Slot, StateSize),
 ) {
     let (capabilities, slots) = (&plan.capabilities, vec![offsets, Slot::Count, mask]);
+    let threads = THREADS.min(capabilities.group_threads);
     let are_few = plan.capacity <= FEW_SEGMENTS;
-    let clearing = Kernel::new("clear heads", (THREADS, 1), capabilities, (), |p, ()| {
+    let clearing = Kernel::new("clear heads", (threads, 1), capabilities, (), |p, ()| {
         let (cuts, mask, marks) = (Cuts::declare(p), p.state(), p.constant());
         let mut zeroing = Zeroing::declare(p);
         clear::expand(p.scope(), &cuts, &mask, marks, &mut zeroing);
@@ -47,11 +48,11 @@ pub(in crate::device) fn mark(
         Grid::fixed(groups, capabilities),
     ));
     if capabilities.tuning_for(plan.capacity) > FEW_SEGMENTS {
-        let marking = Kernel::new("mark heads", (THREADS, 1), capabilities, (), |p, ()| {
+        let marking = Kernel::new("mark heads", (threads, 1), capabilities, (), |p, ()| {
             let (cuts, mask) = (Cuts::declare(p), p.state());
             mark_all::expand(p.scope(), &cuts, &mask);
         });
-        let grid = Grid::new(SEGMENTS_A_THREAD * THREADS, MOST_GROUPS, capabilities);
+        let grid = Grid::new(SEGMENTS_A_THREAD * threads, MOST_GROUPS, capabilities);
         plan.launches.push(Step::new(marking, slots, Vec::new(), grid));
     }
 }
@@ -63,20 +64,20 @@ fn clear(cuts: &Cuts, mask: &State, marks: u32, zeroing: &mut Zeroing) {
     let share = divide_up(end / 32 + 2 - first / 32, CUBE_COUNT_X);
     let first_word = first / 32 + CUBE_POS_X * share;
     let end_word = min(first_word + share, end / 32 + 2);
-    for word in range_stepped(first_word + UNIT_POS_X, end_word, THREADS) {
+    for word in range_stepped(first_word + UNIT_POS_X, end_word, CUBE_DIM_X) {
         mask.set(word, 0u32);
     }
     // The words are clear before other threads mark them.
     sync_storage();
     if marks != 0 {
-        set_heads(cuts, mask, UNIT_POS_X, THREADS, first_word, end_word);
+        set_heads(cuts, mask, UNIT_POS_X, CUBE_DIM_X, first_word, end_word);
     }
 }
 
 #[cube]
 fn mark_all(cuts: &Cuts, mask: &State) {
-    let thread = CUBE_POS_X * THREADS + UNIT_POS_X;
-    set_heads(cuts, mask, thread, CUBE_COUNT_X * THREADS, 0u32, u32::MAX);
+    let thread = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
+    set_heads(cuts, mask, thread, CUBE_COUNT_X * CUBE_DIM_X, 0u32, u32::MAX);
 }
 
 /// Some threads together set the bits in a range of words.

@@ -6,7 +6,7 @@ mod sorts;
 
 pub use segments::Split;
 
-use super::{Buffer, Gpu};
+use super::{Buffer, Gpu, Running};
 use crate::device::{Histogram, Reduce, Scan};
 use crate::op::{Indexed, Item, Number, Operator, RadixKey};
 use crate::{Error, Result};
@@ -40,8 +40,10 @@ impl Gpu {
     ) -> Result<Out> {
         let reduce = self.prepare_here(reduce).await?;
         let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
-        self.enqueue(|commands| reduce.record(commands, &input, &mut result, items.len())).await?;
-        Ok(self.download_async(&result).await?[0])
+        let work = self
+            .start(|commands| reduce.record(commands, &input, &mut result, items.len()))
+            .await?;
+        Ok(self.after(work, self.download_async(&result)).await?[0])
     }
 
     /// The index of the first least item; `None` if there is no item but NaN.
@@ -68,8 +70,8 @@ impl Gpu {
         items: &mut [T],
         op: impl Operator<T>,
     ) -> Result<()> {
-        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op)).await?;
-        self.download_into_async(&scanned, items).await
+        let (work, scanned) = self.scan_to_buffer(items, Scan::new(items.len(), op)).await?;
+        self.after(work, self.download_into_async(&scanned, items)).await
     }
 
     /// Replaces each item by the items before it, combined. The first becomes the identity.
@@ -78,8 +80,9 @@ impl Gpu {
         items: &mut [T],
         op: impl Operator<T>,
     ) -> Result<()> {
-        let scanned = self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive()).await?;
-        self.download_into_async(&scanned, items).await
+        let (work, scanned) =
+            self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive()).await?;
+        self.after(work, self.download_into_async(&scanned, items)).await
     }
 
     /// Runs any [`Scan`] on a slice.
@@ -88,18 +91,20 @@ impl Gpu {
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
-        self.download_async(&self.scan_to_buffer(items, scan).await?).await
+        let (work, scanned) = self.scan_to_buffer(items, scan).await?;
+        self.after(work, self.download_async(&scanned)).await
     }
 
     async fn scan_to_buffer<In: Item, Out: Item>(
         &self,
         items: &[In],
         scan: Scan<In, Out>,
-    ) -> Result<Buffer<Out>> {
+    ) -> Result<(Running, Buffer<Out>)> {
         let scan = self.prepare_here(scan).await?;
         let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
-        self.enqueue(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
-        Ok(output)
+        let work =
+            self.start(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
+        Ok((work, output))
     }
 
     /// Runs any [`Scan`] on the values of each run of equal keys.
@@ -113,11 +118,10 @@ impl Gpu {
         let scan = self.prepare_here(scan.by_key::<K>()).await?;
         let (key_buffer, input, mut output) =
             (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
-        self.enqueue(|commands| {
-            scan.record(commands, &key_buffer, &input, &mut output, keys.len())
-        })
-        .await?;
-        self.download_async(&output).await
+        let work = self
+            .start(|commands| scan.record(commands, &key_buffer, &input, &mut output, keys.len()))
+            .await?;
+        self.after(work, self.download_async(&output)).await
     }
 
     /// How many keys fall in each bin of a [`Histogram`].
@@ -136,8 +140,9 @@ impl Gpu {
         let ((count, bins), histogram) =
             (histogram.count_and_results(keys.len())?, self.prepare_here(histogram).await?);
         let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
-        self.enqueue(|commands| histogram.record(commands, &input, &mut counts, count)).await?;
-        self.download_async(&counts).await
+        let work =
+            self.start(|commands| histogram.record(commands, &input, &mut counts, count)).await?;
+        self.after(work, self.download_async(&counts)).await
     }
 }
 

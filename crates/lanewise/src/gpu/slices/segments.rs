@@ -3,6 +3,7 @@
 use super::check_lengths;
 use crate::backend::Commands;
 use crate::device::{Argsort, Reduce, Scan, Segmented, Sort, segments};
+use crate::gpu::Running;
 use crate::op::Item;
 use crate::plan::Operation;
 use crate::{Error, Gpu, Prepared, Result, Segments};
@@ -66,10 +67,10 @@ where
         Ok(Self { gpu, operation, split })
     }
 
-    async fn submit(
+    async fn start(
         &self,
         record: impl for<'r> FnOnce(&Prepared<Segmented<Op>>, &mut Commands, Segments<'r>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Running> {
         let count = self.operation.capacity();
         let offsets;
         let segments = match self.split {
@@ -79,7 +80,7 @@ where
                 Segments::offsets(&offsets, count)
             }
         };
-        self.gpu.enqueue(|commands| record(&self.operation, commands, segments)).await
+        self.gpu.start(|commands| record(&self.operation, commands, segments)).await
     }
 }
 
@@ -101,12 +102,12 @@ impl Gpu {
     ) -> Result<Vec<Out>> {
         let ready = Ready::new(self, reduce, items.len(), split).await?;
         let (input, mut results) = (self.upload(items)?, self.buffer(ready.operation.capacity())?);
-        ready
-            .submit(|reduce, commands, segments| {
+        let work = ready
+            .start(|reduce, commands, segments| {
                 reduce.record(commands, &input, &mut results, segments)
             })
             .await?;
-        self.download_async(&results).await
+        self.after(work, self.download_async(&results)).await
     }
 
     /// Runs any [`Scan`] on each segment, in place.
@@ -118,12 +119,10 @@ impl Gpu {
     ) -> Result<()> {
         let ready = Ready::new(self, scan, items.len(), split).await?;
         let mut buffer = self.upload(items)?;
-        ready
-            .submit(|scan, commands, segments| {
-                scan.record_in_place(commands, &mut buffer, segments)
-            })
+        let work = ready
+            .start(|scan, commands, segments| scan.record_in_place(commands, &mut buffer, segments))
             .await?;
-        self.download_into_async(&buffer, items).await
+        self.after(work, self.download_into_async(&buffer, items)).await
     }
 
     /// Runs any [`Sort`] of keys on each segment.
@@ -143,10 +142,10 @@ impl Gpu {
     ) -> Result<()> {
         let ready = Ready::new(self, sort, keys.len(), split).await?;
         let mut buffer = self.upload(keys)?;
-        ready
-            .submit(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
+        let work = ready
+            .start(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
             .await?;
-        self.download_into_async(&buffer, keys).await
+        self.after(work, self.download_into_async(&buffer, keys)).await
     }
 
     /// Runs any [`Sort`] of keys and values on each segment.
@@ -160,12 +159,12 @@ impl Gpu {
         check_lengths("values", keys.len(), values.len())?;
         let ready = Ready::new(self, sort, keys.len(), split).await?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
-        ready
-            .submit(|sort, commands, segments| {
+        let work = ready
+            .start(|sort, commands, segments| {
                 sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
             })
             .await?;
-        self.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
+        self.after(work, self.replace([key_buffer.over(keys)?, value_buffer.over(values)?])).await
     }
 
     /// Runs any [`Argsort`] on each segment. Indices count from the start of the slice.
@@ -178,11 +177,11 @@ impl Gpu {
         let ready = Ready::new(self, argsort, keys.len(), split).await?;
         let (input, mut indices) =
             (self.upload(keys)?, self.upload(&Vec::from_iter(0..keys.len() as u32))?);
-        ready
-            .submit(|argsort, commands, segments| {
+        let work = ready
+            .start(|argsort, commands, segments| {
                 argsort.record(commands, &input, &mut indices, segments)
             })
             .await?;
-        self.download_async(&indices).await
+        self.after(work, self.download_async(&indices)).await
     }
 }

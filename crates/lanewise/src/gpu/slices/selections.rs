@@ -178,8 +178,9 @@ impl Gpu {
     ) -> Result<(Vec<T>, Vec<U>)> {
         let (mut first, mut second, mut tally) =
             (self.buffer(room)?, self.buffer(room)?, self.buffer(tallies)?);
-        self.enqueue(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
-        let counts = self.download_async(&tally).await?;
+        let work =
+            self.start(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
+        let counts = self.after(work, self.download_async(&tally)).await?;
         let [first_len, second_len] = [0, tallies - 1].map(|i| counts[i].count as usize);
         Ok((
             self.download_front(&first, first_len).await?,
@@ -193,7 +194,11 @@ impl Gpu {
         record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
     ) -> Result<Vec<T>> {
         let (mut output, mut tally) = (self.buffer(room)?, self.buffer(1)?);
-        self.enqueue(|commands| record(commands, &mut output, &mut tally)).await?;
-        self.download_front(&output, self.download_async(&tally).await?[0].count as usize).await
+        let work = self.start(|commands| record(commands, &mut output, &mut tally)).await?;
+        self.download_front(
+            &output,
+            self.after(work, self.download_async(&tally)).await?[0].count as usize,
+        )
+        .await
     }
 }

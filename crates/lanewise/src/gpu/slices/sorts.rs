@@ -25,8 +25,8 @@ impl Gpu {
     pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
         let sort = self.prepare_here(sort).await?;
         let mut buffer = self.upload(keys)?;
-        self.enqueue(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
-        self.download_into_async(&buffer, keys).await
+        let work = self.start(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
+        self.after(work, self.download_into_async(&buffer, keys)).await
     }
 
     /// Stably sorts keys in ascending order, and moves each value with its key.
@@ -48,11 +48,10 @@ impl Gpu {
         check_lengths("values", keys.len(), values.len())?;
         let sort = self.prepare_here(sort).await?;
         let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
-        self.enqueue(|commands| {
-            sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len())
-        })
-        .await?;
-        self.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
+        let work = self
+            .start(|commands| sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len()))
+            .await?;
+        self.after(work, self.replace([key_buffer.over(keys)?, value_buffer.over(values)?])).await
     }
 
     /// The indices that would stably sort the keys in ascending order.
@@ -68,8 +67,10 @@ impl Gpu {
     ) -> Result<Vec<u32>> {
         let argsort = self.prepare_here(argsort).await?;
         let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
-        self.enqueue(|commands| argsort.record(commands, &input, &mut indices, keys.len())).await?;
-        self.download_async(&indices).await
+        let work = self
+            .start(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
+            .await?;
+        self.after(work, self.download_async(&indices)).await
     }
 
     /// The item at each index. An index past the end is refused by its position.
@@ -85,11 +86,12 @@ impl Gpu {
         let gather = self.prepare_here(Gather::new(indices.len())).await?;
         let (input, positions, mut output) =
             (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
-        self.enqueue(|commands| {
-            gather.record(commands, &input, &positions, &mut output, indices.len())
-        })
-        .await?;
-        self.download_async(&output).await
+        let work = self
+            .start(|commands| {
+                gather.record(commands, &input, &positions, &mut output, indices.len())
+            })
+            .await?;
+        self.after(work, self.download_async(&output)).await
     }
 
     /// The best keys of a [`TopK`], and their indices.
@@ -109,9 +111,13 @@ impl Gpu {
             (top.count_and_results(keys.len())?, self.prepare_here(top).await?);
         let (input, mut best, mut indices) =
             (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
-        self.enqueue(|commands| top.record(commands, &input, &mut best, &mut indices, count))
+        let work = self
+            .start(|commands| top.record(commands, &input, &mut best, &mut indices, count))
             .await?;
-        Ok((self.download_async(&best).await?, self.download_async(&indices).await?))
+        Ok((
+            self.after(work, self.download_async(&best)).await?,
+            self.download_async(&indices).await?,
+        ))
     }
 
     /// Two ascending slices as one.
@@ -129,8 +135,10 @@ impl Gpu {
         let (merge, counts) = (self.prepare_here(merge).await?, (left.len(), right.len()));
         let (left, right, mut merged) =
             (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
-        self.enqueue(|commands| merge.record(commands, &left, &right, &mut merged, counts)).await?;
-        self.download_async(&merged).await
+        let work = self
+            .start(|commands| merge.record(commands, &left, &right, &mut merged, counts))
+            .await?;
+        self.after(work, self.download_async(&merged)).await
     }
 
     /// Runs any [`Merge`] of keys and values on slices.
@@ -148,17 +156,21 @@ impl Gpu {
         let (left, right) = (upload(left)?, upload(right)?);
         let (mut keys, mut values) =
             (self.buffer(counts.0 + counts.1)?, self.buffer(counts.0 + counts.1)?);
-        self.enqueue(|commands| {
-            merge.record(
-                commands,
-                (&left.0, &left.1),
-                (&right.0, &right.1),
-                (&mut keys, &mut values),
-                counts,
-            )
-        })
-        .await?;
-        Ok((self.download_async(&keys).await?, self.download_async(&values).await?))
+        let work = self
+            .start(|commands| {
+                merge.record(
+                    commands,
+                    (&left.0, &left.1),
+                    (&right.0, &right.1),
+                    (&mut keys, &mut values),
+                    counts,
+                )
+            })
+            .await?;
+        Ok((
+            self.after(work, self.download_async(&keys)).await?,
+            self.download_async(&values).await?,
+        ))
     }
 
     /// For each query, how many of the ascending keys are less.
@@ -191,8 +203,9 @@ impl Gpu {
         let (bounds, counts) = (self.prepare_here(bounds).await?, (sorted.len(), queries.len()));
         let (sorted, queries, mut positions) =
             (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
-        self.enqueue(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))
+        let work = self
+            .start(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))
             .await?;
-        self.download_async(&positions).await
+        self.after(work, self.download_async(&positions)).await
     }
 }

@@ -13,7 +13,10 @@ use crate::plan::{Capabilities, Kernel, Parameters};
 
 /// Small groups spread the cuts over more cores, but those of two buffers are limited in number.
 pub(super) const JOBS_A_GROUP: u32 = 32;
-pub(super) const BUFFER_JOBS_A_GROUP: u32 = 128;
+
+pub(super) fn buffer_jobs_a_group(capabilities: &Capabilities) -> u32 {
+    if capabilities.group_threads < 256 { 64 } else { 128 }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -64,11 +67,17 @@ pub(super) fn of_chunks(config: Config, capabilities: &Capabilities) -> Kernel {
 
 /// Slots: left keys, right keys, tables, the two counts. Constants: as above, less the last.
 pub(super) fn of_buffers(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("cut merge", (2 * BUFFER_JOBS_A_GROUP, 1), capabilities, config, |p, &config| {
-        let cutter = Cutter::declare(p, config, false);
-        let (left, right) = (CallCount::declare(p), CallCount::declare_second(p));
-        cut_buffers::expand(p.scope(), &mut p.group(), &cutter, &left, &right);
-    })
+    Kernel::new(
+        "cut merge",
+        (2 * buffer_jobs_a_group(capabilities), 1),
+        capabilities,
+        config,
+        |p, &config| {
+            let cutter = Cutter::declare(p, config, false);
+            let (left, right) = (CallCount::declare(p), CallCount::declare_second(p));
+            cut_buffers::expand(p.scope(), &mut p.group(), &cutter, &left, &right);
+        },
+    )
 }
 
 /// Every segment ends with the last pass, so a shorter one sits out the first few.
@@ -109,10 +118,9 @@ fn cut_buffers(group: &mut Group, cutter: &Cutter, left: &CallCount, right: &Cal
     let len = group.agreed(run_len + right.get());
     let tiles = divide_up(len, cutter.tile_len);
     let (state, disorder) = (&cutter.tables.state, cutter.tables.disorders);
+    let jobs = comptime!(group.threads / 2);
     let mut is_disordered = false;
-    for first in
-        range_stepped(CUBE_POS_X * BUFFER_JOBS_A_GROUP, tiles, CUBE_COUNT_X * BUFFER_JOBS_A_GROUP)
-    {
+    for first in range_stepped(CUBE_POS_X * jobs, tiles, CUBE_COUNT_X * jobs) {
         let tile = first + group.index() / 2;
         let start = tile * cutter.tile_len;
         let end = start + min(len - start, cutter.tile_len);

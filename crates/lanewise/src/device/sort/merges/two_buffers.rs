@@ -60,7 +60,8 @@ impl<K, V> Operation for Merge<K, V> {
             cutting::of_buffers(settings.cutting(capabilities), capabilities),
             &[&[left[0], right[0], tables, Slot::Count, right_count]],
             &[FIRST_PASS, shape.tile()],
-            jobs.div_ceil(cutting::BUFFER_JOBS_A_GROUP.into()).min(tables::MOST_CUTTERS.into()),
+            jobs.div_ceil(cutting::buffer_jobs_a_group(capabilities).into())
+                .min(tables::MOST_CUTTERS.into()),
         );
         let kernel = merging::kernel(settings.merging(shape, false), capabilities);
         launcher.launch(
