@@ -31,10 +31,10 @@ fn plans(capacity: usize, capabilities: &Capabilities) -> [lanewise::Result<Plan
 
 #[test]
 fn scratch_is_small_beside_the_data() {
-    let cuda =
-        [1 << 20, 1 << 28, (1 << 31) + 1, u32::MAX as usize].map(|capacity| (capacity, H100_CUDA));
-    let vulkan = [1 << 20, 1 << 28].map(|capacity| (capacity, h100_vulkan()));
-    for (capacity, capabilities) in cuda.into_iter().chain(vulkan) {
+    let sizes = || (0..).map(|step| (20_000.0 * 1.05f64.powi(step)) as usize);
+    let cuda = sizes().take_while(|&size| size < 1 << 32).chain([u32::MAX as usize]);
+    let vulkan = sizes().take_while(|&size| size <= 1 << 28).map(|size| (size, h100_vulkan()));
+    for (capacity, capabilities) in cuda.map(|size| (size, H100_CUDA)).chain(vulkan) {
         let shares = plans(capacity, &capabilities)
             .map(|plan| plan.unwrap().scratch().bytes() as f64 / (4 * capacity) as f64);
         let bounds = [0.0..0.01, 0.0..0.01, 0.0..0.01, 1.0..1.1, 2.0..2.2];
