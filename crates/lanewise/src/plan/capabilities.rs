@@ -138,6 +138,7 @@ impl Capabilities {
             ordered_atomics: restrictions.ordered_atomics.unwrap_or(self.ordered_atomics),
             forced_stalls: self.forced_stalls || restrictions.forced_stalls,
             overlapping_bindings: self.overlapping_bindings && !restrictions.separate_bindings,
+            early_launches: self.early_launches && !restrictions.late_launches,
             ..self.clone()
         })
     }
@@ -163,4 +164,6 @@ pub struct Restrictions {
     pub forced_stalls: bool,
     /// Keeps the bindings of each launch apart, as a browser demands.
     pub separate_bindings: bool,
+    /// Starts no launch before the one in front of it has ended.
+    pub late_launches: bool,
 }

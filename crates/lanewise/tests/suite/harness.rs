@@ -48,6 +48,7 @@ pub static BARE: LazyLock<Gpu> = LazyLock::new(|| match DEVICE.adapter() {
         emulated_width: Some(32),
         group_threads: Some(256),
         shared_bytes: Some(16 << 10),
+        late_launches: true,
         ..Default::default()
     }),
 });
