@@ -44,7 +44,7 @@ pub struct Gpu {
 #[derive(Debug)]
 #[must_use]
 enum Running {
-    /// It was waited for at once. On CUDA, nothing else may keep its buffers until it ends.
+    /// It was waited for at once, as on CUDA, where its buffers could otherwise be freed under it.
     Done(Duration),
     #[cfg(feature = "wgpu")]
     Stamped(wgpu::Stamps),
