@@ -180,7 +180,8 @@ impl Gpu {
         self.replace([buffer.over(items)?]).await
     }
 
-    /// Nothing is written until all can be, so work that failed loses no item and parts no pair.
+    /// Work that failed loses no item and parts no pair. Only a CUDA device that fails between or
+    /// during these copies can.
     async fn replace<const N: usize>(&self, transfers: [Transfer<'_>; N]) -> Result<()> {
         match &self.queue {
             #[cfg(feature = "wgpu")]
