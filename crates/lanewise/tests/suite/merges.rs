@@ -119,14 +119,15 @@ fn merges_stably(gpu: &Gpu) {
 #[test]
 fn a_merge_of_unsorted_keys_loses_nothing() {
     // In the longer one, only one of several groups finds cuts that contradict each other.
-    for (len, sorted) in [(9000, 0), (200_000, 90_000)] {
-        let (mut keys, values) = (random::<i64>(1, len), indices(len));
-        for half in keys.chunks_mut(len / 2) {
-            half.sort_by_key(|&key| std::cmp::Reverse(key));
-            fastrand::Rng::with_seed(1).shuffle(&mut half[sorted..]);
-        }
+    let mut longer = random::<i64>(1, 200_000);
+    for half in longer.chunks_mut(100_000) {
+        half.sort_by_key(|&key| std::cmp::Reverse(key));
+        fastrand::Rng::with_seed(1).shuffle(&mut half[90_000..]);
+    }
+    for (keys, left_len) in [(random::<i64>(1, 9000), 4000), (longer, 100_000)] {
+        let (len, values) = (keys.len(), indices(keys.len()));
         let merge = Sort::new(len).descending().values().shape(TINY).merge();
-        let [left, right] = [0..len / 2, len / 2..len].map(|at| (&keys[at.clone()], &values[at]));
+        let [left, right] = [0..left_len, left_len..len].map(|at| (&keys[at.clone()], &values[at]));
         let (merged, mut moved) = GPU.merge_pairs_with(left, right, merge).unwrap();
         assert_same(&merged, &gather(&keys, &moved));
         moved.sort();

@@ -31,9 +31,12 @@ fn plans(capacity: usize, capabilities: &Capabilities) -> [lanewise::Result<Plan
 
 #[test]
 fn scratch_is_small_beside_the_data() {
-    let sizes = || (0..).map(|step| (20_000.0 * 1.05f64.powi(step)) as usize);
-    let cuda = sizes().take_while(|&size| size < 1 << 32).chain([u32::MAX as usize]);
-    let vulkan = sizes().take_while(|&size| size <= 1 << 28).map(|size| (size, h100_vulkan()));
+    let up_to = |most: usize| {
+        let sweep = (0..).map(|step| (20_000.0 * 1.05f64.powi(step)) as usize);
+        sweep.take_while(move |&size| size < most).chain([1 << 20, most])
+    };
+    let cuda = up_to(u32::MAX as usize).chain([1 << 28, (1 << 31) + 1]);
+    let vulkan = up_to(1 << 28).map(|size| (size, h100_vulkan()));
     for (capacity, capabilities) in cuda.map(|size| (size, H100_CUDA)).chain(vulkan) {
         let shares = plans(capacity, &capabilities)
             .map(|plan| plan.unwrap().scratch().bytes() as f64 / (4 * capacity) as f64);
