@@ -6,8 +6,7 @@ use super::node::{Mode, Spec};
 use super::work::{Format, Queue};
 use crate::device::tickets::StateSize;
 use crate::device::{ActiveBin, BinInfo, BinSummary};
-use crate::op::Sum;
-use crate::op::word_count;
+use crate::op::{Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Plan, Slot, Step};
 use crate::{Bin, Result, Scan};
 

@@ -21,7 +21,7 @@ impl State {
         if comptime!(self.ptx) { ptx::relaxed_load(cell) } else { cell.load() }
     }
 
-    /// For a word that no other thread touches in this launch.
+    /// For a word that no other group touches in this launch, nor any other thread before a barrier.
     pub fn set(&self, at: u32, word: u32) {
         let cell = &self.cells[(self.start + at) as usize];
         if comptime!(self.ptx) {

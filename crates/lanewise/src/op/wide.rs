@@ -4,7 +4,7 @@ use super::{Words, is_below};
 use crate::cube::*;
 
 #[cube]
-pub(crate) fn pair(low: u32, high: u32, #[comptime] len: usize) -> Words {
+fn pair(low: u32, high: u32, #[comptime] len: usize) -> Words {
     Words::from_sequence(seq![low, high]).resized(len)
 }
 

@@ -1,14 +1,12 @@
 //! One group turns the bins' counts into the table, the active bins and the summary.
 
-use super::{ActiveBin, BinInfo, BinSummary};
-use super::{COUNTERS, Settings};
+use super::{ActiveBin, BinInfo, BinSummary, COUNTERS, Settings};
 use crate::cube::*;
 use crate::device::count::divide_up;
 use crate::device::indirect::dispatch_size;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::op::word_count;
-use crate::op::{Monoid, Sum, Words};
+use crate::op::{Monoid, Sum, Words, word_count};
 use crate::plan::{Capabilities, Grid, Kernel, Slot, Step};
 
 #[derive(CubeType)]

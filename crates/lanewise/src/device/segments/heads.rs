@@ -34,7 +34,7 @@ pub(in crate::device) fn mark(
 ) {
     let (capabilities, slots) = (&plan.capabilities, vec![offsets, Slot::Count, mask]);
     let threads = THREADS.min(capabilities.group_threads);
-    let are_few = plan.capacity <= FEW_SEGMENTS;
+    let are_few = capabilities.tuning_for(plan.capacity) <= FEW_SEGMENTS;
     let clearing = Kernel::new("clear heads", (threads, 1), capabilities, (), |p, ()| {
         let (cuts, mask, marks) = (Cuts::declare(p), p.state(), p.constant());
         let mut zeroing = Zeroing::declare(p);
@@ -47,7 +47,7 @@ pub(in crate::device) fn mark(
         [&[are_few.into()], &size.constants()[..]].concat(),
         Grid::fixed(groups, capabilities),
     ));
-    if capabilities.tuning_for(plan.capacity) > FEW_SEGMENTS {
+    if !are_few {
         let marking = Kernel::new("mark heads", (threads, 1), capabilities, (), |p, ()| {
             let (cuts, mask) = (Cuts::declare(p), p.state());
             mark_all::expand(p.scope(), &cuts, &mask);
