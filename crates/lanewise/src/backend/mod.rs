@@ -5,16 +5,10 @@
 // With one backend's feature off, these enums have a single variant.
 #![allow(irrefutable_let_patterns, unreachable_patterns)]
 
-#[cfg(feature = "cuda")]
-mod cache;
 #[cfg(feature = "cubecl")]
 pub(crate) mod client;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
-#[cfg(feature = "cuda")]
-mod launching;
-#[cfg(feature = "cuda")]
-mod nvrtc;
 mod passes;
 mod span;
 mod translate;
@@ -24,13 +18,9 @@ pub(crate) mod wgpu;
 #[cfg(feature = "wgpu")]
 pub use self::wgpu::{OpenPass, TextureIds};
 #[cfg(feature = "cuda")]
-pub use cache::CubinCache;
+pub(crate) use cuda::nvrtc::require as require_nvrtc;
 #[cfg(feature = "cuda")]
-pub use cuda::RawSlice;
-#[cfg(feature = "cuda")]
-pub use nvrtc::cubin;
-#[cfg(feature = "cuda")]
-pub(crate) use nvrtc::require as require_nvrtc;
+pub use cuda::{CubinCache, RawSlice, nvrtc::cubin};
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
 #[cfg(feature = "cuda")]
@@ -65,7 +55,7 @@ enum Code {
     #[cfg(feature = "wgpu")]
     Wgpu(wgpu::Pipeline),
     #[cfg(feature = "cuda")]
-    Cuda(launching::Function),
+    Cuda(cuda::Function),
     #[cfg(feature = "cubecl")]
     Client(client::Task),
 }

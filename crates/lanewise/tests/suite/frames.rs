@@ -2,11 +2,8 @@
 
 use crate::harness::*;
 use crate::operators::IsOdd;
-use lanewise::backend::RawSlice;
-use lanewise::cudarc::driver::{CudaStream, DevicePtr};
 use lanewise::prelude::*;
 use lanewise::{Error, Scratch, wgpu};
-use std::sync::Arc;
 
 on_each_device!(the_count_stays_on_the_gpu, a_count_past_the_capacity_is_clamped);
 
@@ -83,7 +80,7 @@ fn indirect_arguments_have_the_layouts_of_the_apis() {
 fn runs_on_the_callers_own_objects() {
     match (GPU.as_wgpu(), GPU.as_cuda()) {
         (Some((device, queue)), _) => on_wgpu_objects(device, queue),
-        (_, Some(stream)) => on_cuda_objects(stream),
+        (_, Some(stream)) => crate::streams::on_cuda_objects(stream.context().ordinal()),
         _ => unreachable!(),
     }
 }
@@ -132,50 +129,6 @@ fn on_wgpu_objects(device: &wgpu::Device, queue: &wgpu::Queue) {
     record(input, input, 2.into()).unwrap();
     queue.submit([encoder.finish()]);
     assert_eq!(GPU.download(&words).unwrap(), [3, 1, 3, 3, 4, 1, 3, 6, 0]);
-}
-
-fn on_cuda_objects(default: &Arc<CudaStream>) {
-    let cuda = lanewise::cudarc::driver::CudaContext::new(default.context().ordinal()).unwrap();
-    let (stream, other) = (cuda.new_stream().unwrap(), cuda.new_stream().unwrap());
-    let sort = Context::cuda(&cuda).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
-
-    // Two streams share the operation's scratch.
-    let keys = random::<u32>(1, LARGE);
-    let (mut first, mut second) =
-        (stream.clone_htod(&keys).unwrap(), other.clone_htod(&keys).unwrap());
-    cuda.synchronize().unwrap();
-    sort.record(&stream, &mut first, LARGE).unwrap();
-    sort.record(&other, &mut second.slice_mut(1..), LARGE - 1).unwrap();
-    let (mut whole, mut rest) = (keys.clone(), keys);
-    whole.sort_unstable();
-    rest[1..].sort_unstable();
-    assert_same(&stream.clone_dtoh(&first).unwrap(), &whole);
-    assert_same(&other.clone_dtoh(&second).unwrap(), &rest);
-
-    // So do two threads on the streams that CUDA keeps for them, of which cudarc knows nothing.
-    let apart = lanewise::cudarc::driver::CudaContext::new(cuda.ordinal()).unwrap();
-    let shared = Context::cuda(&apart).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
-    let together = std::sync::Barrier::new(2);
-    let sort_on_own_stream = || {
-        let own = apart.per_thread_stream();
-        let mut keys = own.clone_htod(&rest).unwrap();
-        together.wait();
-        (0..3).for_each(|_| shared.record(&own, &mut keys, LARGE).unwrap());
-        assert_same(&own.clone_dtoh(&keys).unwrap(), &whole);
-    };
-    std::thread::scope(|scope| _ = [(); 2].map(|()| scope.spawn(sort_on_own_stream)));
-
-    let words = stream.clone_htod(&[9u32, 3, 2, 1, 0]).unwrap();
-    let address = words.device_ptr(&stream).0;
-    // SAFETY: the ranges lie within `words`, which outlives the work and is used on one stream.
-    let raw = |bytes: u64| unsafe { RawSlice::<u32>::new(address + bytes, 3) };
-    assert_eq!(
-        sort.record_into(&stream, raw(0), raw(8), 3),
-        Err(Error::Overlap("sorted keys", "keys"))
-    );
-    assert!(matches!(sort.record(&stream, raw(2), 3), Err(Error::Misaligned { .. })));
-    sort.record(&stream, raw(4), 3).unwrap();
-    assert_eq!(stream.clone_dtoh(&words).unwrap(), [9, 1, 2, 3, 0]);
 }
 
 #[test]

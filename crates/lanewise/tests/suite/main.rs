@@ -32,6 +32,7 @@ mod scan;
 mod segments;
 mod select;
 mod sort;
+mod streams;
 mod teams;
 mod tiles;
 mod top_k;

@@ -1,25 +1,26 @@
 //! Plans on the caller's CUDA stream and device memory.
 
-use super::launching::{self, EarlyLaunch, Function};
+mod cache;
+mod graph;
+mod launching;
+pub(super) mod nvrtc;
+mod replay;
+mod slices;
+
+pub use cache::CubinCache;
+pub(super) use launching::Function;
+pub(crate) use slices::CudaPlace;
+pub use slices::RawSlice;
+
 use super::translate::to_cuda;
-use super::{
-    Code, Commands, CubinCache, Input, Memory, Output, Place, Program, Request, Span, nvrtc,
-};
-use crate::device::{ActiveBin, BinInfo, BinSummary, Tally};
-use crate::op::{Indexed, Item};
-use crate::plan::{Capabilities, Kernel, Plan};
+use super::{Code, Memory, Place, Program, Request};
+use crate::plan::{Capabilities, Dispatch, Kernel, Plan};
 use crate::{Error, Result};
-use bytemuck::Pod;
-use cudarc::driver::sys::{CUdevice_attribute, CUdeviceptr, CUfunction_attribute};
-use cudarc::driver::{
-    CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr,
-    DeviceSlice, ValidAsZeroBits,
-};
-use std::{
-    ffi::c_void,
-    marker::PhantomData,
-    sync::{Arc, OnceLock},
-};
+use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
+use cudarc::driver::{CudaContext, CudaStream, CudaView, DevicePtr, DevicePtrMut, DeviceSlice};
+use launching::{Arguments, Launch};
+use replay::Replays;
+use std::sync::{Arc, OnceLock};
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
 const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
@@ -30,7 +31,7 @@ pub(crate) struct CudaBackend {
     compute_capability: (i32, i32),
     cache: CubinCache,
     tracking: Tracking,
-    early_launch: Option<EarlyLaunch>,
+    replays: Option<Replays>,
 }
 
 /// A stream that is never used. cudarc orders the uses of memory, and its freeing, only while a
@@ -55,10 +56,10 @@ impl CudaBackend {
             compute_capability,
             cache: CubinCache::default(),
             tracking: Tracking::default(),
-            early_launch: launching::early_launch()?,
+            replays: Replays::new(context)?,
         };
         let mut capabilities = Capabilities::cuda(compute_capability, shared_bytes as u32);
-        capabilities.early_launches &= backend.early_launch.is_some();
+        capabilities.early_launches &= backend.replays.is_some();
         Ok((backend, capabilities))
     }
 
@@ -77,14 +78,13 @@ impl CudaBackend {
                 shared_bytes as i32,
             )
             .map_err(Error::device)?;
-        let early_launch = self.early_launch.filter(|_| kernel.target.starts_early);
         Ok(Program {
             signature: translation.signature,
             code: Code::Cuda(Function {
                 function,
                 threads: kernel.threads,
                 shared_bytes,
-                early_launch,
+                starts_early: kernel.target.starts_early,
             }),
         })
     }
@@ -139,122 +139,28 @@ impl CudaBackend {
             uses.push(tracked);
             Ok(((), address))
         })?;
-        for mut dispatch in
-            call.dispatches(plan, programs.iter().map(|program| &program.signature))?
-        {
-            let Code::Cuda(function) = &programs[dispatch.launch].code else {
+        let dispatches =
+            call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
+        let launch = |Dispatch { launch, groups, bindings, block }: Dispatch<()>| {
+            let Code::Cuda(function) = &programs[launch].code else {
                 unreachable!("a context compiles for its own backend")
             };
-            let mut addresses: Vec<CUdeviceptr> = dispatch
-                .bindings
-                .iter()
-                .map(|range| range.map_or(0, |range| range.start))
-                .collect();
-            let mut parameters: Vec<*mut c_void> =
-                addresses.iter_mut().map(|address| std::ptr::from_mut(address).cast()).collect();
-            parameters.push(dispatch.block.as_mut_ptr().cast());
-            // SAFETY: the parameters follow the kernel's signature. Each range was checked to hold
-            // the items of the count's bound, and kernels stay below the clamped count.
-            unsafe { function.launch(stream, dispatch.groups, &mut parameters) }?;
-        }
-        Ok(())
-    }
-}
-
-pub(crate) enum CudaPlace<'a> {
-    Raw(CUdeviceptr),
-    Read(CudaView<'a, u8>),
-    Write(CudaViewMut<'a, u8>),
-}
-
-fn whole(place: CudaPlace<'_>, bytes: usize) -> Span<'_> {
-    Span { place: Place::Cuda(place), start: 0, bytes: bytes as u64 }
-}
-
-macro_rules! inputs {
-    ($($slice:ty),*) => {$(
-        impl<'a, T: Pod> From<&'a $slice> for Input<'a, T> {
-            fn from(slice: &'a $slice) -> Self {
-                let bytes = slice.num_bytes();
-                // SAFETY: plain data may be seen as bytes.
-                let view = unsafe { slice.transmute(bytes) }.expect("the sizes are equal");
-                Self::new(whole(CudaPlace::Read(view), bytes))
+            let addresses = bindings.iter().map(|range| range.map_or(0, |range| range.start));
+            Launch {
+                function,
+                arguments: Arguments { groups, addresses: addresses.collect(), block },
+            }
+        };
+        let launches = Vec::from_iter(dispatches.into_iter().map(launch));
+        // SAFETY: the arguments follow each kernel's signature. Each range was checked to hold the
+        // items of the count's bound, and kernels stay below the clamped count. The context keeps
+        // every function that it has compiled.
+        unsafe {
+            match &self.replays {
+                Some(replays) => replays.launch(stream, launches),
+                None => launching::one_by_one(stream, &launches),
             }
         }
-    )*};
-}
-
-macro_rules! outputs {
-    ($($slice:ty),*) => {$(
-        impl<'a, T: Pod> From<&'a mut $slice> for Output<'a, T> {
-            fn from(slice: &'a mut $slice) -> Self {
-                let bytes = slice.num_bytes();
-                // SAFETY: plain data may be seen as bytes, and stays valid whatever is written.
-                let view = unsafe { slice.transmute_mut(bytes) }.expect("the sizes are equal");
-                Self::new(whole(CudaPlace::Write(view), bytes))
-            }
-        }
-    )*};
-}
-
-inputs!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
-outputs!(CudaSlice<T>, CudaViewMut<'_, T>);
-
-impl<'a> From<&'a Arc<CudaStream>> for Commands<'a> {
-    fn from(stream: &'a Arc<CudaStream>) -> Self {
-        Self::Cuda(stream)
+        .map_err(Error::device)
     }
 }
-
-/// CUDA device memory that cudarc does not own, such as another library's tensor.
-#[derive(Clone, Copy, Debug)]
-pub struct RawSlice<T> {
-    address: CUdeviceptr,
-    len: usize,
-    items: PhantomData<T>,
-}
-
-impl<T> RawSlice<T> {
-    /// `len` items at a device address.
-    ///
-    /// # Safety
-    ///
-    /// The memory must be reachable from the context of each call that is given this slice, and
-    /// stay allocated until that call's work is done. Nothing on another stream may write it
-    /// meanwhile, nor read it if it is an output.
-    pub unsafe fn new(address: CUdeviceptr, len: usize) -> Self {
-        Self { address, len, items: PhantomData }
-    }
-
-    fn span<'a>(self) -> Span<'a> {
-        whole(CudaPlace::Raw(self.address), self.len * size_of::<T>())
-    }
-}
-
-impl<T> From<RawSlice<T>> for Input<'_, T> {
-    fn from(slice: RawSlice<T>) -> Self {
-        Self::new(slice.span())
-    }
-}
-
-impl<T> From<RawSlice<T>> for Output<'_, T> {
-    fn from(slice: RawSlice<T>) -> Self {
-        Self::new(slice.span())
-    }
-}
-
-macro_rules! plain_data {
-    ($($name:ty),*) => {$(
-        // SAFETY: it is `Pod`.
-        unsafe impl DeviceRepr for $name {}
-        // SAFETY: it is `Pod`.
-        unsafe impl ValidAsZeroBits for $name {}
-    )*};
-}
-
-plain_data!(Tally, BinInfo, ActiveBin, BinSummary);
-
-// SAFETY: it is `Pod`.
-unsafe impl<T: Item> DeviceRepr for Indexed<T> {}
-// SAFETY: it is `Pod`.
-unsafe impl<T: Item> ValidAsZeroBits for Indexed<T> {}

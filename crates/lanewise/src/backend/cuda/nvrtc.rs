@@ -1,6 +1,6 @@
 //! CUDA source to machine code.
 
-use super::translate::to_cuda;
+use crate::backend::translate::to_cuda;
 use crate::plan::Kernel;
 use crate::{Error, Result};
 use cudarc::nvrtc::{result as nvrtc, sys};

@@ -1,8 +1,8 @@
 //! Compiled CUDA kernels, kept on disk from one run to the next.
 
 use super::nvrtc;
-use super::translate::to_cuda;
 use crate::Result;
+use crate::backend::translate::to_cuda;
 use crate::plan::Kernel;
 use etcetera::BaseStrategy;
 use regex::{Captures, Regex};
@@ -42,7 +42,7 @@ impl CubinCache {
         Self(Some(folder.into()))
     }
 
-    /// As [`cubin`](super::cubin), but compiles only what the folder does not have.
+    /// As [`cubin`](crate::backend::cubin), but compiles only what the folder does not have.
     pub fn cubin(&self, kernel: &Kernel, compute_capability: (i32, i32)) -> Result<Vec<u8>> {
         nvrtc::require()?;
         self.compile(kernel, &to_cuda(kernel)?.source, compute_capability)

@@ -1,0 +1,75 @@
+//! Replaying a call's launches as one CUDA graph, which costs the CPU less than any one of them does.
+
+use super::graph::{Driver, Graph};
+use super::launching::{self, Launch};
+use crate::Result;
+use crate::context::lock;
+use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+/// Streams come and go unseen, so past this many chains all are forgotten.
+const MOST_CHAINS: usize = 512;
+
+/// A stream, and the functions of a call. A graph never runs beside itself, so streams share none.
+type Chain = (u64, Vec<usize>);
+
+#[derive(Debug)]
+pub(super) struct Replays {
+    driver: Driver,
+    context: Arc<CudaContext>,
+    graphs: Mutex<HashMap<Chain, Arc<Mutex<Option<Graph>>>>>,
+}
+
+impl Replays {
+    /// `None` if the driver is too old.
+    pub fn new(context: &Arc<CudaContext>) -> Result<Option<Self>> {
+        let new = |driver| Self { driver, context: context.clone(), graphs: Mutex::default() };
+        Ok(Driver::find()?.map(new))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launching::one_by_one`]. The functions outlive `self`.
+    pub unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        launches: Vec<Launch>,
+    ) -> Result<(), DriverError> {
+        // SAFETY: as the caller promises. A graph is found by its functions.
+        unsafe {
+            let Some(graph) = self.place_for(stream, &launches)? else {
+                return launching::one_by_one(stream, &launches);
+            };
+            let graph = &mut *lock(&graph);
+            match graph {
+                Some(graph) => graph,
+                None => graph.insert(Graph::new(self.driver, &self.context, &launches)?),
+            }
+            .launch(stream, launches)
+        }
+    }
+
+    /// Making a graph pays only for a chain that comes again. A capture cannot hold one.
+    fn place_for(
+        &self,
+        stream: &CudaStream,
+        launches: &[Launch],
+    ) -> Result<Option<Arc<Mutex<Option<Graph>>>>, DriverError> {
+        if launches.is_empty() || stream.capture_status()? != CU_STREAM_CAPTURE_STATUS_NONE {
+            return Ok(None);
+        }
+        let functions = launches.iter().map(|launch| launch.function.function.cu_function().addr());
+        let chain = (self.driver.stream_id(stream)?, functions.collect());
+        let mut graphs = lock(&self.graphs);
+        let known = graphs.get(&chain).cloned();
+        if known.is_none() {
+            if graphs.len() == MOST_CHAINS {
+                graphs.clear();
+            }
+            graphs.insert(chain, Arc::default());
+        }
+        Ok(known)
+    }
+}

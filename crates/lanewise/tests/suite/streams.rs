@@ -1,0 +1,136 @@
+//! The caller's own CUDA streams and memory.
+
+use crate::harness::*;
+use lanewise::backend::RawSlice;
+use lanewise::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, result};
+use lanewise::prelude::*;
+use lanewise::{Error, Prepared, reference};
+use std::ffi::c_void;
+use std::sync::{Arc, Barrier, mpsc};
+use std::time::Duration;
+
+pub fn on_cuda_objects(ordinal: usize) {
+    let new = || CudaContext::new(ordinal).unwrap();
+    streams_share_scratch(&new());
+    threads_share_scratch(&new());
+    raw_addresses_are_checked(&new());
+    streams_come_and_go(&new());
+}
+
+fn streams_share_scratch(cuda: &Arc<CudaContext>) {
+    let (stream, other) = (cuda.new_stream().unwrap(), cuda.new_stream().unwrap());
+    let sort = Context::cuda(cuda).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
+    let keys = random::<u32>(1, LARGE);
+    let (mut whole, mut rest) = (keys.clone(), keys.clone());
+    whole.sort_unstable();
+    rest[1..].sort_unstable();
+    // The later rounds are replayed.
+    for _ in 0..3 {
+        let (mut first, mut second) =
+            (stream.clone_htod(&keys).unwrap(), other.clone_htod(&keys).unwrap());
+        cuda.synchronize().unwrap();
+        sort.record(&stream, &mut first, LARGE).unwrap();
+        sort.record(&other, &mut second.slice_mut(1..), LARGE - 1).unwrap();
+        assert_same(&stream.clone_dtoh(&first).unwrap(), &whole);
+        assert_same(&other.clone_dtoh(&second).unwrap(), &rest);
+    }
+}
+
+/// cudarc knows nothing of the streams that CUDA keeps for threads.
+fn threads_share_scratch(cuda: &Arc<CudaContext>) {
+    let sort = Context::cuda(cuda).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
+    let (keys, together) = (random::<u32>(1, LARGE), Barrier::new(2));
+    let mut expected = keys.clone();
+    expected.sort_unstable();
+    let sort_on_own_stream = || {
+        let own = cuda.per_thread_stream();
+        let mut keys = own.clone_htod(&keys).unwrap();
+        together.wait();
+        (0..3).for_each(|_| sort.record(&own, &mut keys, LARGE).unwrap());
+        assert_same(&own.clone_dtoh(&keys).unwrap(), &expected);
+    };
+    // Only a join waits for a thread's stream to be destroyed. compute-sanitizer deadlocks if the
+    // sort's kernels are unloaded meanwhile.
+    std::thread::scope(|scope| {
+        for thread in [(); 2].map(|()| scope.spawn(sort_on_own_stream)) {
+            thread.join().unwrap();
+        }
+    });
+}
+
+fn raw_addresses_are_checked(cuda: &Arc<CudaContext>) {
+    let stream = cuda.new_stream().unwrap();
+    let sort = Context::cuda(cuda).unwrap().prepare(Sort::<u32>::new(3)).unwrap();
+    let words = stream.clone_htod(&[9u32, 3, 2, 1, 0]).unwrap();
+    let address = words.device_ptr(&stream).0;
+    // SAFETY: the ranges lie within `words`, which outlives the work and is used on one stream.
+    let raw = |bytes: u64| unsafe { RawSlice::<u32>::new(address + bytes, 3) };
+    assert_eq!(
+        sort.record_into(&stream, raw(0), raw(8), 3),
+        Err(Error::Overlap("sorted keys", "keys"))
+    );
+    assert!(matches!(sort.record(&stream, raw(2), 3), Err(Error::Misaligned { .. })));
+    sort.record(&stream, raw(4), 3).unwrap();
+    assert_eq!(stream.clone_dtoh(&words).unwrap(), [9, 1, 2, 3, 0]);
+}
+
+/// There are more of them than a context keeps graphs for.
+fn streams_come_and_go(cuda: &Arc<CudaContext>) {
+    let scan = Context::cuda(cuda).unwrap().prepare(Scan::<u32>::new(2, Sum)).unwrap();
+    let mut items = cuda.default_stream().clone_htod(&[1u32, 0]).unwrap();
+    cuda.synchronize().unwrap();
+    for _ in 0..600 {
+        let stream = cuda.new_stream().unwrap();
+        (0..2).for_each(|_| scan.record_in_place(&stream, &mut items, 2).unwrap());
+    }
+    assert_eq!(cuda.default_stream().clone_dtoh(&items).unwrap(), [1, 1200]);
+}
+
+/// Calls that are queued keep their own counts, and neither the host nor another stream waits for them.
+#[test]
+#[ignore = "needs a CUDA device to itself"]
+fn a_held_cuda_stream_holds_up_nothing() {
+    const CALLS: usize = 40;
+    let cuda = GPU.as_cuda().expect("LANEWISE_DEVICE names a CUDA device").context();
+    let (context, items) = (Context::cuda(cuda).unwrap(), random::<u32>(1, CALLS * 1000));
+    let [mut held, mut free] = [(); 2].map(|()| {
+        let stream = cuda.new_stream().unwrap();
+        let (input, sums) =
+            (stream.clone_htod(&items).unwrap(), stream.alloc_zeros(CALLS).unwrap());
+        (stream, context.prepare(Reduce::<u32>::new(items.len(), Sum)).unwrap(), input, sums)
+    });
+    let sum_fronts = |(stream, reduce, input, sums): &mut Lane| {
+        for i in 0..CALLS {
+            reduce.record(&*stream, &*input, &mut sums.slice_mut(i..), i * 1000).unwrap();
+        }
+    };
+    let sums = |(stream, .., sums): &Lane| stream.clone_dtoh(sums).unwrap();
+    let expected = Vec::from_iter(
+        (0..CALLS).map(|i| reference::reduce(&items[..i * 1000], 0, u32::wrapping_add)),
+    );
+    holding(&held.0.clone(), || {
+        sum_fronts(&mut held);
+        sum_fronts(&mut free);
+        assert_eq!(sums(&free), expected);
+    });
+    assert_eq!(sums(&held), expected);
+}
+
+type Lane = (Arc<CudaStream>, Prepared<Reduce<u32>>, CudaSlice<u32>, CudaSlice<u32>);
+
+/// Keeps the stream from running until `work` is done, which must not wait for it.
+fn holding(stream: &CudaStream, work: impl FnOnce()) {
+    type Gate = (mpsc::Receiver<()>, mpsc::Sender<bool>);
+    unsafe extern "C" fn wait(gate: *mut c_void) {
+        // SAFETY: it is the box below, and CUDA calls this once.
+        let (opened, verdict) = *unsafe { Box::from_raw(gate.cast::<Gate>()) };
+        verdict.send(opened.recv_timeout(Duration::from_secs(20)).is_ok()).ok();
+    }
+    let ((open, opened), (verdict, was_opened)) = (mpsc::channel(), mpsc::channel());
+    let gate = Box::into_raw(Box::<Gate>::new((opened, verdict))).cast();
+    // SAFETY: the function makes no call to CUDA.
+    unsafe { result::stream::launch_host_function(stream.cu_stream(), wait, gate) }.unwrap();
+    work();
+    open.send(()).ok();
+    assert!(was_opened.recv().unwrap(), "something waited for the stream");
+}
