@@ -1,8 +1,8 @@
 //! Compiling a plan's new kernels: side by side, and if asked without holding up the caller.
 
-use super::{Context, Prepared, lock};
+use super::{Context, Prepared, Scratch, lock};
 use crate::Result;
-use crate::backend::Program;
+use crate::backend::{Memory, Program};
 use crate::plan::{Kernel, Operation, Plan};
 use std::collections::HashMap;
 use std::panic::resume_unwind;
@@ -73,12 +73,14 @@ impl Context {
     pub(crate) async fn prepare_here<Op: Operation + 'static>(
         &self,
         operation: Op,
+        allocate: impl Fn(u64) -> Result<Memory>,
     ) -> Result<Prepared<Op>> {
         if cfg!(target_family = "wasm") {
-            self.prepare_async(operation).await
-        } else {
-            self.prepare(operation)
+            return self.prepare_async(operation).await;
         }
+        let plan = operation.plan(&self.capabilities)?;
+        let scratch = Scratch::of_size(plan.scratch(), allocate)?;
+        self.prepared(plan, scratch)
     }
 
     /// On CUDA allocating waits too, so the other thread does all of it.

@@ -123,8 +123,7 @@ impl Context {
 
     /// Allocates scratch for [`Self::prepare_in`].
     pub fn scratch(&self, size: &ScratchSize) -> Result<Scratch> {
-        let buffers = size.buffers().iter().map(|&bytes| self.allocate(bytes));
-        Ok(Scratch::new(buffers.collect::<Result<_>>()?))
+        Scratch::of_size(size, |bytes| self.allocate(bytes))
     }
 
     /// Compiles the operation's kernels, where they are new, and allocates its scratch.

@@ -18,6 +18,13 @@ impl Scratch {
         Self(Arc::new(Mutex::new(buffers)))
     }
 
+    pub(super) fn of_size(
+        size: &ScratchSize,
+        allocate: impl Fn(u64) -> Result<Memory>,
+    ) -> Result<Self> {
+        size.buffers().iter().copied().map(allocate).collect::<Result<_>>().map(Self::new)
+    }
+
     /// The lock keeps two threads' launches from mixing on one stream.
     pub(super) fn buffers(&self) -> MutexGuard<'_, Vec<Memory>> {
         lock(&self.0)

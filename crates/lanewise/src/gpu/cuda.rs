@@ -2,10 +2,11 @@
 
 use super::buffer::Transfer;
 use super::devices::Source;
+use super::work::{Running, Scope};
 use super::{DeviceInfo, Gpu};
 use crate::backend::{Commands, Memory, require_nvrtc};
 use crate::{Error, Result};
-use cudarc::driver::{CudaContext, CudaSlice, CudaStream, result, sys};
+use cudarc::driver::{CudaContext, CudaEvent, CudaSlice, CudaStream, result, sys};
 use std::{sync::Arc, time::Duration};
 
 #[derive(Clone, Debug)]
@@ -36,25 +37,46 @@ pub(super) fn open(ordinal: usize) -> Result<Gpu> {
     Gpu::from_cuda(&CudaContext::new(ordinal).map_err(Error::device)?.default_stream())
 }
 
+/// The events before and after some work.
+pub(super) type Timer = [CudaEvent; 2];
+
 impl CudaQueue {
-    pub fn write(&self, memory: &mut CudaSlice<u8>, bytes: &[u8]) -> Result<()> {
-        self.0.memcpy_htod(bytes, memory).and_then(|()| self.0.synchronize()).map_err(Error::device)
+    /// Memory for this stream alone, so nothing need be waited for.
+    pub fn allocate(&self, bytes: u64) -> Result<Memory> {
+        crate::backend::cuda::allocate_on(&self.0, bytes, Arc::default())
     }
 
-    pub fn read(&self, (memory, bytes): Transfer) -> Result<()> {
-        let Memory::Cuda { slice, .. } = memory else { return Err(Error::Foreign("downloaded")) };
-        let front = slice.slice(..bytes.len());
-        self.0.memcpy_dtoh(&front, bytes).and_then(|()| self.0.synchronize()).map_err(Error::device)
+    pub fn write(&self, scope: Scope, memory: &mut CudaSlice<u8>, bytes: &[u8]) -> Result<()> {
+        self.0.memcpy_htod(bytes, memory).map_err(Error::device)?;
+        if scope == Scope::Caller { self.wait() } else { Ok(()) }
     }
 
-    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Duration> {
+    pub fn start(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Timer> {
         let timed = Some(sys::CUevent_flags::CU_EVENT_DEFAULT);
         let event = || self.0.context().new_event(timed).map_err(Error::device);
         let (start, end) = (event()?, event()?);
         start.record(&self.0).map_err(Error::device)?;
-        record(&mut Commands::Cuda(&self.0))?;
+        // What was queued before a refusal may use buffers that are about to be freed.
+        record(&mut Commands::Cuda(&self.0)).inspect_err(|_| _ = self.wait())?;
         end.record(&self.0).map_err(Error::device)?;
-        let milliseconds = start.elapsed_ms(&end).map_err(Error::device)?;
-        Ok(Duration::from_secs_f32(milliseconds / 1e3))
+        Ok([start, end])
+    }
+
+    pub fn finish(&self, running: Running, transfers: Vec<Transfer>) -> Result<Duration> {
+        let copy = |(memory, bytes): Transfer| {
+            let Memory::Cuda { slice, .. } = memory else {
+                return Err(Error::Foreign("downloaded"));
+            };
+            self.0.memcpy_dtoh(&slice.slice(..bytes.len()), bytes).map_err(Error::device)
+        };
+        transfers.into_iter().try_for_each(copy).and(self.wait())?;
+        let Running::Cuda([start, end]) = running else { return Ok(Duration::ZERO) };
+        // SAFETY: both events are alive, and have been recorded.
+        let milliseconds = unsafe { result::event::elapsed(start.cu_event(), end.cu_event()) };
+        Ok(Duration::from_secs_f32(milliseconds.map_err(Error::device)? / 1e3))
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.synchronize().map_err(Error::device)
     }
 }

@@ -10,20 +10,21 @@ mod devices;
 mod slices;
 #[cfg(feature = "wgpu")]
 mod wgpu;
+mod work;
 
 pub use buffer::Buffer;
 #[cfg(not(target_family = "wasm"))]
 pub use devices::{DeviceInfo, devices};
 pub use slices::Split;
 
-use crate::backend::{Commands, Memory};
+use crate::backend::Commands;
 use crate::context::lock;
 use crate::plan::Restrictions;
 use crate::{Context, Result};
-use buffer::Transfer;
 use bytemuck::Pod;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use work::Scope;
 
 /// A device with its queue or stream: enough to work on slices, in one line each.
 ///
@@ -38,16 +39,6 @@ pub struct Gpu {
     queue: Queue,
     name: String,
     busy: Arc<Mutex<Duration>>,
-}
-
-/// Work that has been submitted.
-#[derive(Debug)]
-#[must_use]
-enum Running {
-    /// It was waited for at once, as on CUDA, where its buffers could otherwise be freed under it.
-    Done(Duration),
-    #[cfg(feature = "wgpu")]
-    Stamped(wgpu::Stamps),
 }
 
 #[derive(Clone, Debug)]
@@ -140,35 +131,17 @@ impl Gpu {
 
     /// A buffer of `len` items, whose contents are unspecified.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        const {
-            assert!(
-                matches!(size_of::<T>(), 1 | 2) || size_of::<T>().is_multiple_of(4),
-                "an item has 1 or 2 bytes, or a multiple of 4"
-            )
-        };
-        let bytes =
-            (len as u64).saturating_mul(size_of::<T>() as u64).div_ceil(4).saturating_mul(4);
-        Ok(Buffer::new(self.context.allocate(bytes)?, len))
+        self.room_in(Scope::Caller, len)
     }
 
     /// A buffer that holds a copy of `items`.
     pub fn upload<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.buffer(items.len())?;
-        let bytes = bytemuck::cast_slice(items);
-        match (&self.queue, &mut buffer.memory) {
-            _ if items.is_empty() => {}
-            #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(memory, bytes)?,
-            #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(slice, bytes)?,
-            _ => unreachable!("a context allocates from its own backend"),
-        }
-        Ok(buffer)
+        self.send_in(Scope::Caller, items)
     }
 
     /// A copy of the buffer's items.
     pub async fn download_async<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        self.download_front(buffer, buffer.len()).await
+        self.no_work().fetch(buffer).await
     }
 
     /// Fills `items` from the front of the buffer.
@@ -177,32 +150,7 @@ impl Gpu {
         buffer: &Buffer<T>,
         items: &mut [T],
     ) -> Result<()> {
-        self.replace([buffer.over(items)?]).await
-    }
-
-    /// Work that failed loses no item and parts no pair. Only a CUDA device that fails between or
-    /// during these copies can.
-    async fn replace<const N: usize>(&self, transfers: [Transfer<'_>; N]) -> Result<()> {
-        match &self.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.read_together(transfers).await,
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => {
-                transfers.into_iter().try_for_each(|transfer| queue.read(transfer))
-            }
-        }
-    }
-
-    async fn download_front<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Vec<T>> {
-        let mut items = bytemuck::zeroed_vec(len);
-        let transfer = buffer.over(&mut items)?;
-        match &self.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.read_in_chunks(transfer).await,
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => queue.read(transfer),
-        }?;
-        Ok(items)
+        self.no_work().replace([buffer.over(items)?]).await
     }
 
     /// Runs what `record` records and waits for it. Returns the time that it took by the device's
@@ -211,38 +159,7 @@ impl Gpu {
         &self,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<Duration> {
-        self.finish(self.start(record).await?).await
-    }
-
-    /// A download follows the work on its queue, so one wait serves both.
-    async fn after<T>(
-        &self,
-        work: Running,
-        download: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        let results = download.await?;
-        self.finish(work).await?;
-        Ok(results)
-    }
-
-    async fn start(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Running> {
-        match &self.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.submit(record).await,
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => queue.submit(record).map(Running::Done),
-        }
-    }
-
-    async fn finish(&self, running: Running) -> Result<Duration> {
-        let time = match (&self.queue, running) {
-            (_, Running::Done(time)) => time,
-            #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Running::Stamped(stamps)) => queue.time(stamps).await?,
-            _ => unreachable!("a queue starts its own kind of work"),
-        };
-        *lock(&self.busy) += time;
-        Ok(time)
+        self.start_in(Scope::Caller, record).await?.wait().await
     }
 
     /// The time of all work submitted so far, the slice methods' included. Transfers do not count.

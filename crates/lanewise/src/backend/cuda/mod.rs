@@ -91,11 +91,10 @@ impl CudaBackend {
 
     pub(super) fn allocate(&self, bytes: u64) -> Result<Memory> {
         let stream = self.context.default_stream();
-        // SAFETY: any bytes are valid as `u8`, and nothing that Lanewise computes rests on them.
-        let memory = unsafe { stream.alloc(bytes.max(4) as usize) }.map_err(Error::device)?;
+        let memory = allocate_on(&stream, bytes, self.tracking.clone())?;
         // The allocation is ordered on this stream, and may be used on any.
         stream.synchronize().map_err(Error::device)?;
-        Ok(Memory::Cuda { slice: memory, _tracking: self.tracking.clone() })
+        Ok(memory)
     }
 
     pub(super) fn upload(&self, bytes: &[u8]) -> Result<Memory> {
@@ -163,4 +162,14 @@ impl CudaBackend {
         }
         .map_err(Error::device)
     }
+}
+
+pub(crate) fn allocate_on(
+    stream: &Arc<CudaStream>,
+    bytes: u64,
+    tracking: Tracking,
+) -> Result<Memory> {
+    // SAFETY: any bytes are valid as `u8`, and nothing that Lanewise computes rests on them.
+    let slice = unsafe { stream.alloc(bytes.max(4) as usize) }.map_err(Error::device)?;
+    Ok(Memory::Cuda { slice, _tracking: tracking })
 }

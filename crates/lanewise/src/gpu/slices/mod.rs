@@ -6,7 +6,7 @@ mod sorts;
 
 pub use segments::Split;
 
-use super::{Buffer, Gpu, Running};
+use super::Gpu;
 use crate::device::{Histogram, Reduce, Scan};
 use crate::op::{Indexed, Item, Number, Operator, RadixKey};
 use crate::{Error, Result};
@@ -38,12 +38,12 @@ impl Gpu {
         items: &[In],
         reduce: Reduce<In, Out>,
     ) -> Result<Out> {
-        let reduce = self.prepare_here(reduce).await?;
-        let (input, mut result) = (self.upload(items)?, self.buffer(1)?);
+        let reduce = self.ready(reduce).await?;
+        let (input, mut result) = (self.send(items)?, self.room(1)?);
         let work = self
             .start(|commands| reduce.record(commands, &input, &mut result, items.len()))
             .await?;
-        Ok(self.after(work, self.download_async(&result)).await?[0])
+        Ok(work.fetch(&result).await?[0])
     }
 
     /// The index of the first least item; `None` if there is no item but NaN.
@@ -70,8 +70,7 @@ impl Gpu {
         items: &mut [T],
         op: impl Operator<T>,
     ) -> Result<()> {
-        let (work, scanned) = self.scan_to_buffer(items, Scan::new(items.len(), op)).await?;
-        self.after(work, self.download_into_async(&scanned, items)).await
+        self.scan_in_place(items, Scan::new(items.len(), op)).await
     }
 
     /// Replaces each item by the items before it, combined. The first becomes the identity.
@@ -80,9 +79,7 @@ impl Gpu {
         items: &mut [T],
         op: impl Operator<T>,
     ) -> Result<()> {
-        let (work, scanned) =
-            self.scan_to_buffer(items, Scan::new(items.len(), op).exclusive()).await?;
-        self.after(work, self.download_into_async(&scanned, items)).await
+        self.scan_in_place(items, Scan::new(items.len(), op).exclusive()).await
     }
 
     /// Runs any [`Scan`] on a slice.
@@ -91,20 +88,20 @@ impl Gpu {
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
-        let (work, scanned) = self.scan_to_buffer(items, scan).await?;
-        self.after(work, self.download_async(&scanned)).await
-    }
-
-    async fn scan_to_buffer<In: Item, Out: Item>(
-        &self,
-        items: &[In],
-        scan: Scan<In, Out>,
-    ) -> Result<(Running, Buffer<Out>)> {
-        let scan = self.prepare_here(scan).await?;
-        let (input, mut output) = (self.upload(items)?, self.buffer(items.len())?);
+        let scan = self.ready(scan).await?;
+        let (input, mut output) = (self.send(items)?, self.room(items.len())?);
         let work =
             self.start(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
-        Ok((work, output))
+        work.fetch(&output).await
+    }
+
+    /// The device works from one buffer into another, which never takes more launches.
+    async fn scan_in_place<T: Item>(&self, items: &mut [T], scan: Scan<T>) -> Result<()> {
+        let scan = self.ready(scan).await?;
+        let (input, mut output) = (self.send(items)?, self.room(items.len())?);
+        let work =
+            self.start(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
+        work.replace([output.over(items)?]).await
     }
 
     /// Runs any [`Scan`] on the values of each run of equal keys.
@@ -115,13 +112,13 @@ impl Gpu {
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
         check_lengths("values", keys.len(), values.len())?;
-        let scan = self.prepare_here(scan.by_key::<K>()).await?;
+        let scan = self.ready(scan.by_key::<K>()).await?;
         let (key_buffer, input, mut output) =
-            (self.upload(keys)?, self.upload(values)?, self.buffer(keys.len())?);
+            (self.send(keys)?, self.send(values)?, self.room(keys.len())?);
         let work = self
             .start(|commands| scan.record(commands, &key_buffer, &input, &mut output, keys.len()))
             .await?;
-        self.after(work, self.download_async(&output)).await
+        work.fetch(&output).await
     }
 
     /// How many keys fall in each bin of a [`Histogram`].
@@ -138,11 +135,11 @@ impl Gpu {
         histogram: Histogram<K>,
     ) -> Result<Vec<u32>> {
         let ((count, bins), histogram) =
-            (histogram.count_and_results(keys.len())?, self.prepare_here(histogram).await?);
-        let (input, mut counts) = (self.upload(keys)?, self.buffer(bins)?);
+            (histogram.count_and_results(keys.len())?, self.ready(histogram).await?);
+        let (input, mut counts) = (self.send(keys)?, self.room(bins)?);
         let work =
             self.start(|commands| histogram.record(commands, &input, &mut counts, count)).await?;
-        self.after(work, self.download_async(&counts)).await
+        work.fetch(&counts).await
     }
 }
 

@@ -3,10 +3,10 @@
 use super::check_lengths;
 use crate::backend::Commands;
 use crate::device::{Argsort, Reduce, Scan, Segmented, Sort, segments};
-use crate::gpu::Running;
+use crate::gpu::work::Work;
 use crate::op::Item;
 use crate::plan::Operation;
-use crate::{Error, Gpu, Prepared, Result, Segments};
+use crate::{Buffer, Error, Gpu, Prepared, Result, Segments};
 use bytemuck::Pod;
 
 /// How a slice is split into segments.
@@ -46,7 +46,12 @@ impl Split<'_> {
 struct Ready<'a, Op> {
     gpu: &'a Gpu,
     operation: Prepared<Segmented<Op>>,
-    split: Split<'a>,
+    split: Sent,
+}
+
+enum Sent {
+    Offsets(Buffer<u32>),
+    Rows(usize),
 }
 
 impl<'a, Op: 'static> Ready<'a, Op>
@@ -62,23 +67,23 @@ where
                 offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
             }
         };
-        let operation = gpu.prepare_here(segmented).await?;
+        let operation = gpu.ready(segmented).await?;
         Error::check_limit("the number of items", items as u64, operation.item_capacity() as u64)?;
+        let split = match split {
+            Split::Rows(len) => Sent::Rows(len),
+            Split::Offsets(offsets) => Sent::Offsets(gpu.send(offsets)?),
+        };
         Ok(Self { gpu, operation, split })
     }
 
     async fn start(
         &self,
         record: impl for<'r> FnOnce(&Prepared<Segmented<Op>>, &mut Commands, Segments<'r>) -> Result<()>,
-    ) -> Result<Running> {
+    ) -> Result<Work<'a>> {
         let count = self.operation.capacity();
-        let offsets;
-        let segments = match self.split {
-            Split::Rows(len) => Segments::rows(len, count),
-            Split::Offsets(given) => {
-                offsets = self.gpu.upload(given)?;
-                Segments::offsets(&offsets, count)
-            }
+        let segments = match &self.split {
+            Sent::Rows(len) => Segments::rows(*len, count),
+            Sent::Offsets(offsets) => Segments::offsets(offsets, count),
         };
         self.gpu.start(|commands| record(&self.operation, commands, segments)).await
     }
@@ -101,13 +106,13 @@ impl Gpu {
         reduce: Reduce<In, Out>,
     ) -> Result<Vec<Out>> {
         let ready = Ready::new(self, reduce, items.len(), split).await?;
-        let (input, mut results) = (self.upload(items)?, self.buffer(ready.operation.capacity())?);
+        let (input, mut results) = (self.send(items)?, self.room(ready.operation.capacity())?);
         let work = ready
             .start(|reduce, commands, segments| {
                 reduce.record(commands, &input, &mut results, segments)
             })
             .await?;
-        self.after(work, self.download_async(&results)).await
+        work.fetch(&results).await
     }
 
     /// Runs any [`Scan`] on each segment, in place.
@@ -118,11 +123,11 @@ impl Gpu {
         scan: Scan<T>,
     ) -> Result<()> {
         let ready = Ready::new(self, scan, items.len(), split).await?;
-        let mut buffer = self.upload(items)?;
+        let mut buffer = self.send(items)?;
         let work = ready
             .start(|scan, commands, segments| scan.record_in_place(commands, &mut buffer, segments))
             .await?;
-        self.after(work, self.download_into_async(&buffer, items)).await
+        work.replace([buffer.over(items)?]).await
     }
 
     /// Runs any [`Sort`] of keys on each segment.
@@ -141,11 +146,11 @@ impl Gpu {
         sort: Sort<K>,
     ) -> Result<()> {
         let ready = Ready::new(self, sort, keys.len(), split).await?;
-        let mut buffer = self.upload(keys)?;
+        let mut buffer = self.send(keys)?;
         let work = ready
             .start(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
             .await?;
-        self.after(work, self.download_into_async(&buffer, keys)).await
+        work.replace([buffer.over(keys)?]).await
     }
 
     /// Runs any [`Sort`] of keys and values on each segment.
@@ -158,13 +163,13 @@ impl Gpu {
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
         let ready = Ready::new(self, sort, keys.len(), split).await?;
-        let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
+        let (mut key_buffer, mut value_buffer) = (self.send(keys)?, self.send(values)?);
         let work = ready
             .start(|sort, commands, segments| {
                 sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
             })
             .await?;
-        self.after(work, self.replace([key_buffer.over(keys)?, value_buffer.over(values)?])).await
+        work.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
     }
 
     /// Runs any [`Argsort`] on each segment. Indices count from the start of the slice.
@@ -176,12 +181,12 @@ impl Gpu {
     ) -> Result<Vec<u32>> {
         let ready = Ready::new(self, argsort, keys.len(), split).await?;
         let (input, mut indices) =
-            (self.upload(keys)?, self.upload(&Vec::from_iter(0..keys.len() as u32))?);
+            (self.send(keys)?, self.send(&Vec::from_iter(0..keys.len() as u32))?);
         let work = ready
             .start(|argsort, commands, segments| {
                 argsort.record(commands, &input, &mut indices, segments)
             })
             .await?;
-        self.after(work, self.download_async(&indices)).await
+        work.fetch(&indices).await
     }
 }

@@ -18,8 +18,8 @@ impl Gpu {
     /// ```
     pub async fn select_async<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.prepare_here(Select::flagged(items.len())).await?;
-        let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
+        let select = self.ready(Select::flagged(items.len())).await?;
+        let (input, flags) = (self.send(items)?, self.send_flags(flags)?);
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, &flags, output, tally, items.len())
         })
@@ -43,8 +43,8 @@ impl Gpu {
         select: Select<T, ByPredicate<Params>, ItemsOnly, In>,
         params: Params,
     ) -> Result<Vec<T>> {
-        let select = self.prepare_here(select).await?;
-        let input = self.upload(items)?;
+        let select = self.ready(select).await?;
+        let input = self.send(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
@@ -58,8 +58,8 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<Vec<u32>> {
-        let select = self.prepare_here(Select::matching(items.len(), predicate).indices()).await?;
-        let input = self.upload(items)?;
+        let select = self.ready(Select::matching(items.len(), predicate).indices()).await?;
+        let input = self.send(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
@@ -73,8 +73,8 @@ impl Gpu {
         flags: &[bool],
     ) -> Result<(Vec<T>, Vec<T>)> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.prepare_here(Select::flagged(items.len()).partition()).await?;
-        let (input, flags) = (self.upload(items)?, self.upload_flags(flags)?);
+        let select = self.ready(Select::flagged(items.len()).partition()).await?;
+        let (input, flags) = (self.send(items)?, self.send_flags(flags)?);
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, &flags, kept, rest, tallies, items.len())
         })
@@ -88,9 +88,8 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<(Vec<T>, Vec<T>)> {
-        let select =
-            self.prepare_here(Select::matching(items.len(), predicate).partition()).await?;
-        let input = self.upload(items)?;
+        let select = self.ready(Select::matching(items.len(), predicate).partition()).await?;
+        let input = self.send(items)?;
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, kept, rest, tallies, params, items.len())
         })
@@ -99,8 +98,8 @@ impl Gpu {
 
     /// One key for each run of neighbours with equal bits.
     pub async fn unique_async<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
-        let unique = self.prepare_here(Unique::new(keys.len())).await?;
-        let input = self.upload(keys)?;
+        let unique = self.ready(Unique::new(keys.len())).await?;
+        let input = self.send(keys)?;
         self.selected(keys.len(), |commands, output, tally| {
             unique.record(commands, &input, output, tally, keys.len())
         })
@@ -118,8 +117,8 @@ impl Gpu {
     /// # Ok::<(), lanewise::Error>(())
     /// ```
     pub async fn run_length_encode_async<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
-        let unique = self.prepare_here(Unique::new(keys.len()).with_lengths()).await?;
-        let input = self.upload(keys)?;
+        let unique = self.ready(Unique::new(keys.len()).with_lengths()).await?;
+        let input = self.send(keys)?;
         self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
             unique.record(commands, &input, output, lengths, tally, keys.len())
         })
@@ -136,8 +135,8 @@ impl Gpu {
         let total = lengths.iter().copied().map(u64::from).sum();
         let most = self.capabilities().most_items(size_of::<T>() as u64);
         Error::check_limit("the sum of the lengths", total, most)?;
-        let repeat = self.prepare_here(Repeat::new(items.len())).await?;
-        let (input, lengths) = (self.upload(items)?, self.upload(lengths)?);
+        let repeat = self.ready(Repeat::new(items.len())).await?;
+        let (input, lengths) = (self.send(items)?, self.send(lengths)?);
         self.selected(total as usize, |commands, output, tally| {
             repeat.record(commands, &input, &lengths, output, tally, items.len())
         })
@@ -152,16 +151,16 @@ impl Gpu {
         reduce: Reduce<In, Out>,
     ) -> Result<(Vec<K>, Vec<Out>)> {
         check_lengths("values", keys.len(), values.len())?;
-        let reduce = self.prepare_here(reduce.by_key::<K>()).await?;
-        let (input, values) = (self.upload(keys)?, self.upload(values)?);
+        let reduce = self.ready(reduce.by_key::<K>()).await?;
+        let (input, values) = (self.send(keys)?, self.send(values)?);
         self.selected_twice(keys.len(), 1, |commands, output, results, tally| {
             reduce.record(commands, &input, &values, output, results, tally, keys.len())
         })
         .await
     }
 
-    fn upload_flags(&self, flags: &[bool]) -> Result<Buffer<u32>> {
-        self.upload(&Vec::from_iter(flags.iter().map(|&flag| u32::from(flag))))
+    fn send_flags(&self, flags: &[bool]) -> Result<Buffer<u32>> {
+        self.send(&Vec::from_iter(flags.iter().map(|&flag| u32::from(flag))))
     }
 
     /// The outputs have a tally each, or share one.
@@ -177,15 +176,10 @@ impl Gpu {
         ) -> Result<()>,
     ) -> Result<(Vec<T>, Vec<U>)> {
         let (mut first, mut second, mut tally) =
-            (self.buffer(room)?, self.buffer(room)?, self.buffer(tallies)?);
+            (self.room(room)?, self.room(room)?, self.room(tallies)?);
         let work =
             self.start(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
-        let counts = self.after(work, self.download_async(&tally)).await?;
-        let [first_len, second_len] = [0, tallies - 1].map(|i| counts[i].count as usize);
-        Ok((
-            self.download_front(&first, first_len).await?,
-            self.download_front(&second, second_len).await?,
-        ))
+        work.fetch_counted(&tally, &first, Some(&second)).await
     }
 
     async fn selected<T: Pod>(
@@ -193,12 +187,8 @@ impl Gpu {
         room: usize,
         record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
     ) -> Result<Vec<T>> {
-        let (mut output, mut tally) = (self.buffer(room)?, self.buffer(1)?);
+        let (mut output, mut tally) = (self.room(room)?, self.room(1)?);
         let work = self.start(|commands| record(commands, &mut output, &mut tally)).await?;
-        self.download_front(
-            &output,
-            self.after(work, self.download_async(&tally)).await?[0].count as usize,
-        )
-        .await
+        Ok(work.fetch_counted::<_, u32>(&tally, &output, None).await?.0)
     }
 }

@@ -23,10 +23,10 @@ impl Gpu {
 
     /// Runs any [`Sort`] of keys on a slice.
     pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
-        let sort = self.prepare_here(sort).await?;
-        let mut buffer = self.upload(keys)?;
+        let sort = self.ready(sort).await?;
+        let mut buffer = self.send(keys)?;
         let work = self.start(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
-        self.after(work, self.download_into_async(&buffer, keys)).await
+        work.replace([buffer.over(keys)?]).await
     }
 
     /// Stably sorts keys in ascending order, and moves each value with its key.
@@ -46,12 +46,12 @@ impl Gpu {
         sort: Sort<K, V>,
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
-        let sort = self.prepare_here(sort).await?;
-        let (mut key_buffer, mut value_buffer) = (self.upload(keys)?, self.upload(values)?);
+        let sort = self.ready(sort).await?;
+        let (mut key_buffer, mut value_buffer) = (self.send(keys)?, self.send(values)?);
         let work = self
             .start(|commands| sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len()))
             .await?;
-        self.after(work, self.replace([key_buffer.over(keys)?, value_buffer.over(values)?])).await
+        work.replace([key_buffer.over(keys)?, value_buffer.over(values)?]).await
     }
 
     /// The indices that would stably sort the keys in ascending order.
@@ -65,12 +65,12 @@ impl Gpu {
         keys: &[K],
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
-        let argsort = self.prepare_here(argsort).await?;
-        let (input, mut indices) = (self.upload(keys)?, self.buffer(keys.len())?);
+        let argsort = self.ready(argsort).await?;
+        let (input, mut indices) = (self.send(keys)?, self.room(keys.len())?);
         let work = self
             .start(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
             .await?;
-        self.after(work, self.download_async(&indices)).await
+        work.fetch(&indices).await
     }
 
     /// The item at each index. An index past the end is refused by its position.
@@ -83,15 +83,15 @@ impl Gpu {
                 problem: format!("but there are {} items", items.len()),
             });
         }
-        let gather = self.prepare_here(Gather::new(indices.len())).await?;
+        let gather = self.ready(Gather::new(indices.len())).await?;
         let (input, positions, mut output) =
-            (self.upload(items)?, self.upload(indices)?, self.buffer(indices.len())?);
+            (self.send(items)?, self.send(indices)?, self.room(indices.len())?);
         let work = self
             .start(|commands| {
                 gather.record(commands, &input, &positions, &mut output, indices.len())
             })
             .await?;
-        self.after(work, self.download_async(&output)).await
+        work.fetch(&output).await
     }
 
     /// The best keys of a [`TopK`], and their indices.
@@ -107,17 +107,13 @@ impl Gpu {
         keys: &[K],
         top: TopK<K>,
     ) -> Result<(Vec<K>, Vec<u32>)> {
-        let ((count, results), top) =
-            (top.count_and_results(keys.len())?, self.prepare_here(top).await?);
+        let ((count, results), top) = (top.count_and_results(keys.len())?, self.ready(top).await?);
         let (input, mut best, mut indices) =
-            (self.upload(keys)?, self.buffer(results)?, self.buffer(results)?);
+            (self.send(keys)?, self.room(results)?, self.room(results)?);
         let work = self
             .start(|commands| top.record(commands, &input, &mut best, &mut indices, count))
             .await?;
-        Ok((
-            self.after(work, self.download_async(&best)).await?,
-            self.download_async(&indices).await?,
-        ))
+        work.fetch_both(&best, &indices).await
     }
 
     /// Two ascending slices as one.
@@ -132,13 +128,13 @@ impl Gpu {
         right: &[K],
         merge: Merge<K>,
     ) -> Result<Vec<K>> {
-        let (merge, counts) = (self.prepare_here(merge).await?, (left.len(), right.len()));
+        let (merge, counts) = (self.ready(merge).await?, (left.len(), right.len()));
         let (left, right, mut merged) =
-            (self.upload(left)?, self.upload(right)?, self.buffer(counts.0 + counts.1)?);
+            (self.send(left)?, self.send(right)?, self.room(counts.0 + counts.1)?);
         let work = self
             .start(|commands| merge.record(commands, &left, &right, &mut merged, counts))
             .await?;
-        self.after(work, self.download_async(&merged)).await
+        work.fetch(&merged).await
     }
 
     /// Runs any [`Merge`] of keys and values on slices.
@@ -148,14 +144,13 @@ impl Gpu {
         right: (&[K], &[V]),
         merge: Merge<K, V>,
     ) -> Result<(Vec<K>, Vec<V>)> {
-        let (merge, counts) = (self.prepare_here(merge).await?, (left.0.len(), right.0.len()));
-        let upload = |(keys, values): (&[K], &[V])| {
-            check_lengths("values", keys.len(), values.len())?;
-            Ok((self.upload(keys)?, self.upload(values)?))
-        };
-        let (left, right) = (upload(left)?, upload(right)?);
+        let (merge, counts) = (self.ready(merge).await?, (left.0.len(), right.0.len()));
+        check_lengths("values", left.0.len(), left.1.len())?;
+        check_lengths("values", right.0.len(), right.1.len())?;
+        let (left, right) =
+            ((self.send(left.0)?, self.send(left.1)?), (self.send(right.0)?, self.send(right.1)?));
         let (mut keys, mut values) =
-            (self.buffer(counts.0 + counts.1)?, self.buffer(counts.0 + counts.1)?);
+            (self.room(counts.0 + counts.1)?, self.room(counts.0 + counts.1)?);
         let work = self
             .start(|commands| {
                 merge.record(
@@ -167,10 +162,7 @@ impl Gpu {
                 )
             })
             .await?;
-        Ok((
-            self.after(work, self.download_async(&keys)).await?,
-            self.download_async(&values).await?,
-        ))
+        work.fetch_both(&keys, &values).await
     }
 
     /// For each query, how many of the ascending keys are less.
@@ -200,12 +192,12 @@ impl Gpu {
         queries: &[K],
         bounds: Bounds<K>,
     ) -> Result<Vec<u32>> {
-        let (bounds, counts) = (self.prepare_here(bounds).await?, (sorted.len(), queries.len()));
+        let (bounds, counts) = (self.ready(bounds).await?, (sorted.len(), queries.len()));
         let (sorted, queries, mut positions) =
-            (self.upload(sorted)?, self.upload(queries)?, self.buffer(counts.1)?);
+            (self.send(sorted)?, self.send(queries)?, self.room(counts.1)?);
         let work = self
             .start(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))
             .await?;
-        self.after(work, self.download_async(&positions)).await
+        work.fetch(&positions).await
     }
 }

@@ -1,0 +1,214 @@
+//! The steps of a call on slices: making room, sending items, working, and fetching results.
+//!
+//! A small call is mostly waiting, so its steps share one submission and one wait.
+
+use super::buffer::Transfer;
+use super::{Buffer, Gpu, Queue};
+use crate::backend::{Commands, Memory};
+use crate::context::lock;
+use crate::device::Tally;
+use crate::plan::Operation;
+use crate::{Prepared, Result};
+use bytemuck::{Pod, zeroed_vec};
+use std::time::Duration;
+
+/// Who may use a buffer or an encoder.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    /// The caller, on any stream, and for any command.
+    Caller,
+    /// One call on slices, which keeps its buffers until its [`Work`] is done.
+    Call,
+}
+
+/// What becomes of results on the host if reading them fails.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Target {
+    /// They are dropped.
+    Fresh,
+    /// They are the caller's items, so none is written until all have arrived.
+    Replaced,
+}
+
+#[derive(Debug)]
+pub(super) enum Running {
+    Done(Duration),
+    #[cfg(feature = "wgpu")]
+    Wgpu(Box<super::wgpu::Recorded>),
+    #[cfg(feature = "cuda")]
+    Cuda(super::cuda::Timer),
+}
+
+/// Commands whose results have yet to be fetched.
+#[must_use]
+pub(super) struct Work<'a> {
+    gpu: &'a Gpu,
+    running: Running,
+}
+
+impl Gpu {
+    pub(super) async fn ready<Op: Operation + 'static>(
+        &self,
+        operation: Op,
+    ) -> Result<Prepared<Op>> {
+        self.prepare_here(operation, |bytes| self.memory(Scope::Call, bytes)).await
+    }
+
+    pub(super) fn room<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.room_in(Scope::Call, len)
+    }
+
+    pub(super) fn send<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        self.send_in(Scope::Call, items)
+    }
+
+    pub(super) async fn start(
+        &self,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Work<'_>> {
+        self.start_in(Scope::Call, record).await
+    }
+
+    pub(super) fn no_work(&self) -> Work<'_> {
+        Work { gpu: self, running: Running::Done(Duration::ZERO) }
+    }
+
+    fn memory(&self, scope: Scope, bytes: u64) -> Result<Memory> {
+        match (&self.queue, scope) {
+            #[cfg(feature = "cuda")]
+            (Queue::Cuda(queue), Scope::Call) => queue.allocate(bytes),
+            _ => self.context.allocate(bytes),
+        }
+    }
+
+    pub(super) fn room_in<T: Pod>(&self, scope: Scope, len: usize) -> Result<Buffer<T>> {
+        const {
+            assert!(
+                matches!(size_of::<T>(), 1 | 2) || size_of::<T>().is_multiple_of(4),
+                "an item has 1 or 2 bytes, or a multiple of 4"
+            )
+        };
+        let bytes =
+            (len as u64).saturating_mul(size_of::<T>() as u64).div_ceil(4).saturating_mul(4);
+        Ok(Buffer::new(self.memory(scope, bytes)?, len))
+    }
+
+    pub(super) fn send_in<T: Pod>(&self, scope: Scope, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.room_in(scope, items.len())?;
+        let bytes = bytemuck::cast_slice(items);
+        match (&self.queue, &mut buffer.memory) {
+            _ if items.is_empty() => {}
+            #[cfg(feature = "wgpu")]
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(scope, memory, bytes)?,
+            #[cfg(feature = "cuda")]
+            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(scope, slice, bytes)?,
+            _ => unreachable!("a context allocates from its own backend"),
+        }
+        Ok(buffer)
+    }
+
+    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
+    pub(super) async fn start_in(
+        &self,
+        scope: Scope,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Work<'_>> {
+        let running = match &self.queue {
+            #[cfg(feature = "wgpu")]
+            Queue::Wgpu(queue) => queue.start(scope, record).await?,
+            #[cfg(feature = "cuda")]
+            Queue::Cuda(queue) => Running::Cuda(queue.start(record)?),
+        };
+        Ok(Work { gpu: self, running })
+    }
+}
+
+impl Work<'_> {
+    /// Returns the device's time.
+    pub async fn wait(self) -> Result<Duration> {
+        self.finish(Vec::new(), Target::Fresh).await
+    }
+
+    /// Work that failed loses no item and parts no pair. Only a CUDA device that fails between or
+    /// during these copies can.
+    pub async fn replace<const N: usize>(self, transfers: [Transfer<'_>; N]) -> Result<()> {
+        self.finish(transfers.into(), Target::Replaced).await.map(drop)
+    }
+
+    pub async fn fetch<T: Pod>(self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        let mut items = zeroed_vec(buffer.len());
+        self.finish(vec![buffer.over(&mut items)?], Target::Fresh).await?;
+        Ok(items)
+    }
+
+    pub async fn fetch_both<T: Pod, U: Pod>(
+        self,
+        first: &Buffer<T>,
+        second: &Buffer<U>,
+    ) -> Result<(Vec<T>, Vec<U>)> {
+        let mut items = (zeroed_vec(first.len()), zeroed_vec(second.len()));
+        let transfers = vec![first.over(&mut items.0)?, second.over(&mut items.1)?];
+        self.finish(transfers, Target::Fresh).await?;
+        Ok(items)
+    }
+
+    /// As many items as the tallies say: the first of them for `first`, and the last for `second`.
+    pub async fn fetch_counted<T: Pod, U: Pod>(
+        self,
+        tallies: &Buffer<Tally>,
+        first: &Buffer<T>,
+        second: Option<&Buffer<U>>,
+    ) -> Result<(Vec<T>, Vec<U>)> {
+        let gpu = self.gpu;
+        let lens = |counts: &[Tally]| {
+            (
+                counts[0].count as usize,
+                second.map_or(0, |_| counts[counts.len() - 1].count as usize),
+            )
+        };
+        // Small outputs come whole with their tallies, which is quicker than asking twice.
+        let bytes = first.memory.bytes() + second.map_or(0, |second| second.memory.bytes());
+        let (work, rooms, mut counts) = if bytes <= gpu.queue.bytes_worth_a_wait() {
+            (self, (first.len(), second.map_or(0, Buffer::len)), zeroed_vec(tallies.len()))
+        } else {
+            (gpu.no_work(), lens(&self.fetch(tallies).await?), Vec::new())
+        };
+        let mut items = (zeroed_vec(rooms.0), zeroed_vec(rooms.1));
+        let mut transfers = vec![tallies.over(&mut counts)?, first.over(&mut items.0)?];
+        transfers.extend(second.map(|second| second.over(&mut items.1)).transpose()?);
+        work.finish(transfers, Target::Fresh).await?;
+        let lens = if counts.is_empty() { rooms } else { lens(&counts) };
+        Ok((front(items.0, lens.0), front(items.1, lens.1)))
+    }
+
+    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
+    async fn finish(self, mut transfers: Vec<Transfer<'_>>, target: Target) -> Result<Duration> {
+        transfers.retain(|(_, bytes)| !bytes.is_empty());
+        let time = match &self.gpu.queue {
+            #[cfg(feature = "wgpu")]
+            Queue::Wgpu(queue) => queue.finish(self.running, transfers, target).await?,
+            #[cfg(feature = "cuda")]
+            Queue::Cuda(queue) => queue.finish(self.running, transfers)?,
+        };
+        *lock(&self.gpu.busy) += time;
+        Ok(time)
+    }
+}
+
+impl Queue {
+    /// Reading this much takes about as long as one more wait for the device.
+    fn bytes_worth_a_wait(&self) -> u64 {
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu(_) => super::wgpu::SMALL_BYTES as u64,
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => 32 << 10,
+        }
+    }
+}
+
+fn front<T>(mut items: Vec<T>, len: usize) -> Vec<T> {
+    items.truncate(len);
+    items.shrink_to_fit();
+    items
+}
