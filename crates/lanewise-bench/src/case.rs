@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use std::time::{Duration, Instant};
 
 pub const RUNS: usize = 11;
+const LEAST_TIME: Duration = Duration::from_millis(10);
 /// Under Vulkan a card idles at a fraction of its clock, and speeds up only under steady load.
 const WGPU_WAKING: Duration = Duration::from_millis(400);
 const WGPU_WARM_UP: Duration = Duration::from_millis(70);
@@ -87,7 +88,7 @@ impl<'a> Case<'a> {
         while start.elapsed() < warm_up {
             self.run(contender)?;
         }
-        let runs = (0..RUNS).map(|_| self.run(contender)).collect::<Result<Vec<_>>>()?;
+        let runs = repeat(RUNS, || self.run(contender))?;
         Ok(median(runs) * 1e3)
     }
 
@@ -154,6 +155,18 @@ impl<'a> Case<'a> {
         }
         Ok(self.gpu.submit(|commands| (contender.record)(commands, &mut self.buffers))?)
     }
+}
+
+/// Short runs are noisy, so they go on for a while.
+pub fn repeat(
+    least_runs: usize,
+    mut run: impl FnMut() -> Result<Duration>,
+) -> Result<Vec<Duration>> {
+    let (start, mut times) = (Instant::now(), Vec::new());
+    while times.len() < least_runs || start.elapsed() < LEAST_TIME {
+        times.push(run()?);
+    }
+    Ok(times)
 }
 
 pub fn median(mut times: Vec<Duration>) -> f64 {

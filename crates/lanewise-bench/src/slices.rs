@@ -1,6 +1,6 @@
 //! The one-line calls on host slices, by the host's clock, beside their transfers and their kernels.
 
-use crate::case::median;
+use crate::case::{median, repeat};
 use crate::data::Data;
 use crate::primitives::{Primitive, histogram, top_k};
 use crate::rows::{IsOdd, Kind, Problem};
@@ -24,9 +24,12 @@ pub struct SliceTiming {
 pub fn time(gpu: &Gpu, kind: Kind, data: Data, problem: &Problem) -> Result<Option<SliceTiming>> {
     let Some(slicing) = Slicing::of(kind).filter(|_| !data.is_float()) else { return Ok(None) };
     call(gpu, kind, problem, &mut problem.inputs.clone())?;
-    let busy = gpu.busy_time();
-    let (ms, outputs) = median_ms(problem, |words| call(gpu, kind, problem, words))?;
-    let kernels_ms = (gpu.busy_time() - busy).as_secs_f64() * 1e3 / RUNS as f64;
+    let mut kernels = Vec::new();
+    let (ms, outputs) = median_ms(problem, |words| {
+        let busy = gpu.busy_time();
+        call(gpu, kind, problem, words).map(|()| kernels.push(gpu.busy_time() - busy))
+    })?;
+    let kernels_ms = median(kernels) * 1e3;
     let (transfers_ms, _) = median_ms(problem, |words| slicing.transfer(gpu, problem, words))?;
     let is_right =
         |(found, expected): (&Vec<u32>, &Vec<u32>)| expected.is_empty() || found == expected;
@@ -126,15 +129,15 @@ fn call(gpu: &Gpu, kind: Kind, problem: &Problem, words: &mut Words) -> lanewise
 
 fn median_ms(
     problem: &Problem,
-    call: impl Fn(&mut Words) -> lanewise::Result<()>,
+    mut call: impl FnMut(&mut Words) -> lanewise::Result<()>,
 ) -> Result<(f64, Words)> {
-    let (mut times, mut words) = (Vec::new(), Words::default());
-    for _ in 0..RUNS {
+    let mut words = Words::default();
+    let times = repeat(RUNS, || {
         words = problem.inputs.clone();
         let start = Instant::now();
         call(&mut words)?;
-        times.push(start.elapsed());
-    }
+        Ok(start.elapsed())
+    })?;
     Ok((median(times) * 1e3, words))
 }
 

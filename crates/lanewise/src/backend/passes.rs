@@ -79,23 +79,57 @@ fn float_dividend<T: Float, N: Size>(
     select_many(divisor.equal(&Vector::from_int(1)), dividend - dividend.trunc(), dividend)
 }
 
+/// CubeCL 0.11.4 has no CUDA for `==` and `!=` on `bool`s, so they are compared as numbers.
+#[cfg(feature = "cuda")]
+pub(super) fn mend_bool_comparisons(definition: &KernelDefinition) {
+    use cubecl::ir::dialect::cmp::{BoolEqualOp, BoolNotEqualOp};
+    let replace = |scope: &Scope,
+                   operation: cubecl::ir::pliron::context::Ptr<Operation>,
+                   if_equal| {
+        let [left, right] = [0, 1].map(|i| operation.deref(scope.ctx()).get_operand(i));
+        scope.register_value_type::<Element, Components>(left);
+        let new = compare_bools::expand::<Components>(scope, left.into(), right.into(), if_equal);
+        let (old, new) = (operation.deref(scope.ctx()).get_result(0), new.read_value(scope));
+        old.replace_all_uses_with(scope.ctx(), &new);
+    };
+    before_each(definition, |scope, op: BoolEqualOp| replace(scope, op.get_operation(), true));
+    before_each(definition, |scope, op: BoolNotEqualOp| replace(scope, op.get_operation(), false));
+}
+
+#[cfg(feature = "cuda")]
+#[cube]
+fn compare_bools<N: Size>(
+    left: Vector<bool, N>,
+    right: Vector<bool, N>,
+    #[comptime] if_equal: bool,
+) -> Vector<bool, N> {
+    let (left, right) = (Vector::<u32, N>::cast_from(left), Vector::<u32, N>::cast_from(right));
+    if if_equal { left.equal(&right) } else { left.not_equal(&right) }
+}
+
 /// In each operation of type `T`, replaces an operand by what `make` computes just before it.
 fn replace_operand<T: Op>(
     definition: &KernelDefinition,
     position: usize,
     make: impl Fn(&Scope, T, Value) -> Value,
 ) {
+    before_each(definition, |scope, op: T| {
+        let operation = op.get_operation();
+        let operand = operation.deref(scope.ctx()).get_operand(position);
+        let replacement = make(scope, op, operand);
+        Operation::replace_operand(operation, scope.ctx(), position, replacement);
+    });
+}
+
+/// Gives `change` each operation of type `T`, and a scope that adds code just before it.
+fn before_each<T: Op>(definition: &KernelDefinition, change: impl Fn(&Scope, T)) {
     let root = definition.body.state().module.get_operation();
     let mut found = Vec::new();
     visit_all_ops_of_type::<T, _>(definition.body.ctx(), &mut found, root, |_, found, op| {
         found.push(op)
     });
     for op in found {
-        let (operation, context) = (op.get_operation(), definition.body.ctx_mut());
-        let operand = operation.deref(context).get_operand(position);
-        let mut inserter = IRInserter::<DummyListener>::new_before_operation(operation);
-        let scope = Scope::from_context_and_inserter(context, &mut inserter);
-        let replacement = make(&scope, op, operand);
-        Operation::replace_operand(operation, scope.ctx(), position, replacement);
+        let mut inserter = IRInserter::<DummyListener>::new_before_operation(op.get_operation());
+        change(&Scope::from_context_and_inserter(definition.body.ctx_mut(), &mut inserter), op);
     }
 }

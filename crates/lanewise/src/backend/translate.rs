@@ -60,6 +60,7 @@ pub(super) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
     let mut options = CompilationOptions::default();
     options.supports_features.grid_constants = true;
     translate(kernel, AddressType::U64, |definition, _| {
+        passes::mend_bool_comparisons(&definition);
         if kernel.is_untrusted {
             passes::clamp_indices(&definition);
         }

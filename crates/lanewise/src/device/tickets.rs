@@ -12,6 +12,8 @@ use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
 
 /// The word of the state that holds the clamped count.
 pub(crate) const COUNT_WORD: u32 = 0;
+/// The word that holds the index of the first item, where segments may start past 0.
+pub(crate) const FIRST_ITEM: u32 = COUNT_WORD + 1;
 /// The first word that an operation may use. The count has a cache line to itself.
 pub(crate) const FIRST_FREE_WORD: u32 = 32;
 /// A tile number that no tile has.
@@ -80,12 +82,12 @@ impl Zeroing {
 
 #[cube]
 impl Zeroing {
-    /// All threads of the launch call this. `note` goes in the word after the count.
-    pub fn run(&mut self, count: u32, note: u32) {
+    /// All threads of the launch call this.
+    pub fn run(&mut self, count: u32, first_item: u32) {
         let words = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
         let first = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
         for at in range_stepped(first, words, CUBE_COUNT_X * CUBE_DIM_X) {
-            let word = select(at == COUNT_WORD, count, select(at == COUNT_WORD + 1, note, 0u32));
+            let word = select(at == COUNT_WORD, count, select(at == FIRST_ITEM, first_item, 0u32));
             self.state.set(at, Words::one(word));
         }
     }

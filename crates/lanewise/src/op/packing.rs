@@ -121,7 +121,7 @@ impl<K: RadixKey + Item, W: PackedWord> Packing<K, W> {
         );
         let shifted = shift_left(field, layout.index_bits);
         let index = (self.first_index + item) & self.index_mask();
-        pair(shifted.word(0usize) | index, shifted.word(1usize)).item::<W>()
+        Words::two(shifted.word(0usize) | index, shifted.word(1usize)).item::<W>()
     }
 
     /// The key in a word.
@@ -167,13 +167,8 @@ impl<K: RadixKey + Item, W: PackedWord> Packing<K, W> {
 }
 
 #[cube]
-fn pair(low: u32, high: u32) -> Words {
-    Words::one(low).followed_by(Words::one(high))
-}
-
-#[cube]
 fn constant(#[comptime] number: u64) -> Words {
-    pair(comptime!(number as u32).runtime(), comptime!((number >> 32) as u32).runtime())
+    Words::two(comptime!(number as u32).runtime(), comptime!((number >> 32) as u32).runtime())
 }
 
 #[cube]
@@ -182,8 +177,8 @@ fn shift_left(number: Words, #[comptime] bits: u32) -> Words {
     if bits == 0 {
         number
     } else if bits < 32 {
-        pair(low << bits, (high << bits) | (low >> (32 - bits)))
+        Words::two(low << bits, (high << bits) | (low >> (32 - bits)))
     } else {
-        pair(0u32, low << (bits - 32))
+        Words::two(0u32, low << (bits - 32))
     }
 }

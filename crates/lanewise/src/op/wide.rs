@@ -5,7 +5,7 @@ use crate::cube::*;
 
 #[cube]
 fn pair(low: u32, high: u32, #[comptime] len: usize) -> Words {
-    Words::from_sequence(seq![low, high]).resized(len)
+    Words::two(low, high).resized(len)
 }
 
 #[cube]

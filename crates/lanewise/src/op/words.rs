@@ -75,6 +75,10 @@ impl Words {
         Words::of::<u32>(word)
     }
 
+    pub fn two(first: u32, second: u32) -> Words {
+        Words::one(first).followed_by(Words::one(second))
+    }
+
     pub fn from_sequence(words: Sequence<u32>) -> Words {
         intrinsic!(|scope| WordsExpand::collect(words).snapshot(scope))
     }

@@ -20,6 +20,7 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &Launch::new(1, kernels::cull::expand),
         &Launch::new(1, bitonic::sort_many_a_thread::expand).threads(32),
         &Launch::new(1, kernels::stray::expand),
+        &Launch::new(1, kernels::bool_comparisons::expand),
         &Reduce::<u32>::new(LARGE, Sum),
         &Reduce::<f32>::argmin(1),
         &Reduce::<f64>::new(1, Max),

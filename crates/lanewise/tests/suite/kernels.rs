@@ -185,3 +185,17 @@ fn a_remainder_by_one_is_not_the_dividend() {
     GPU.submit(|commands| kernel.record(commands, (output.output(), 7.25), 1)).unwrap();
     output.assert_holds(&[0.25, 0.0, 0.0, 4.25]);
 }
+
+#[cube]
+pub fn bool_comparisons(group: &mut Group, _tile: Tile, output: Write<u32>) {
+    let (low, high) = (group.index() % 2 == 1, group.index() >= 2);
+    output.set(group.index(), u32::cast_from(low == high) + 2 * u32::cast_from(low != high));
+}
+
+#[test]
+fn bools_can_be_compared() {
+    let kernel = GPU.prepare(Launch::new(1, bool_comparisons::expand).threads(4)).unwrap();
+    let mut output = Guarded::junk(&GPU, 4, 0);
+    GPU.submit(|commands| kernel.record(commands, (output.output(),), 1)).unwrap();
+    output.assert_holds(&[1, 2, 2, 1]);
+}

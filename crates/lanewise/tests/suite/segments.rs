@@ -206,6 +206,23 @@ fn extreme_keys_do_not_cross_into_the_next_row() {
 }
 
 #[test]
+fn sorts_segments_that_fit_one_piece() {
+    let (offsets, mut rng) = ([7, 7, 40, 41, 300, 1000], fastrand::Rng::with_seed(1));
+    // The clustered keys cannot be counted.
+    let clustered =
+        Vec::from_iter((0..1020).map(|i| if i % 99 == 0 { !i } else { rng.u32(..900) }));
+    for keys in [random(1, 1020), clustered] {
+        let mut expected = indices(keys.len());
+        for segment in reference::segments(&offsets) {
+            expected[segment].sort_by_key(|&index| keys[index as usize]);
+        }
+        let argsort = Sort::new(keys.len()).indices();
+        let found = GPU.argsort_segments(&keys, Split::Offsets(&offsets), argsort);
+        assert_same(&found.unwrap(), &expected);
+    }
+}
+
+#[test]
 fn sorts_narrow_keys() {
     sorts_keys_alone(Sort::<i16>::new(CAPACITY).shape(PIECES));
 }

@@ -81,15 +81,15 @@ fn lay_out(
         let offset = items + offsets.value;
         let count = min(found, room - min(room, offset));
         let own_groups = divide_up(count, items_per_group);
-        let own = Words::from_sequence(seq![u32::cast_from(count > 0), own_groups]);
+        let own = Words::two(u32::cast_from(count > 0), own_groups);
         let prefixes = group.scan_words(own, comptime!(sum.across(2)));
         if bin < bins {
             state.set(COUNTERS + bin, offset);
-            let extent = Words::from_sequence(seq![min(offset, room), count]);
+            let extent = Words::two(min(offset, room), count);
             outputs.table.set(bin, dispatch_size(own_groups, group_limit).followed_by(extent));
         }
         if count > 0 {
-            let entry = Words::from_sequence(seq![bin, groups + prefixes.before.word(1usize)]);
+            let entry = Words::two(bin, groups + prefixes.before.word(1usize));
             outputs.active.set(active_bins + prefixes.before.word(0usize), entry);
         }
         items += offsets.total;

@@ -22,13 +22,19 @@ pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op
 
 /// For segments of one-word items. They are measured as those above are.
 const SEGMENTED: &Table = &[
-    (Class::Warps, 0, Shape::new(256, 32, 4, 528)),
+    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 528)),
+    (Class::Warps, 0, Shape::new(256, 16, 4, 528)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 528)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
 ];
 
-pub(super) fn segmented(capabilities: &Capabilities, map: Mapping, op: Monoid) -> Shape {
-    let shape = look_up(SEGMENTED, capabilities, 0).for_items_of(map.input_words.max(op.words));
+pub(super) fn segmented(
+    capabilities: &Capabilities,
+    items: u32,
+    map: Mapping,
+    op: Monoid,
+) -> Shape {
+    let shape = look_up(SEGMENTED, capabilities, items).for_items_of(map.input_words.max(op.words));
     let words =
         |shape: Shape| tree_words(shape, op.words) + shape.collective_words(capabilities.waves, 1);
     let in_quads = shape.fitted(capabilities, 4, words);

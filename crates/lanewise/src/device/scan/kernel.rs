@@ -5,7 +5,7 @@ use crate::cube::*;
 use crate::device::Shape;
 use crate::device::chain::{Chain, ChainConfig, Links};
 use crate::device::marks::Marks;
-use crate::device::segments::heads::FIRST_ITEM;
+use crate::device::tickets::FIRST_ITEM;
 use crate::device::tickets::NO_TILE;
 use crate::device::tile::{Share, run_length};
 use crate::device::tile_scan::TileScan;

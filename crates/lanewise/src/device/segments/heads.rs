@@ -3,12 +3,9 @@
 use super::Cuts;
 use crate::cube::*;
 use crate::device::count::divide_up;
-use crate::device::tickets::{COUNT_WORD, StateSize, Zeroing};
+use crate::device::tickets::{StateSize, Zeroing};
 use crate::memory::State;
 use crate::plan::{Grid, Kernel, Plan, Slot, Step};
-
-/// The word of the state that holds the index of the first segment's first item.
-pub(in crate::device) const FIRST_ITEM: u32 = COUNT_WORD + 1;
 
 const THREADS: u32 = 256;
 const MOST_GROUPS: u32 = 2048;

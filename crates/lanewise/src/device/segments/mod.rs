@@ -107,13 +107,6 @@ impl Cuts {
             items,
         }
     }
-
-    /// One segment, of as many items as the count says. The offsets are empty.
-    pub fn declare_whole(parameters: &mut Parameters) -> CutsExpand {
-        let (offsets, count) = (parameters.view(1), CallCount::declare(parameters));
-        let items = count.__expand_get_method(parameters.scope());
-        CutsExpand { offsets, segments: 1u32.into(), row_len: items, items }
-    }
 }
 
 #[cube]

@@ -109,7 +109,7 @@ fn best_of_blocks(
     let blocks = group.agreed(sizes.rows * sizes.blocks);
     if CUBE_POS_X == 0 && thread == 0 {
         let candidates = sizes.rows * sizes.chosen_blocks * sizes.block_len;
-        counts.set(0u32, Words::from_sequence(seq![blocks, candidates]));
+        counts.set(0u32, Words::two(blocks, candidates));
     }
     // A spare word after each team's spreads the folds over the banks.
     group.wave.tile.reserve(comptime!((BLOCKS_A_GROUP * (TEAM + 1) * words) as usize));

@@ -53,7 +53,8 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
         let results = plan.argument(Argument::output("results", op.words, Extent::Count))?;
         let offsets = segments::offsets(&mut plan)?;
 
-        let shape = shape.unwrap_or_else(|| tuning::segmented(capabilities, map, op));
+        let shape =
+            shape.unwrap_or_else(|| tuning::segmented(capabilities, capacity as u32, map, op));
         let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
         let tiles =
             (capacity as u64 + u64::from(plan.capacity)).div_ceil(least_share(shape).into());
@@ -111,8 +112,7 @@ fn fold_share(
     let whole_shares = all_steps / share_steps;
     let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
     let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);
-    let ended =
-        ending_before(group, cuts, first_of_all, Words::from_sequence(seq![first_step, last_step]));
+    let ended = ending_before(group, cuts, first_of_all, Words::two(first_step, last_step));
     let (first_segment, last_segment) = (group.agreed(ended.word(0u32)), ended.word(1u32));
     let first_item = group.agreed(item_after(cuts, first_of_all, first_step, first_segment));
     let last_item = item_after(cuts, first_of_all, last_step, last_segment);

@@ -73,7 +73,7 @@ impl Gather {
         let mut numbered = 0u32;
         for first_row in range_stepped(0u32, runs.rows, threads.runtime()) {
             let (first, len) = level.run(tables, runs, first_row + thread);
-            let own = Words::from_sequence(seq![len, u32::cast_from(len > 0)]);
+            let own = Words::two(len, u32::cast_from(len > 0));
             let sums = group.scan_words(own, comptime!(sum.across(2)));
             let before = covered + sums.before.word(0usize);
             let position = before - min(before, skip);

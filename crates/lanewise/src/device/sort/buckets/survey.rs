@@ -157,7 +157,7 @@ fn walk_runs(
             for i in 0..items {
                 let position = sample.indices.word(i) - covered;
                 let (row, within) = locate(&*group, position, at_once);
-                let own = Words::from_sequence(seq![first_row + row, within]);
+                let own = Words::two(first_row + row, within);
                 found.set(i, Words::select(position < total, own, found.get(i)));
             }
         }

@@ -19,9 +19,9 @@ pub(super) fn window_len(piece_len: u32) -> u32 {
 }
 
 /// Slots: offsets, count, tables. Constants: the tables', the length of a piece and of a window.
-pub(super) fn kernel(is_segmented: bool, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("class segments", (THREADS, 1), capabilities, is_segmented, |p, &is_segmented| {
-        let cuts = if is_segmented { Cuts::declare(p) } else { Cuts::declare_whole(p) };
+pub(super) fn kernel(capabilities: &Capabilities) -> Kernel {
+    Kernel::new("class segments", (THREADS, 1), capabilities, (), |p, ()| {
+        let cuts = Cuts::declare(p);
         let (tables, [piece_len, window_len]) = (Tables::declare(p), p.constants());
         class_windows::expand(p.scope(), &cuts, &tables, piece_len, window_len);
     })

@@ -34,7 +34,7 @@ pub(super) fn load(group: &mut Group, state: &State, first: u32, len: u32, #[com
     let mirrored_bits = mask_word(state, first, len, mirrored);
     let last = select(bits != 0, own * 32 + 31 - bits.leading_zeros(), 0u32);
     let next = select(mirrored_bits != 0, !(mirrored * 32 + mirrored_bits.trailing_zeros()), 0u32);
-    let both = Words::from_sequence(seq![last, next]);
+    let both = Words::two(last, next);
     let nearest = group.scan_words(both, comptime!(Monoid::of::<u32, Max>().across(2))).before;
     group.wave.tile.store(own, at, Words::one(bits));
     group.wave.tile.store(own, at + threads, Words::one(nearest.word(0usize)));

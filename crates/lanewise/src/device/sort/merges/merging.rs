@@ -4,7 +4,7 @@
 //! were joined end to end, which loses no item.
 
 use super::stretches::{self, Pair, Stretches};
-use super::tables::{Job, MOST_CUTTERS, Tables, job_words, ways};
+use super::tables::{Job, Tables, job_words, ways};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::divide_up;
@@ -85,12 +85,7 @@ fn merge_jobs(
         let record = tables.state.get_words(tables.jobs + index * words, words as usize);
         let job = record.item::<Job>();
         let cuts = record.skip(Words::count_of::<Job>());
-        let is_ordered = if config.is_one_source {
-            tables.state.get(job.disorder) == 0
-        } else {
-            group.count_bits(tables.state.get(job.disorder + group.index() % MOST_CUTTERS) != 0)
-                == 0
-        };
+        let is_ordered = tables.state.get(job.disorder) == 0;
         let parts = Parts::new(&job, cuts, is_ordered, config);
 
         let share = Share::striped(&*group, 0u32, job.end - job.start, layout.items, 1u32)

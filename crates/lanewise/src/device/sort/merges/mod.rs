@@ -2,6 +2,7 @@
 
 mod classing;
 mod comparing;
+mod cuts;
 mod cutting;
 pub(super) mod heads;
 mod merging;
@@ -20,6 +21,7 @@ use crate::device::segments::{self, heads as mask};
 use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
 use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step, When};
+use cutting::Runs;
 use tables::{FIRST_PASS, Layout, MASK};
 
 /// Adds launches that all take the tables' and the radix's constants first.
@@ -40,10 +42,6 @@ impl Launcher<'_> {
 }
 
 impl Settings {
-    fn cutting(&self, capabilities: &Capabilities) -> cutting::Config {
-        cutting::Config { key: self.compared().0, looks: tuning::looks(self, capabilities) }
-    }
-
     fn merging(&self, shape: Shape, is_one_source: bool) -> merging::Config {
         merging::Config {
             key: self.compared().0,
@@ -78,8 +76,10 @@ pub(super) fn plan(
     let (offsets, longest) = segments.unwrap_or((Slot::Empty, capacity));
     let ((key, radix), is_segmented) = (settings.compared(), segments.is_some());
     let Settings { value_words, argsort, .. } = *settings;
-    let sorting =
-        |shape, counts| pieces::Config { key, value_words, argsort, is_segmented, counts, shape };
+    let sorting = |shape: Shape, counts| {
+        let is_listed = is_segmented && capabilities.tuning_for(capacity) > shape.tile();
+        pieces::Config { key, value_words, argsort, is_segmented, is_listed, counts, shape }
+    };
     let methods: &[bool] = if key.order.is_some() { &[false] } else { &[true, false] };
     let shape = tuning::shape(settings, is_segmented, capabilities, |shape| {
         let each = methods.iter().map(|&counts| sorting(shape, counts).shared_words());
@@ -87,10 +87,15 @@ pub(super) fn plan(
     })?;
 
     let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
-    let windows = u64::from(capacity.div_ceil(window_len));
-    let mask_words = if is_segmented { mask::mask_words(capacity) } else { 0 };
-    let layout =
-        Layout::new(mask_words, windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
+    let is_listed = sorting(shape, false).is_listed;
+    let windows = u64::from(capacity.div_ceil(if is_listed { window_len } else { piece_len }));
+    let mask_words = mask::mask_words(capacity);
+    let (layout, runs) = if is_segmented {
+        let (pieces, chunks) = (windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
+        (Layout::of_segments(mask_words, pieces, chunks), Runs::Segments)
+    } else {
+        (Layout::of_jobs(windows, true), Runs::Whole)
+    };
     let tables = plan.reserve(layout.words)?;
     if is_segmented {
         let (header, heads) = (plan.part(tables, 0, MASK), plan.part(tables, MASK, mask_words));
@@ -100,13 +105,14 @@ pub(super) fn plan(
     }
 
     let mut launcher = Launcher { plan, constants: layout.constants().into(), when: When::Always };
-    let searchers = |threads: u32| windows.div_ceil(threads.into());
-    launcher.launch(
-        classing::kernel(is_segmented, capabilities),
-        &[&[offsets, Slot::Count, tables]],
-        &[piece_len, window_len],
-        searchers(classing::THREADS),
-    );
+    if is_listed {
+        launcher.launch(
+            classing::kernel(capabilities),
+            &[&[offsets, Slot::Count, tables]],
+            &[piece_len, window_len],
+            windows.div_ceil(classing::THREADS.into()),
+        );
+    }
     launcher.constants.extend(radix);
     let groups = windows.min(shape.groups.into());
     for &counts in methods {
@@ -129,10 +135,10 @@ pub(super) fn plan(
             launcher.when = segments::longer_than(piece_len << ((left - 1) * tables::WAY_BITS));
         }
         launcher.launch(
-            cutting::of_chunks(settings.cutting(capabilities), capabilities),
+            cutting::kernel(key, runs, capabilities),
             &[&[from[0], tables]],
             &[pass, piece_len, left],
-            searchers(cutting::JOBS_A_GROUP),
+            tuning::cutters(windows, tables::ways(true)),
         );
         let kernel = merging::kernel(settings.merging(shape, true), capabilities);
         launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);

@@ -8,6 +8,7 @@ use super::tables::{HARD_PIECES, PIECES, Piece, Tables};
 use super::{comparing, heads};
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::count::divide_up;
 use crate::device::sort::buckets::entries::Layout;
 use crate::device::sort::buckets::on_chip;
 use crate::device::sort::radix::{KeyLayout, Radix};
@@ -23,6 +24,8 @@ pub(super) struct Config {
     pub value_words: usize,
     pub argsort: bool,
     pub is_segmented: bool,
+    /// Whether the pieces are in a list. Otherwise they follow from the count.
+    pub is_listed: bool,
     pub counts: bool,
     /// Its tile is a piece.
     pub shape: Shape,
@@ -90,11 +93,19 @@ fn sort_pieces(
 ) {
     group.wave.tile.reserve(comptime!(config.heads_at() as usize));
     let takes_all = comptime!(config.counts || config.key.order.is_some());
+    let (is_listed, piece_len) = (comptime!(config.is_listed || !takes_all), config.shape.tile());
     let list = if takes_all { tables.pieces } else { tables.hard_pieces };
-    let pieces =
-        group.agreed(tables.state.get(comptime!(if takes_all { PIECES } else { HARD_PIECES })));
+    let pieces = group.agreed(if is_listed {
+        tables.state.get(comptime!(if takes_all { PIECES } else { HARD_PIECES }))
+    } else {
+        divide_up(tables.count(), piece_len.runtime())
+    });
     for index in range_stepped(CUBE_POS_X, pieces, CUBE_COUNT_X) {
-        let piece = tables.get::<Piece>(list, index);
+        let piece = if is_listed {
+            tables.get::<Piece>(list, index)
+        } else {
+            tables.unlisted_piece(index, piece_len.runtime())
+        };
         let len = group.agreed(piece.len);
         let share = Share::striped(&*group, 0u32, len, config.items(), 1u32).within(piece.first);
         let keys = share.load(&buffers.from.keys);

@@ -1,11 +1,10 @@
 //! The lists that the kernels of a sort by merges leave for each other, in one region of scratch.
 
 use crate::cube::*;
-use crate::device::segments::heads::FIRST_ITEM;
+use crate::device::tickets::{COUNT_WORD, FIRST_ITEM};
 use crate::memory::State;
 use crate::op::{Item, Words, word_count};
 use crate::plan::Parameters;
-use crate::wave::MAX_WIDTH;
 use bytemuck::{Pod, Zeroable};
 
 /// Words of the header: the lengths of the lists.
@@ -14,16 +13,14 @@ pub(super) const HARD_PIECES: u32 = PIECES + 1;
 pub(super) const CHUNKS: u32 = PIECES + 2;
 /// Each pass has a word from here: its number of jobs.
 pub(super) const FIRST_PASS: u32 = PIECES + 3;
+/// The [`Job::disorder`] of keys that are not in segments.
+pub(super) const DISORDER: u32 = MASK - 1;
 /// The header ends here, and the mask of the segments' heads starts.
 pub(super) const MASK: u32 = 64;
 
 /// A pass of a sort merges `2^WAY_BITS` runs. Two are slower for the passes that they take, and
 /// eight for their cuts.
 pub(super) const WAY_BITS: u32 = 2;
-
-/// The most groups that cut the merge of two buffers. Each has a word to say whether its cuts
-/// contradict each other, so no launch need clear one.
-pub(super) const MOST_CUTTERS: u32 = MAX_WIDTH;
 
 /// The runs of a merge: those of a sort lie in one buffer, and others in two.
 pub(super) fn ways(is_one_source: bool) -> u32 {
@@ -64,8 +61,7 @@ pub(super) struct Job {
     /// The tile's place in the merged run.
     pub start: u32,
     pub end: u32,
-    /// The word that is set once any two cuts of the segment contradict each other. For two
-    /// buffers, it is the first of [`MOST_CUTTERS`].
+    /// The word that is set once any two cuts of the segment contradict each other.
     pub disorder: u32,
 }
 
@@ -95,15 +91,15 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Room for a mask, and for this many pieces and chunks.
-    pub fn new(mask_words: u32, pieces: u64, chunks: u64) -> Self {
+    pub fn of_segments(mask_words: u32, pieces: u64, chunks: u64) -> Self {
         let piece_words = pieces * word_count::<Piece>() as u64;
         let chunk_words = chunks * word_count::<Chunk>() as u64;
         let all_job_words = chunks * u64::from(job_words(ways(true)));
         Self::of_sizes(mask_words, [piece_words, piece_words, chunk_words, all_job_words, chunks])
     }
 
-    pub fn of_two_buffers(jobs: u64) -> Self {
-        Self::of_sizes(0, [0, 0, 0, jobs * u64::from(job_words(ways(false))), MOST_CUTTERS.into()])
+    pub fn of_jobs(jobs: u64, is_one_source: bool) -> Self {
+        Self::of_sizes(0, [0, 0, 0, jobs * u64::from(job_words(ways(is_one_source))), 0])
     }
 
     fn of_sizes(mask_words: u32, sizes: [u64; 5]) -> Self {
@@ -146,6 +142,19 @@ impl Tables {
     pub fn get<T: Item>(&self, list: u32, index: u32) -> T {
         let len = Words::count_of::<T>();
         self.state.get_words(list + index * comptime!(len as u32), len).item::<T>()
+    }
+
+    /// The keys of all segments, of the whole buffer, or of the first of two.
+    pub fn count(&self) -> u32 {
+        self.state.get(COUNT_WORD)
+    }
+
+    /// A piece of keys that need no list, being one segment or fitting one piece.
+    pub fn unlisted_piece(&self, index: u32, piece_len: u32) -> Piece {
+        let (count, position) = (self.count(), index * piece_len);
+        let (first, len) =
+            (self.state.get(FIRST_ITEM) + position, min(count - position, piece_len));
+        Piece { first, len, passes: passes_for(count, piece_len) }
     }
 
     pub fn disorder(&self, segment_first: u32, piece_len: u32) -> u32 {

@@ -1,5 +1,6 @@
 //! The shapes of a sort by merges.
 
+use super::cuts::most_jobs_a_group;
 use crate::device::Shape;
 use crate::device::shape::{Class, Table, look_up};
 use crate::device::sort::Settings;
@@ -76,8 +77,9 @@ fn tuned(
     shape
 }
 
-/// Few cuts wait for memory, so they look ahead. Many are bound by its speed, and do not.
-pub(super) fn looks(settings: &Settings, capabilities: &Capabilities) -> u32 {
-    let are_few = capabilities.tuning_for(settings.capacity as u32) < 1 << 25;
-    if are_few { 4u32.div_ceil(settings.key.item_words as u32) } else { 1 }
+/// The groups that cut up to this many jobs. Few cuts wait for memory, so each gets many threads.
+/// Many are bound by its speed, and get the fewest.
+pub(super) fn cutters(jobs: u64, ways: u32) -> u64 {
+    let plenty: u64 = std::env::var("CUTTERS").map_or(512, |v| v.parse().unwrap());
+    jobs.min(plenty).max(jobs.div_ceil(most_jobs_a_group(ways).into()).min(2048))
 }

@@ -1,10 +1,12 @@
 //! The merge of two buffers, which is one pass of a sort's.
 
-use super::tables::{self, FIRST_PASS, Layout};
+use super::cutting::Runs;
+use super::tables::{self, FIRST_PASS, Layout, MASK};
 use super::{Launcher, cutting, merging, tuning};
 use crate::Result;
 use crate::device::count::CallCount;
 use crate::device::sort::{NoValues, Settings};
+use crate::device::tickets::StateSize;
 use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, When};
 use std::marker::PhantomData;
 
@@ -13,7 +15,7 @@ use std::marker::PhantomData;
 /// - Of equal keys, those of the left buffer come first.
 /// - Each buffer has a count of its own, and their bounds together are within the capacity.
 /// - Keys that are not sorted come out in some order, and none is lost.
-/// - The output may not overlap another buffer. Scratch is ten words for each tile of 128 keys or more, and 768 bytes.
+/// - The output may not overlap another buffer. Scratch is ten words for each tile of 128 keys or more, and 256 bytes.
 #[derive(Clone, Debug)]
 pub struct Merge<K, V = NoValues> {
     settings: Settings,
@@ -49,19 +51,19 @@ impl<K, V> Operation for Merge<K, V> {
             settings.merging(shape, false).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::of_two_buffers(jobs);
+        let layout = Layout::of_jobs(jobs, false);
         let tables = plan.reserve(layout.words)?;
+        plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
         let mut launcher = Launcher {
             plan: &mut plan,
             constants: [&layout.constants()[..], &radix].concat(),
             when: When::Always,
         };
         launcher.launch(
-            cutting::of_buffers(settings.cutting(capabilities), capabilities),
-            &[&[left[0], right[0], tables, Slot::Count, right_count]],
-            &[FIRST_PASS, shape.tile()],
-            jobs.div_ceil(cutting::buffer_jobs_a_group(capabilities).into())
-                .min(tables::MOST_CUTTERS.into()),
+            cutting::kernel(key, Runs::TwoBuffers, capabilities),
+            &[&[left[0], tables, right[0], right_count]],
+            &[FIRST_PASS, shape.tile(), 0],
+            tuning::cutters(jobs, tables::ways(false)),
         );
         let kernel = merging::kernel(settings.merging(shape, false), capabilities);
         launcher.launch(
