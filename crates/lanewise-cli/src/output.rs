@@ -7,6 +7,8 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+type Staged<'a> = BufWriter<&'a mut File>;
+
 /// Files written beside their destinations, which none replaces until all are complete.
 #[derive(Default)]
 pub struct Outputs(Vec<(NamedTempFile, PathBuf)>);
@@ -19,12 +21,11 @@ impl Outputs {
 
     pub fn text(self, path: &Path, text: &str) -> Result<Self> {
         self.stage(path, |file| Ok(file.write_all(text.as_bytes())?))
-            .with_context(|| path.display().to_string())
     }
 
     /// A PNG of RGBA words, red lowest.
     pub fn picture(self, path: &Path, width: u32, height: u32, pixels: &[u32]) -> Result<Self> {
-        let write = |file: &mut BufWriter<&mut File>| {
+        let write = |file: &mut Staged| {
             let mut encoder = png::Encoder::new(file, width, height);
             encoder.set_color(png::ColorType::Rgba);
             encoder.set_compression(png::Compression::Fast);
@@ -32,7 +33,7 @@ impl Outputs {
             writer.write_image_data(bytemuck::cast_slice(pixels))?;
             Ok(writer.finish()?)
         };
-        self.stage(path, write).with_context(|| path.display().to_string())
+        self.stage(path, write)
     }
 
     pub fn commit(self) -> Result<()> {
@@ -43,19 +44,23 @@ impl Outputs {
     }
 
     pub fn shaped<T: AutoSerialize>(self, path: &Path, shape: &[u64], items: &[T]) -> Result<Self> {
-        let write = |file: &mut BufWriter<&mut File>| {
+        let write = |file: &mut Staged| {
             let mut writer =
                 WriteOptions::<T>::new().default_dtype().shape(shape).writer(file).begin_nd()?;
             items.iter().try_for_each(|item| writer.push(item))?;
             Ok(writer.finish()?)
         };
-        self.stage(path, write).with_context(|| path.display().to_string())
+        self.stage(path, write)
     }
 
-    fn stage(
+    fn stage(self, path: &Path, write: impl FnOnce(&mut Staged) -> Result<()>) -> Result<Self> {
+        self.write_beside(path, write).with_context(|| path.display().to_string())
+    }
+
+    fn write_beside(
         mut self,
         path: &Path,
-        write: impl FnOnce(&mut BufWriter<&mut File>) -> Result<()>,
+        write: impl FnOnce(&mut Staged) -> Result<()>,
     ) -> Result<Self> {
         let existing = path.metadata().ok();
         ensure!(

@@ -4,6 +4,7 @@ mod bounds;
 mod buckets;
 mod digits;
 mod extremes;
+mod launcher;
 mod merges;
 pub(super) mod radix;
 mod route;

@@ -21,9 +21,10 @@ mod tables;
 mod tuning;
 
 use super::Settings;
+use super::launcher::Launcher;
 use super::route::Route;
 use crate::device::Shape;
-use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step};
+use crate::plan::{Capabilities, Plan, Slot};
 use crate::{Error, Result};
 use design::Designer;
 use levels::Levels;
@@ -113,17 +114,7 @@ pub(super) fn plan(
         [plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?];
 
     let checks_order = capabilities.tuning_for(plan.capacity) >= LEAST_KEYS_TO_CHECK;
-    let radix = key.constants(settings.bits.clone());
-    let mut launch = |kernel: Kernel,
-                      slots: &[&[Slot]],
-                      constants: &[u32],
-                      items_per_group,
-                      most: u64| {
-        let (name, most_groups) = (kernel.name(), most.min(capabilities.groups.into()) as u32);
-        let grid = Grid { items_per_group, most_groups };
-        plan.launches.push(Step::new(kernel, slots.concat(), [&radix, constants].concat(), grid));
-        plan.end_stage(name.into());
-    };
+    let mut launcher = Launcher::new(plan, &key.constants(settings.bits.clone()));
     let stops = route.stops(partitions.len() as u32 + 1, true);
     let mut above = Level::default();
     for ((&(level, segments), config), hop) in
@@ -133,13 +124,19 @@ pub(super) fn plan(
             [above.constants(), level.constants(), buckets.sampling.constants()].concat();
         let surveying = designer.survey(buckets, config.is_root, checks_order);
         let kernel = survey::kernel(surveying, capabilities);
-        launch(kernel, &[&[hop[0][0], Slot::Count], &tables], &constants, 1, segments.min(1024));
+        launcher.launch_by_count(
+            kernel,
+            &[&[hop[0][0], Slot::Count], &tables],
+            &constants,
+            1,
+            segments.min(1024),
+        );
         if surveying.checks_order {
             let Settings { value_words, argsort, .. } = *settings;
             let kernel =
                 presorted::kernel(presorted::Config { key, value_words, argsort }, capabilities);
             let shape = presorted::SHAPE;
-            launch(
+            launcher.launch_by_count(
                 kernel,
                 &[&hop[0], &route.output, &[state]],
                 &[],
@@ -150,7 +147,7 @@ pub(super) fn plan(
         // Segments end in short tiles, so later levels have more than the count would fill.
         let items_per_group = if config.is_root { level.tile_items } else { level.tile_items / 2 };
         let kernel = partition::kernel(config, capabilities);
-        launch(
+        launcher.launch_by_count(
             kernel,
             &[&hop[0], &hop[1], &tables],
             &constants,
@@ -164,7 +161,7 @@ pub(super) fn plan(
     let constants = [above.constants(), vec![levels.leftovers]].concat();
     let half_a_bucket = buckets.child_len() * buckets.merged / 2;
     let kernel = finish::kernel(designer.finish(buckets), capabilities);
-    launch(
+    launcher.launch_by_count(
         kernel,
         &slots,
         &constants,
@@ -174,7 +171,7 @@ pub(super) fn plan(
 
     let config = designer.leftovers(buckets.shape.tile());
     let (kernel, groups) = (leftovers::kernel(config, capabilities), config.shape.groups.into());
-    launch(
+    launcher.launch_by_count(
         kernel,
         &[&route.output, &route.spare, &tables],
         &[levels.leftovers],

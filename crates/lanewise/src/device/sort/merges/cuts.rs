@@ -6,6 +6,7 @@
 
 use super::tables::Job;
 use crate::cube::*;
+use crate::device::count::divide_up;
 use crate::device::sort::radix::Radix;
 use crate::group::Group;
 use crate::memory::{Registers, View};
@@ -13,6 +14,8 @@ use crate::op::Words;
 use crate::wave::MAX_WIDTH;
 
 pub(super) const THREADS: u32 = MAX_WIDTH;
+/// The counter that holds the last round after which a cut still missed keys.
+const UNFINISHED: u32 = THREADS;
 
 /// The jobs that a group takes at once with one look in each run.
 pub(super) fn most_jobs_a_group(ways: u32) -> u32 {
@@ -71,24 +74,27 @@ impl Team {
                 }
             }
         }
-        group.counters.reserve(THREADS);
+        group.counters.reserve(UNFINISHED + 1);
+        if group.is_first() {
+            group.counters.set(UNFINISHED, 0u32);
+        }
         group.wave.tile.reserve(comptime!(THREADS as usize * radix.key.item_words));
         let mut missing =
             select(is_real, select(counter / ways % 2 == 1, job.end, job.start), 0u32);
+        let mut round = 1u32;
+        // The counters are set before they are read.
+        sync_cube();
         loop {
-            // The counters are settled before they are read, and the last keys have been compared.
-            sync_cube();
             let mut beyond = Registers::new(ways, 1usize);
             #[unroll]
             for i in 0..ways {
                 beyond.set_word(i, group.counters.get(counter ^ i));
             }
-            // With only its top three bits, the stride lets neighbouring tiles look at the same keys.
+            // With only its top bits, the stride lets neighbouring tiles look at the same keys.
             let most = (max(missing, 1u32) - 1) / (ways - 1 + looks) + 1;
-            let stride = most & !(u32::MAX >> 3 >> most.leading_zeros());
-            let steps = min((missing + (stride - 1) - (stride - 1) * ways) / stride, looks);
-            let reach = stride * (look + 1);
-            let sees = look < steps && reach <= beyond.word(0u32);
+            let stride = most & !(u32::MAX >> 3 >> self.look_bits >> most.leading_zeros());
+            let (sure, reach) = (missing - (stride - 1) * ways, stride * (look + 1));
+            let sees = stride * look < sure && reach <= beyond.word(0u32);
             if sees {
                 let index = end_of_run - beyond.word(0u32) + reach - 1;
                 if is_one_source || counter % ways == 0 {
@@ -97,18 +103,26 @@ impl Team {
                     group.wave.tile.set_item(group.index(), 0u32, keys.right.get(index));
                 }
             }
-            // This barrier also completes the keys, and comes between reading the counters and lowering them.
-            let searching = group.count_bits(missing > 0);
-            if group.agreed(searching) == 0 {
-                break;
+            let steps = min(divide_up(sure, stride), looks);
+            missing -= steps * stride;
+            if missing > 0 && look == 0 {
+                group.counters.offer(UNFINISHED, round);
             }
+            // The keys are all there before they are compared, and the counters are read before they fall.
+            sync_cube();
+            let unfinished = group.counters.get(UNFINISHED);
             if sees {
                 let rank = look + self.others_before(&*group, radix, &beyond, stride, steps);
                 if rank < steps {
                     group.counters.add(counter, 0u32 - stride);
                 }
             }
-            missing -= steps * stride;
+            // The counters are settled before they are read, and the keys are compared before others come.
+            sync_cube();
+            if group.agreed(unfinished) != round {
+                break;
+            }
+            round += 1;
         }
     }
 

@@ -15,31 +15,15 @@ mod two_buffers;
 pub use two_buffers::Merge;
 
 use super::Settings;
+use super::launcher::Launcher;
 use super::route::Route;
 use crate::Result;
 use crate::device::segments::{self, heads as mask};
 use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
-use crate::plan::{Capabilities, Grid, Kernel, Plan, Slot, Step, When};
+use crate::plan::{Capabilities, Plan, Slot};
 use cutting::Runs;
 use tables::{FIRST_PASS, Layout, MASK};
-
-/// Adds launches that all take the tables' and the radix's constants first.
-struct Launcher<'a> {
-    plan: &'a mut Plan,
-    constants: Vec<u32>,
-    when: When,
-}
-
-impl Launcher<'_> {
-    fn launch(&mut self, kernel: Kernel, slots: &[&[Slot]], constants: &[u32], groups: u64) {
-        let grid = Grid::fixed(groups.min(u32::MAX.into()) as u32, &self.plan.capabilities);
-        let name = kernel.name();
-        let step = Step::new(kernel, slots.concat(), [&self.constants, constants].concat(), grid);
-        self.plan.launches.push(step.when(self.when));
-        self.plan.end_stage(name.into());
-    }
-}
 
 impl Settings {
     fn merging(&self, shape: Shape, is_one_source: bool) -> merging::Config {
@@ -104,7 +88,7 @@ pub(super) fn plan(
         plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
     }
 
-    let mut launcher = Launcher { plan, constants: layout.constants().into(), when: When::Always };
+    let mut launcher = Launcher::new(plan, &layout.constants());
     if is_listed {
         launcher.launch(
             classing::kernel(capabilities),

@@ -12,7 +12,8 @@ use crate::{Error, Result};
 /// an H100; the last is not tuned.
 const SEGMENTS: &Table = &[
     (Class::Warps, 1 << 24, Shape::new(256, 16, 4, 2112).prefetching(1)),
-    (Class::Warps, 0, Shape::new(256, 16, 4, 528).prefetching(1)),
+    (Class::Warps, 2049, Shape::new(256, 16, 4, 528).prefetching(1)),
+    (Class::Warps, 0, Shape::new(256, 8, 1, 64)),
     (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 1056)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
     (Class::Portable, 0, Shape::new(256, 4, 1, 2048)),
@@ -22,7 +23,9 @@ const SEGMENTS: &Table = &[
 const WHOLE: &Table = &[
     (Class::Warps, 1 << 27, Shape::new(256, 32, 4, 1 << 20)),
     (Class::Warps, 1 << 21, Shape::new(128, 32, 8, 1 << 20)),
-    (Class::Warps, 0, Shape::new(512, 8, 2, 1024)),
+    (Class::Warps, 1 << 19, Shape::new(256, 16, 4, 1024)),
+    (Class::Warps, 4097, Shape::new(256, 8, 2, 1024)),
+    (Class::Warps, 0, Shape::new(512, 8, 2, 64)),
     (Class::Roomy, 0, Shape::new(128, 16, 1, 16384)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::device::count::CallCount;
 use crate::device::sort::{NoValues, Settings};
 use crate::device::tickets::StateSize;
-use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot, When};
+use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot};
 use std::marker::PhantomData;
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](crate::Sort::merge).
@@ -54,11 +54,7 @@ impl<K, V> Operation for Merge<K, V> {
         let layout = Layout::of_jobs(jobs, false);
         let tables = plan.reserve(layout.words)?;
         plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
-        let mut launcher = Launcher {
-            plan: &mut plan,
-            constants: [&layout.constants()[..], &radix].concat(),
-            when: When::Always,
-        };
+        let mut launcher = Launcher::new(&mut plan, &[&layout.constants()[..], &radix].concat());
         launcher.launch(
             cutting::kernel(key, Runs::TwoBuffers, capabilities),
             &[&[left[0], tables, right[0], right_count]],
