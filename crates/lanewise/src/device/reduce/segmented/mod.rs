@@ -130,7 +130,7 @@ fn fold_share(
         let tile_len = min(end_item - tile_first, tile_items);
         let (own_first, tile_end) = (max(tile_first, first_item), tile_first + tile_len);
         if own_first < tile_end {
-            build_tree(group, input, tile_first, end_item, config);
+            build_tree(group, input, tile_first, tile_len, config);
         }
         let next_node = comptime!(2 * first_node(config.shape, LEVELS) + 1) - carry_node;
         loop {

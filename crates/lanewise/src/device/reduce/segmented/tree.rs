@@ -34,20 +34,18 @@ pub(super) fn set_node(group: &mut Group, node: u32, value: Words) {
     group.wave.tile.set_item(node + node / 32, 0u32, value);
 }
 
-/// Over a tile of the items from `first` to `end`.
 #[cube]
 pub(super) fn build_tree(
     group: &mut Group,
     input: &View,
     first: u32,
-    end: u32,
+    len: u32,
     #[comptime] config: Config,
 ) {
-    let (op, len) = (config.op, min(end - first, config.shape.tile()));
+    let op = config.op;
     group.wave.tile.reserve(comptime!(tree_words(config.shape, op.words) as usize));
     let share = Share::striped(&*group, 0u32, len, config.shape.items, config.run()).within(first);
     let operands = share.load_operands(input, config.map, op);
-    share.prefetch(&*group, input, end, config.shape.prefetch);
     #[unroll]
     for i in 0..config.shape.items {
         set_node(group, share.position(i), operands.get(i));
