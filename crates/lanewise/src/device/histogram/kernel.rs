@@ -129,6 +129,12 @@ fn count_keys(
     }
 }
 
+/// A hash, since the busy bins may differ only in their high bits.
+#[cube]
+fn seat_of(bin: u32) -> u32 {
+    (bin * 0x9e37_79b1u32) >> comptime!(32 - SEATS.ilog2())
+}
+
 /// The counters hold each seat's count, and then its bin.
 #[cube]
 fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
@@ -136,7 +142,7 @@ fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
     #[unroll]
     for i in 0..comptime!(len.div_ceil(4)) {
         let bin = found.word(4 * i);
-        group.counters.offer(SEATS + bin % SEATS, bin);
+        group.counters.offer(SEATS + seat_of(bin), bin);
     }
     // The seats are settled before keys are counted in them.
     sync_cube();
@@ -144,8 +150,8 @@ fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
     for i in 0..len {
         let bin = found.word(i);
         if bin != NO_BIN {
-            if group.counters.get(SEATS + bin % SEATS) == bin {
-                group.counters.add(bin % SEATS, 1u32);
+            if group.counters.get(SEATS + seat_of(bin)) == bin {
+                group.counters.add(seat_of(bin), 1u32);
             } else {
                 counts.add(bin, 1u32);
             }

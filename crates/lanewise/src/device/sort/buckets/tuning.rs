@@ -58,12 +58,12 @@ const KEYS: &Table<Tuning> = &[
 ];
 
 /// For anything else. The passes' `items` are for keys and values of a word; wider ones take fewer.
+/// A larger bucket would put off the second level, but sorts clustered keys at half the speed.
 #[rustfmt::skip]
 const WIDE: &Table<Tuning> = &[
     (Class::Warps, 1 << 27, row(s(256, 38, 2, 16384), s(256, 38, 2, 16384), s(128, 34, 4, 8192), 9, 2, 4096)),
     (Class::Warps, 1 << 26, row(s(256, 38, 2, 4096), s(256, 38, 2, 4096), s(128, 34, 4, 8192), 9, 2, 4096)),
-    (Class::Warps, 4_300_000, row(s(256, 36, 2, 4096), s(256, 36, 2, 4096), s(128, 34, 4, 4096), 9, 2, 2048)),
-    (Class::Warps, 2_150_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 34, 1, 528), 9, 4, 4096)),
+    (Class::Warps, 2_150_000, row(s(256, 36, 2, 4096), s(256, 36, 2, 4096), s(128, 34, 4, 4096), 9, 2, 2048)),
     (Class::Warps, 1_100_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 17, 2, 528), 9, 4, 4096)),
     (Class::Warps, 1 << 19, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(1024, 9, 1, 528), 9, 4, 2048)),
     (Class::Warps, 190_000, row(s(256, 16, 2, 528), s(256, 16, 2, 528), s(512, 9, 2, 528), 9, 4, 4096)),

@@ -83,6 +83,5 @@ fn tuned(
 /// The groups that cut up to this many jobs. Few cuts wait for memory, so each gets many threads.
 /// Many are bound by its speed, and get the fewest.
 pub(super) fn cutters(jobs: u64, ways: u32) -> u64 {
-    let plenty: u64 = std::env::var("CUTTERS").map_or(512, |v| v.parse().unwrap());
-    jobs.min(plenty).max(jobs.div_ceil(most_jobs_a_group(ways).into()).min(2048))
+    jobs.min(512).max(jobs.div_ceil(most_jobs_a_group(ways).into()).min(2048))
 }
