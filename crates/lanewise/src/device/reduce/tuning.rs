@@ -22,7 +22,7 @@ pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op
 
 /// For segments of one-word items. They are measured as those above are.
 const SEGMENTED: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 528)),
+    (Class::Warps, 1 << 21, Shape::new(256, 32, 4, 528)),
     (Class::Warps, 0, Shape::new(256, 16, 4, 528)),
     (Class::Roomy, 0, Shape::new(256, 8, 1, 528)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),

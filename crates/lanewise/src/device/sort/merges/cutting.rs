@@ -1,22 +1,13 @@
 //! Cutting merges into jobs of one tile: where each starts and ends in every run.
 
 use super::cuts::{self, Keys, KeysExpand, Team};
-use super::tables::{CHUNKS, Chunk, DISORDER, Job, Tables, WAY_BITS, passes_for, ways};
+use super::tables::{CHUNKS, Chunk, DISORDER, Job, Runs, Tables, WAY_BITS, passes_for};
 use crate::cube::*;
 use crate::device::count::{CallCount, divide_up};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::Group;
+use crate::op::Words;
 use crate::plan::{Capabilities, Kernel};
-
-/// Where the runs come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Runs {
-    /// The listed chunks of long segments.
-    Segments,
-    /// The pieces of a whole buffer.
-    Whole,
-    TwoBuffers,
-}
 
 #[derive(CubeType)]
 struct Cutter {
@@ -47,7 +38,7 @@ pub(super) fn kernel(key: KeyLayout, runs: Runs, capabilities: &Capabilities) ->
             ),
             _ => (left.clone_unchecked(), 0u32.into()),
         };
-        let keys = KeysExpand { left, right, radix, is_one_source: runs != Runs::TwoBuffers };
+        let keys = KeysExpand { left, right, radix, is_one_source: runs.is_one_source() };
         let cutter = CutterExpand { keys, tables, pass, tile_len, passes_left, right_len, runs };
         list_jobs::expand(p.scope(), &mut p.group(), &cutter);
     })
@@ -56,7 +47,7 @@ pub(super) fn kernel(key: KeyLayout, runs: Runs, capabilities: &Capabilities) ->
 #[cube]
 fn list_jobs(group: &mut Group, cutter: &Cutter) {
     let tiles = group.agreed(cutter.tiles());
-    let team = Team::new(&*group, tiles, comptime!(ways(cutter.keys.is_one_source)));
+    let team = Team::new(&*group, tiles, comptime!(cutter.runs.ways()));
     for first in range_stepped(CUBE_POS_X * team.jobs, tiles, CUBE_COUNT_X * team.jobs) {
         let tile = first + team.job;
         let (job, takes_part) = cutter.job(min(tile, tiles - 1));
@@ -67,7 +58,7 @@ fn list_jobs(group: &mut Group, cutter: &Cutter) {
             if !is_ordered {
                 cutter.tables.state.publish(job.disorder, 1u32);
             }
-            cutter.tables.state.push(cutter.pass, cutter.tables.jobs, record);
+            cutter.list(tile, tiles, record);
         }
         // The cuts are read before the next ones take their place.
         sync_cube();
@@ -81,6 +72,19 @@ impl Cutter {
             self.tables.state.get(CHUNKS)
         } else {
             divide_up(self.tables.count() + self.right_len, self.tile_len)
+        }
+    }
+
+    /// Only segments have tiles that sit out a pass which others take part in.
+    fn list(&self, tile: u32, tiles: u32, record: Words) {
+        let (state, words) = (&self.tables.state, comptime!(self.runs.job_words()));
+        if comptime!(self.runs == Runs::Segments) {
+            state.push(self.pass, self.tables.jobs, record);
+        } else {
+            state.set_words(self.tables.jobs + tile * words, record);
+            if tile == 0 {
+                state.set(self.pass, tiles);
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 //! were joined end to end, which loses no item.
 
 use super::stretches::{self, Pair, Stretches};
-use super::tables::{Job, Tables, job_words, ways};
+use super::tables::{DISORDER, Job, Runs, Tables};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::divide_up;
@@ -20,15 +20,14 @@ use crate::plan::{Capabilities, Kernel};
 pub(super) struct Config {
     pub key: KeyLayout,
     pub value_words: usize,
-    /// Whether all runs are in one buffer. Otherwise there are two.
-    pub is_one_source: bool,
+    pub runs: Runs,
     /// Its tile is a job.
     pub shape: Shape,
 }
 
 impl Config {
     fn ways(self) -> u32 {
-        ways(self.is_one_source)
+        self.runs.ways()
     }
 
     pub fn stretches(self) -> Stretches {
@@ -59,7 +58,7 @@ pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("merge", config.shape.bounds(), capabilities, config, |p, &config| {
         let declare = |p: &mut _| Pairs::declare(p, config.key, config.value_words);
         let left = declare(p);
-        let right = if config.is_one_source { left.clone_unchecked() } else { declare(p) };
+        let right = if config.runs.is_one_source() { left.clone_unchecked() } else { declare(p) };
         let to = declare(p);
         let (tables, radix, pass) =
             (Tables::declare(p), Radix::declare(p, config.key), p.constant());
@@ -79,13 +78,19 @@ fn merge_jobs(
 ) {
     let layout = config.stretches();
     group.wave.tile.reserve(comptime!(layout.tile_words() as usize));
-    let jobs = group.agreed(tables.state.get(pass));
+    // Where all jobs share the word, its load waits beside that of their number.
+    let (jobs, disorder) = (tables.state.get(pass), tables.state.get(DISORDER));
+    let jobs = group.agreed(jobs);
     for index in range_stepped(CUBE_POS_X, jobs, CUBE_COUNT_X) {
-        let words = comptime!(job_words(config.ways()));
+        let words = comptime!(config.runs.job_words());
         let record = tables.state.get_words(tables.jobs + index * words, words as usize);
         let job = record.item::<Job>();
         let cuts = record.skip(Words::count_of::<Job>());
-        let is_ordered = tables.state.get(job.disorder) == 0;
+        let is_ordered = if comptime!(config.runs == Runs::Segments) {
+            tables.state.get(job.disorder) == 0
+        } else {
+            disorder == 0
+        };
         let parts = Parts::new(&job, cuts, is_ordered, config);
 
         let share = Share::striped(&*group, 0u32, job.end - job.start, layout.items, 1u32)
@@ -143,7 +148,11 @@ impl Parts {
             if comptime!(way % 2 == 0) {
                 position = divide_up(position, items.runtime()) * items;
             }
-            let origin = if config.is_one_source { job.first + run } else { 0u32.runtime() };
+            let origin = if comptime!(config.runs.is_one_source()) {
+                job.first + run
+            } else {
+                0u32.runtime()
+            };
             parts.positions.set_word(way, position);
             parts.lens.set_word(way, to - from);
             parts.shifts.set_word(way, origin + from - position);
@@ -210,7 +219,7 @@ impl Parts {
             for way in 1..comptime!(config.ways()) {
                 shift = select(position >= self.positions.word(way), self.shifts.word(way), shift);
             }
-            if config.is_one_source {
+            if comptime!(config.runs.is_one_source()) {
                 items.set(i, left.get(min(position + shift, self.last)));
             } else if position < self.lens.word(0u32) {
                 items.set(i, left.get(position + shift));

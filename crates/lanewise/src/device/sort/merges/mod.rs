@@ -22,17 +22,11 @@ use crate::device::segments::{self, heads as mask};
 use crate::device::tickets::StateSize;
 use crate::device::{Segmented, Shape};
 use crate::plan::{Capabilities, Plan, Slot};
-use cutting::Runs;
-use tables::{FIRST_PASS, Layout, MASK};
+use tables::{FIRST_PASS, Layout, MASK, Runs};
 
 impl Settings {
-    fn merging(&self, shape: Shape, is_one_source: bool) -> merging::Config {
-        merging::Config {
-            key: self.compared().0,
-            value_words: self.value_words,
-            is_one_source,
-            shape,
-        }
+    fn merging(&self, shape: Shape, runs: Runs) -> merging::Config {
+        merging::Config { key: self.compared().0, value_words: self.value_words, runs, shape }
     }
 }
 
@@ -60,6 +54,7 @@ pub(super) fn plan(
     let (offsets, longest) = segments.unwrap_or((Slot::Empty, capacity));
     let ((key, radix), is_segmented) = (settings.compared(), segments.is_some());
     let Settings { value_words, argsort, .. } = *settings;
+    let runs = if is_segmented { Runs::Segments } else { Runs::Whole };
     let sorting = |shape: Shape, counts| {
         let is_listed = is_segmented && capabilities.tuning_for(capacity) > shape.tile();
         pieces::Config { key, value_words, argsort, is_segmented, is_listed, counts, shape }
@@ -67,18 +62,18 @@ pub(super) fn plan(
     let methods: &[bool] = if key.order.is_some() { &[false] } else { &[true, false] };
     let shape = tuning::shape(settings, is_segmented, capabilities, |shape| {
         let each = methods.iter().map(|&counts| sorting(shape, counts).shared_words());
-        each.fold(settings.merging(shape, true).stretches().shared_words(), u32::max)
+        each.fold(settings.merging(shape, runs).stretches().shared_words(), u32::max)
     })?;
 
     let (piece_len, window_len) = (shape.tile(), classing::window_len(shape.tile()));
     let is_listed = sorting(shape, false).is_listed;
     let windows = u64::from(capacity.div_ceil(if is_listed { window_len } else { piece_len }));
     let mask_words = mask::mask_words(capacity);
-    let (layout, runs) = if is_segmented {
+    let layout = if is_segmented {
         let (pieces, chunks) = (windows * classing::MOST_PIECES, windows * classing::MOST_CHUNKS);
-        (Layout::of_segments(mask_words, pieces, chunks), Runs::Segments)
+        Layout::of_segments(mask_words, pieces, chunks)
     } else {
-        (Layout::of_jobs(windows, true), Runs::Whole)
+        Layout::of_jobs(windows, runs)
     };
     let tables = plan.reserve(layout.words)?;
     if is_segmented {
@@ -122,9 +117,9 @@ pub(super) fn plan(
             cutting::kernel(key, runs, capabilities),
             &[&[from[0], tables]],
             &[pass, piece_len, left],
-            tuning::cutters(windows, tables::ways(true)),
+            tuning::cutters(windows, runs),
         );
-        let kernel = merging::kernel(settings.merging(shape, true), capabilities);
+        let kernel = merging::kernel(settings.merging(shape, runs), capabilities);
         launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);
     }
     Ok(())

@@ -22,9 +22,28 @@ pub(super) const MASK: u32 = 64;
 /// eight for their cuts.
 pub(super) const WAY_BITS: u32 = 2;
 
-/// The runs of a merge: those of a sort lie in one buffer, and others in two.
-pub(super) fn ways(is_one_source: bool) -> u32 {
-    if is_one_source { 1 << WAY_BITS } else { 2 }
+/// Where the runs of a merge come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Runs {
+    /// The listed chunks of long segments.
+    Segments,
+    /// The pieces of a whole buffer.
+    Whole,
+    TwoBuffers,
+}
+
+impl Runs {
+    pub fn is_one_source(self) -> bool {
+        self != Self::TwoBuffers
+    }
+
+    pub fn ways(self) -> u32 {
+        if self.is_one_source() { 1 << WAY_BITS } else { 2 }
+    }
+
+    pub fn job_words(self) -> u32 {
+        word_count::<Job>() as u32 + 2 * self.ways()
+    }
 }
 
 /// Keys that one group sorts: some whole segments, or a chunk.
@@ -65,10 +84,6 @@ pub(super) struct Job {
     pub disorder: u32,
 }
 
-pub(super) fn job_words(ways: u32) -> u32 {
-    word_count::<Job>() as u32 + 2 * ways
-}
-
 #[cube]
 impl Job {
     /// The position of a run's first key among those of all runs, and its length.
@@ -94,12 +109,12 @@ impl Layout {
     pub fn of_segments(mask_words: u32, pieces: u64, chunks: u64) -> Self {
         let piece_words = pieces * word_count::<Piece>() as u64;
         let chunk_words = chunks * word_count::<Chunk>() as u64;
-        let all_job_words = chunks * u64::from(job_words(ways(true)));
+        let all_job_words = chunks * u64::from(Runs::Segments.job_words());
         Self::of_sizes(mask_words, [piece_words, piece_words, chunk_words, all_job_words, chunks])
     }
 
-    pub fn of_jobs(jobs: u64, is_one_source: bool) -> Self {
-        Self::of_sizes(0, [0, 0, 0, jobs * u64::from(job_words(ways(is_one_source))), 0])
+    pub fn of_jobs(jobs: u64, runs: Runs) -> Self {
+        Self::of_sizes(0, [0, 0, 0, jobs * u64::from(runs.job_words()), 0])
     }
 
     fn of_sizes(mask_words: u32, sizes: [u64; 5]) -> Self {

@@ -1,6 +1,7 @@
 //! The shapes of a sort by merges.
 
 use super::cuts::most_jobs_a_group;
+use super::tables::Runs;
 use crate::device::Shape;
 use crate::device::shape::{Class, Table, look_up};
 use crate::device::sort::Settings;
@@ -19,12 +20,16 @@ const SEGMENTS: &Table = &[
     (Class::Portable, 0, Shape::new(256, 4, 1, 2048)),
 ];
 
-/// For one word alone.
+/// For one word alone. Few keys take the smaller piece wherever that adds no pass.
 const WHOLE: &Table = &[
     (Class::Warps, 1 << 27, Shape::new(256, 32, 4, 1 << 20)),
     (Class::Warps, 1 << 21, Shape::new(128, 32, 8, 1 << 20)),
-    (Class::Warps, 1 << 19, Shape::new(256, 16, 4, 1024)),
-    (Class::Warps, 4097, Shape::new(256, 8, 2, 1024)),
+    (Class::Warps, (1 << 17) + 1, Shape::new(256, 16, 4, 1024)),
+    (Class::Warps, (1 << 16) + 1, Shape::new(256, 8, 2, 1024)),
+    (Class::Warps, (1 << 15) + 1, Shape::new(512, 8, 2, 1024)),
+    (Class::Warps, (1 << 14) + 1, Shape::new(256, 8, 2, 1024)),
+    (Class::Warps, (1 << 13) + 1, Shape::new(512, 8, 2, 1024)),
+    (Class::Warps, (1 << 12) + 1, Shape::new(256, 8, 2, 1024)),
     (Class::Warps, 0, Shape::new(512, 8, 2, 64)),
     (Class::Roomy, 0, Shape::new(128, 16, 1, 16384)),
     (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
@@ -82,6 +87,6 @@ fn tuned(
 
 /// The groups that cut up to this many jobs. Few cuts wait for memory, so each gets many threads.
 /// Many are bound by its speed, and get the fewest.
-pub(super) fn cutters(jobs: u64, ways: u32) -> u64 {
-    jobs.min(512).max(jobs.div_ceil(most_jobs_a_group(ways).into()).min(2048))
+pub(super) fn cutters(jobs: u64, runs: Runs) -> u64 {
+    jobs.min(512).max(jobs.div_ceil(most_jobs_a_group(runs.ways()).into()).min(2048))
 }

@@ -1,7 +1,6 @@
 //! The merge of two buffers, which is one pass of a sort's.
 
-use super::cutting::Runs;
-use super::tables::{self, FIRST_PASS, Layout, MASK};
+use super::tables::{FIRST_PASS, Layout, MASK, Runs};
 use super::{Launcher, cutting, merging, tuning};
 use crate::Result;
 use crate::device::count::CallCount;
@@ -48,10 +47,10 @@ impl<K, V> Operation for Merge<K, V> {
         let right_count = CallCount::second(&mut plan)?;
 
         let shape = tuning::shape(settings, false, capabilities, |shape| {
-            settings.merging(shape, false).stretches().shared_words()
+            settings.merging(shape, Runs::TwoBuffers).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::of_jobs(jobs, false);
+        let layout = Layout::of_jobs(jobs, Runs::TwoBuffers);
         let tables = plan.reserve(layout.words)?;
         plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
         let mut launcher = Launcher::new(&mut plan, &[&layout.constants()[..], &radix].concat());
@@ -59,9 +58,9 @@ impl<K, V> Operation for Merge<K, V> {
             cutting::kernel(key, Runs::TwoBuffers, capabilities),
             &[&[left[0], tables, right[0], right_count]],
             &[FIRST_PASS, shape.tile(), 0],
-            tuning::cutters(jobs, tables::ways(false)),
+            tuning::cutters(jobs, Runs::TwoBuffers),
         );
-        let kernel = merging::kernel(settings.merging(shape, false), capabilities);
+        let kernel = merging::kernel(settings.merging(shape, Runs::TwoBuffers), capabilities);
         launcher.launch(
             kernel,
             &[&left, &right, &output, &[tables]],
