@@ -56,8 +56,7 @@ impl CudaQueue {
         let event = || self.0.context().new_event(timed).map_err(Error::device);
         let (start, end) = (event()?, event()?);
         start.record(&self.0).map_err(Error::device)?;
-        // What was queued before a refusal may use buffers that are about to be freed.
-        record(&mut Commands::Cuda(&self.0)).inspect_err(|_| _ = self.wait())?;
+        record(&mut Commands::Cuda(&self.0))?;
         end.record(&self.0).map_err(Error::device)?;
         Ok([start, end])
     }
@@ -70,13 +69,17 @@ impl CudaQueue {
             self.0.memcpy_dtoh(&slice.slice(..bytes.len()), bytes).map_err(Error::device)
         };
         transfers.into_iter().try_for_each(copy).and(self.wait())?;
-        let Running::Cuda([start, end]) = running else { return Ok(Duration::ZERO) };
+        let [start, end] = match running {
+            Running::Cuda(timer) => timer,
+            Running::Done(time) => return Ok(time),
+            _ => unreachable!("a queue starts its own kind of work"),
+        };
         // SAFETY: both events are alive, and have been recorded.
         let milliseconds = unsafe { result::event::elapsed(start.cu_event(), end.cu_event()) };
         Ok(Duration::from_secs_f32(milliseconds.map_err(Error::device)? / 1e3))
     }
 
-    fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         self.0.synchronize().map_err(Error::device)
     }
 }

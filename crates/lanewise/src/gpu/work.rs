@@ -1,6 +1,6 @@
 //! The steps of a call on slices: making room, sending items, working, and fetching results.
 //!
-//! A small call is mostly waiting, so its steps share one submission and one wait.
+//! A small call is mostly waiting, so its steps share submissions and waits.
 
 use super::buffer::Transfer;
 use super::{Buffer, Gpu, Queue};
@@ -58,6 +58,7 @@ impl Gpu {
         self.room_in(Scope::Call, len)
     }
 
+    /// CUDA may go on reading `items` until the call's [`Work`] is done.
     pub(super) fn send<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
         self.send_in(Scope::Call, items)
     }
@@ -90,20 +91,21 @@ impl Gpu {
         };
         let bytes =
             (len as u64).saturating_mul(size_of::<T>() as u64).div_ceil(4).saturating_mul(4);
-        Ok(Buffer::new(self.memory(scope, bytes)?, len))
+        Ok(Buffer::new(self.memory(scope, bytes).inspect_err(|_| self.abandon())?, len))
     }
 
     pub(super) fn send_in<T: Pod>(&self, scope: Scope, items: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.room_in(scope, items.len())?;
         let bytes = bytemuck::cast_slice(items);
         match (&self.queue, &mut buffer.memory) {
-            _ if items.is_empty() => {}
+            _ if items.is_empty() => Ok(()),
             #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(scope, memory, bytes)?,
+            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(scope, memory, bytes),
             #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(scope, slice, bytes)?,
+            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(scope, slice, bytes),
             _ => unreachable!("a context allocates from its own backend"),
         }
+        .inspect_err(|_| self.abandon())?;
         Ok(buffer)
     }
 
@@ -115,11 +117,21 @@ impl Gpu {
     ) -> Result<Work<'_>> {
         let running = match &self.queue {
             #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.start(scope, record).await?,
+            Queue::Wgpu(queue) => queue.start(scope, record).await,
             #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => Running::Cuda(queue.start(record)?),
+            Queue::Cuda(queue) => queue.start(record).map(Running::Cuda),
         };
-        Ok(Work { gpu: self, running })
+        Ok(Work { gpu: self, running: running.inspect_err(|_| self.abandon())? })
+    }
+
+    /// After an error, lets go of what was sent before it. A further error adds nothing.
+    fn abandon(&self) {
+        match &self.queue {
+            #[cfg(feature = "wgpu")]
+            Queue::Wgpu(queue) => queue.flush(),
+            #[cfg(feature = "cuda")]
+            Queue::Cuda(queue) => _ = queue.wait(),
+        }
     }
 }
 
@@ -167,7 +179,8 @@ impl Work<'_> {
             )
         };
         // Small outputs come whole with their tallies, which is quicker than asking twice.
-        let bytes = first.memory.bytes() + second.map_or(0, |second| second.memory.bytes());
+        let bytes = tallies.memory.bytes() + first.memory.bytes();
+        let bytes = bytes + second.map_or(0, |second| second.memory.bytes());
         let (work, rooms, mut counts) = if bytes <= gpu.queue.bytes_worth_a_wait() {
             (self, (first.len(), second.map_or(0, Buffer::len)), zeroed_vec(tallies.len()))
         } else {

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 use lanewise::backend::RawSlice;
-use lanewise::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, result};
+use lanewise::cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, result, sys};
 use lanewise::prelude::*;
 use lanewise::{Error, Prepared, reference};
 use std::ffi::c_void;
@@ -74,22 +74,40 @@ fn raw_addresses_are_checked(cuda: &Arc<CudaContext>) {
     assert_eq!(stream.clone_dtoh(&words).unwrap(), [9, 1, 2, 3, 0]);
 }
 
-/// There are more of them than a context keeps graphs for.
 fn streams_come_and_go(cuda: &Arc<CudaContext>) {
     let scan = Context::cuda(cuda).unwrap().prepare(Scan::<u32>::new(2, Sum)).unwrap();
     let mut items = cuda.default_stream().clone_htod(&[1u32, 0]).unwrap();
-    cuda.synchronize().unwrap();
-    for _ in 0..600 {
-        let stream = cuda.new_stream().unwrap();
-        (0..2).for_each(|_| scan.record_in_place(&stream, &mut items, 2).unwrap());
-    }
+    scan_on_many_streams(&scan, &mut items);
     assert_eq!(cuda.default_stream().clone_dtoh(&items).unwrap(), [1, 1200]);
+}
+
+/// There are more of them than a context keeps graphs for.
+fn scan_on_many_streams(scan: &Prepared<Scan<u32>>, items: &mut CudaSlice<u32>) {
+    for _ in 0..600 {
+        let stream = items.context().new_stream().unwrap();
+        (0..2).for_each(|_| scan.record_in_place(&stream, &mut *items, 2).unwrap());
+    }
+}
+
+/// CUDA spoils such a capture if any thread does what is not safe beside it.
+#[test]
+#[ignore = "needs a CUDA device to itself"]
+fn a_capture_on_another_thread_survives() {
+    let cuda = GPU.as_cuda().expect("LANEWISE_DEVICE names a CUDA device").context();
+    let scan = Context::cuda(cuda).unwrap().prepare(Scan::<u32>::new(2, Sum)).unwrap();
+    let (capturing, own) = (cuda.new_stream().unwrap(), cuda.new_stream().unwrap());
+    let mut items = own.clone_htod(&[1u32, 0]).unwrap();
+    capturing.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+    std::thread::scope(|scope| _ = scope.spawn(|| scan_on_many_streams(&scan, &mut items)));
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    capturing.end_capture(flags).unwrap();
+    assert_eq!(own.clone_dtoh(&items).unwrap(), [1, 1200]);
 }
 
 /// Calls that are queued keep their own counts, and neither the host nor another stream waits for them.
 #[test]
 #[ignore = "needs a CUDA device to itself"]
-fn a_held_cuda_stream_holds_up_nothing() {
+fn a_held_stream_holds_up_nothing() {
     const CALLS: usize = 40;
     let cuda = GPU.as_cuda().expect("LANEWISE_DEVICE names a CUDA device").context();
     let (context, items) = (Context::cuda(cuda).unwrap(), random::<u32>(1, CALLS * 1000));

@@ -105,7 +105,7 @@ impl Graph {
         context: &Arc<CudaContext>,
         launches: &[Launch],
     ) -> Result<Self, DriverError> {
-        let (context, nodes) = (context.clone(), Vec::new());
+        let (_relaxed, context, nodes) = (Relaxed::new(), context.clone(), Vec::new());
         let mut own = Self { driver, context, graph: null_mut(), executable: null_mut(), nodes };
         // SAFETY: every pointer is to a live value, and the driver copies what it keeps.
         unsafe {
@@ -152,6 +152,7 @@ impl Graph {
 impl Drop for Graph {
     fn drop(&mut self) {
         self.context.record_err(self.context.bind_to_thread());
+        let _relaxed = Relaxed::new();
         // SAFETY: both are this graph's own. The driver frees one that is running when it has ended.
         unsafe {
             if !self.executable.is_null() {
@@ -161,6 +162,29 @@ impl Drop for Graph {
                 self.context.record_err(sys::cuGraphDestroy(self.graph).result());
             }
         }
+    }
+}
+
+/// While this lives, the thread's calls cannot spoil a capture on another stream. It holds the mode
+/// that the thread had before.
+struct Relaxed(sys::CUstreamCaptureMode);
+
+impl Relaxed {
+    fn new() -> Self {
+        let mut own = Self(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED);
+        own.exchange();
+        own
+    }
+
+    fn exchange(&mut self) {
+        // SAFETY: the pointer is to a valid mode, so the call cannot fail.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.0) };
+    }
+}
+
+impl Drop for Relaxed {
+    fn drop(&mut self) {
+        self.exchange();
     }
 }
 

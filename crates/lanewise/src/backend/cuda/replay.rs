@@ -39,15 +39,17 @@ impl Replays {
     ) -> Result<(), DriverError> {
         // SAFETY: as the caller promises. A graph is found by its functions.
         unsafe {
-            let Some(graph) = self.place_for(stream, &launches)? else {
-                return launching::one_by_one(stream, &launches);
-            };
-            let graph = &mut *lock(&graph);
-            match graph {
-                Some(graph) => graph,
-                None => graph.insert(Graph::new(self.driver, &self.context, &launches)?),
+            if let Some(place) = self.place_for(stream, &launches)? {
+                let mut place = lock(&place);
+                if place.is_none() {
+                    // A full device may have no room for a graph, but can still launch.
+                    *place = Graph::new(self.driver, &self.context, &launches).ok();
+                }
+                if let Some(graph) = &mut *place {
+                    return graph.launch(stream, launches);
+                }
             }
-            .launch(stream, launches)
+            launching::one_by_one(stream, &launches)
         }
     }
 

@@ -180,8 +180,8 @@ impl Gpu {
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
         let ready = Ready::new(self, argsort, keys.len(), split).await?;
-        let (input, mut indices) =
-            (self.send(keys)?, self.send(&Vec::from_iter(0..keys.len() as u32))?);
+        let in_order = Vec::from_iter(0..keys.len() as u32);
+        let (input, mut indices) = (self.send(keys)?, self.send(&in_order)?);
         let work = ready
             .start(|argsort, commands, segments| {
                 argsort.record(commands, &input, &mut indices, segments)

@@ -19,7 +19,8 @@ impl Gpu {
     pub async fn select_async<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
         check_lengths("flags", items.len(), flags.len())?;
         let select = self.ready(Select::flagged(items.len())).await?;
-        let (input, flags) = (self.send(items)?, self.send_flags(flags)?);
+        let flags = as_words(flags);
+        let (input, flags) = (self.send(items)?, self.send(&flags)?);
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, &flags, output, tally, items.len())
         })
@@ -74,7 +75,8 @@ impl Gpu {
     ) -> Result<(Vec<T>, Vec<T>)> {
         check_lengths("flags", items.len(), flags.len())?;
         let select = self.ready(Select::flagged(items.len()).partition()).await?;
-        let (input, flags) = (self.send(items)?, self.send_flags(flags)?);
+        let flags = as_words(flags);
+        let (input, flags) = (self.send(items)?, self.send(&flags)?);
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, &flags, kept, rest, tallies, items.len())
         })
@@ -159,10 +161,6 @@ impl Gpu {
         .await
     }
 
-    fn send_flags(&self, flags: &[bool]) -> Result<Buffer<u32>> {
-        self.send(&Vec::from_iter(flags.iter().map(|&flag| u32::from(flag))))
-    }
-
     /// The outputs have a tally each, or share one.
     async fn selected_twice<T: Pod, U: Pod>(
         &self,
@@ -191,4 +189,8 @@ impl Gpu {
         let work = self.start(|commands| record(commands, &mut output, &mut tally)).await?;
         Ok(work.fetch_counted::<_, u32>(&tally, &output, None).await?.0)
     }
+}
+
+fn as_words(flags: &[bool]) -> Vec<u32> {
+    flags.iter().map(|&flag| flag.into()).collect()
 }

@@ -32,12 +32,10 @@ impl WgpuQueue {
         scope: Scope,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<Running> {
-        let running = match self.device.features().contains(Features::TIMESTAMP_QUERY) {
+        match self.device.features().contains(Features::TIMESTAMP_QUERY) {
             true => self.watching(|| self.record_timed(scope, record)).await,
             false => self.submit_by_clock(record).await.map(Running::Done),
-        };
-        // The queue would otherwise keep what was sent for this work.
-        running.inspect_err(|_| self.flush())
+        }
     }
 
     fn record_timed(
@@ -66,21 +64,25 @@ impl WgpuQueue {
         mut transfers: Vec<Transfer<'_>>,
         target: Target,
     ) -> Result<Duration> {
-        let Recorded { encoder, timer } = match running {
-            Running::Wgpu(recorded) => *recorded,
-            Running::Done(time) => return self.read(transfers, target).await.map(|()| time),
-            _ => unreachable!("a queue starts its own kind of work"),
-        };
         let bytes: usize = transfers.iter().map(|(_, bytes)| bytes.len()).sum();
         let large = transfers.split_off(if bytes <= SMALL_BYTES { transfers.len() } else { 0 });
         let mut parts = transfers.iter().map(Part::of).collect::<Result<Vec<_>>>()?;
+        let mut targets = Vec::from_iter(transfers.into_iter().map(|(_, bytes)| bytes));
+        let Recorded { encoder, timer } = match running {
+            Running::Wgpu(recorded) => *recorded,
+            Running::Done(time) => {
+                if !parts.is_empty() {
+                    copy_mapped(&self.stage(&parts).await?, targets)?;
+                }
+                return self.read(large, target).await.map(|()| time);
+            }
+            _ => unreachable!("a queue starts its own kind of work"),
+        };
+        let mut ticks = [0u64; 2];
         parts.push(Part { buffer: &timer.resolved, first: 0, bytes: STAMP_BYTES });
+        targets.push(bytemuck::bytes_of_mut(&mut ticks));
         let reading = self.watching(|| Ok(self.start_reading(encoder, &parts))).await?;
         self.read(large, target).await?;
-
-        let mut ticks = [0u64; 2];
-        let mut targets = Vec::from_iter(transfers.into_iter().map(|(_, bytes)| bytes));
-        targets.push(bytemuck::bytes_of_mut(&mut ticks));
         copy_mapped(&self.mapped(reading).await?, targets)?;
         lock(&self.timers).push(timer);
         let nanoseconds =

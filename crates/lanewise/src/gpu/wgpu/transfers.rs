@@ -58,8 +58,8 @@ impl WgpuQueue {
         catching(&self.device, write).map_err(|error| self.failure(error))?
     }
 
-    /// Submits what has been written. It follows another error, so its own adds nothing.
-    pub(super) fn flush(&self) {
+    /// Submits what has been written.
+    pub fn flush(&self) {
         catching(&self.device, || self.queue.submit(None)).ok();
     }
 
@@ -68,20 +68,20 @@ impl WgpuQueue {
         for transfer in transfers {
             let (whole, (_, bytes)) = (Part::of(&transfer)?, transfer);
             if target == Target::Replaced {
-                arrived.push((self.stage(whole).await?, bytes));
+                arrived.push((self.stage(&[whole]).await?, bytes));
                 continue;
             }
             for (chunk, first) in bytes.chunks_mut(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES)) {
                 let part = Part { first, bytes: chunk.len(), ..whole };
-                copy_mapped(&self.stage(part).await?, vec![chunk])?;
+                copy_mapped(&self.stage(&[part]).await?, vec![chunk])?;
             }
         }
         arrived.into_iter().try_for_each(|(staging, bytes)| copy_mapped(&staging, vec![bytes]))
     }
 
-    /// A mapped buffer that holds the part.
-    async fn stage(&self, part: Part<'_>) -> Result<wgpu::Buffer> {
-        self.mapped(self.watching(|| Ok(self.start_reading(self.encoder(), &[part]))).await?).await
+    /// A mapped buffer that holds the parts.
+    pub(super) async fn stage(&self, parts: &[Part<'_>]) -> Result<wgpu::Buffer> {
+        self.mapped(self.watching(|| Ok(self.start_reading(self.encoder(), parts))).await?).await
     }
 
     /// Submits the encoder, with copies of the parts into one buffer. Each starts on a whole word.

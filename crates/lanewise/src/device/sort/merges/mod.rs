@@ -54,6 +54,7 @@ pub(super) fn plan(
     let (offsets, longest) = segments.unwrap_or((Slot::Empty, capacity));
     let ((key, radix), is_segmented) = (settings.compared(), segments.is_some());
     let Settings { value_words, argsort, .. } = *settings;
+    assert!(is_segmented || key.order.is_some(), "only segments list pieces that will not count");
     let runs = if is_segmented { Runs::Segments } else { Runs::Whole };
     let sorting = |shape: Shape, counts| {
         let is_listed = is_segmented && capabilities.tuning_for(capacity) > shape.tile();

@@ -1,4 +1,4 @@
-//! Sorting each listed piece on chip: by counting, or by comparing.
+//! Sorting each piece on chip: by counting, or by comparing.
 //!
 //! Counting is the faster, but needs a radix and gives up on clustered keys. It lists such pieces
 //! for comparing, whose time no keys change.
