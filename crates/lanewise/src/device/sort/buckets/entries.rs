@@ -16,8 +16,6 @@ use crate::op::{Words, is_below};
 
 /// The most entries that a network takes. Longer networks cost more for each entry.
 const MOST_WINDOW: u32 = 17;
-/// The most steps that a thread takes to break ties.
-const MOST_MOVES: u32 = 128;
 const SPARE_COUNTERS: u32 = 32;
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +54,11 @@ impl Layout {
     /// The bits of a spot below its bin.
     pub fn fraction_bits(self) -> u32 {
         (self.bins() + 2 + SPARE_COUNTERS).leading_zeros()
+    }
+
+    /// The most steps that a thread takes to break ties.
+    pub fn most_moves(self) -> u32 {
+        8 * self.patience * self.patience
     }
 
     /// The power of two that positions are below.
@@ -214,7 +217,7 @@ pub(super) fn break_ties(
             heads &= heads - 1;
         }
     }
-    let failures = group.count_bits(moves >= MOST_MOVES);
+    let failures = group.count_bits(moves >= layout.most_moves());
     u32::cast_from(group.agreed(failures) == 0)
 }
 
@@ -248,7 +251,7 @@ fn order_run(
         }
         group.counters.set(slot, entry);
         let ties = group.wave.tile.get_past(last / layout.window(), layout.ties_at);
-        if (ties >> (last % layout.window())) & u32::cast_from(moves < MOST_MOVES) == 0 {
+        if (ties >> (last % layout.window())) & u32::cast_from(moves < layout.most_moves()) == 0 {
             break;
         }
     }
