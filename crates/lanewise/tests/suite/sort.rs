@@ -342,6 +342,13 @@ fn floats_follow_total_cmp_at_any_length() {
 }
 
 #[test]
+fn values_come_back_behind_keys_that_end_within_a_word() {
+    let (mut keys, mut values) = ([9u8, 2, 5], [0u32, 1, 2]);
+    GPU.sort_pairs(&mut keys, &mut values).unwrap();
+    assert_eq!((keys, values), ([2, 5, 9], [1, 2, 0]));
+}
+
+#[test]
 fn wide_keys_sort_without_wide_arithmetic() {
     let mut keys = [1u64 << 32, 1, (1 << 32) - 1];
     BARE.sort(&mut keys).unwrap();
