@@ -74,6 +74,7 @@ impl CudaQueue {
             Running::Done(time) => return Ok(time),
             _ => unreachable!("a queue starts its own kind of work"),
         };
+        // cudarc's own form would wait for each event again.
         // SAFETY: both events are alive, and have been recorded.
         let milliseconds = unsafe { result::event::elapsed(start.cu_event(), end.cu_event()) };
         Ok(Duration::from_secs_f32(milliseconds.map_err(Error::device)? / 1e3))

@@ -158,10 +158,7 @@ impl Work<'_> {
         first: &Buffer<T>,
         second: &Buffer<U>,
     ) -> Result<(Vec<T>, Vec<U>)> {
-        let mut items = (zeroed_vec(first.len()), zeroed_vec(second.len()));
-        let transfers = vec![first.over(&mut items.0)?, second.over(&mut items.1)?];
-        self.finish(transfers, Target::Fresh).await?;
-        Ok(items)
+        self.fetch_fronts(Vec::new(), first, Some(second), (first.len(), second.len())).await
     }
 
     /// As many items as the tallies say: the first of them for `first`, and the last for `second`.
@@ -178,20 +175,35 @@ impl Work<'_> {
                 second.map_or(0, |_| counts[counts.len() - 1].count as usize),
             )
         };
-        // Small outputs come whole with their tallies, which is quicker than asking twice.
         let bytes = tallies.memory.bytes() + first.memory.bytes();
         let bytes = bytes + second.map_or(0, |second| second.memory.bytes());
-        let (work, rooms, mut counts) = if bytes <= gpu.queue.bytes_worth_a_wait() {
-            (self, (first.len(), second.map_or(0, Buffer::len)), zeroed_vec(tallies.len()))
-        } else {
-            (gpu.no_work(), lens(&self.fetch(tallies).await?), Vec::new())
-        };
-        let mut items = (zeroed_vec(rooms.0), zeroed_vec(rooms.1));
-        let mut transfers = vec![tallies.over(&mut counts)?, first.over(&mut items.0)?];
-        transfers.extend(second.map(|second| second.over(&mut items.1)).transpose()?);
-        work.finish(transfers, Target::Fresh).await?;
-        let lens = if counts.is_empty() { rooms } else { lens(&counts) };
+        if bytes > gpu.queue.bytes_worth_a_wait() {
+            let lens = lens(&self.fetch(tallies).await?);
+            return gpu.no_work().fetch_fronts(Vec::new(), first, second, lens).await;
+        }
+        // Small outputs come whole with their tallies, which is quicker than asking twice.
+        let rooms = (first.len(), second.map_or(0, Buffer::len));
+        let mut counts = zeroed_vec(tallies.len());
+        let items =
+            self.fetch_fronts(vec![tallies.over(&mut counts)?], first, second, rooms).await?;
+        let lens = lens(&counts);
         Ok((front(items.0, lens.0), front(items.1, lens.1)))
+    }
+
+    /// So many items of each buffer, read together with `others`.
+    async fn fetch_fronts<T: Pod, U: Pod>(
+        self,
+        others: Vec<Transfer<'_>>,
+        first: &Buffer<T>,
+        second: Option<&Buffer<U>>,
+        lens: (usize, usize),
+    ) -> Result<(Vec<T>, Vec<U>)> {
+        let mut items = (zeroed_vec(lens.0), zeroed_vec(lens.1));
+        let mut transfers = others;
+        transfers.push(first.over(&mut items.0)?);
+        transfers.extend(second.map(|second| second.over(&mut items.1)).transpose()?);
+        self.finish(transfers, Target::Fresh).await?;
+        Ok(items)
     }
 
     #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]

@@ -193,3 +193,13 @@ fn tests_and_writes_what_a_map_makes() {
     output.assert_holds(&gather(&mapped, &kept));
     indices.assert_holds(&kept);
 }
+
+#[test]
+fn slices_are_read_with_their_tallies_or_after_them() {
+    for len in [1000, 300_000] {
+        let items = random::<u32>(len, len);
+        let (odd, even): (Vec<_>, Vec<_>) = items.iter().partition(|&item| item % 2 == 1);
+        assert_same(&GPU.select_if(&items, IsOdd, ()).unwrap(), &odd);
+        assert!(GPU.partition_if(&items, IsOdd, ()).unwrap() == (odd, even));
+    }
+}
