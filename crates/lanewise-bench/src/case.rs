@@ -43,14 +43,14 @@ impl<'a> Contender<'a> {
 
 pub struct Case<'a> {
     gpu: &'a Gpu,
-    pub problem: Problem,
+    pub problem: &'a Problem,
     pub buffers: Buffers,
     read_back: Vec<u32>,
     is_awake: bool,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(gpu: &'a Gpu, problem: Problem) -> Result<Self> {
+    pub fn new(gpu: &'a Gpu, problem: &'a Problem) -> Result<Self> {
         // wgpu cannot bind an empty buffer, and the copy floor needs an output as large as the input.
         let room = problem.inputs[0].len().max(problem.output_words[0]);
         let upload = |words: &[u32]| gpu.upload(if words.is_empty() { &[0] } else { words });
@@ -177,17 +177,25 @@ pub fn median(mut times: Vec<Duration>) -> f64 {
 /// The backend's own copy, of as much as both buffers hold.
 fn copy(commands: &mut Commands, from: &Buffer<u32>, to: &Buffer<u32>) -> lanewise::Result<()> {
     let bytes = 4 * from.len().min(to.len());
-    match (commands, from.as_wgpu().zip(to.as_wgpu()), from.as_cuda().zip(to.as_cuda())) {
-        (Commands::Wgpu(encoder), Some((from, to)), _) => {
+    let foreign = || Error::Foreign("copied");
+    match commands {
+        Commands::Wgpu(encoder) => {
+            let (from, to) = from.as_wgpu().zip(to.as_wgpu()).ok_or_else(foreign)?;
             encoder.copy_buffer_to_buffer(from, 0, to, 0, bytes as u64);
             Ok(())
         }
-        (Commands::Cuda(stream), _, Some((from, to))) => {
+        Commands::Wgpu30(encoder) => {
+            let (from, to) = from.as_wgpu_30().zip(to.as_wgpu_30()).ok_or_else(foreign)?;
+            encoder.copy_buffer_to_buffer(from, 0, to, 0, bytes as u64);
+            Ok(())
+        }
+        Commands::Cuda(stream) => {
+            let (from, to) = from.as_cuda().zip(to.as_cuda()).ok_or_else(foreign)?;
             let (from, to) = (from.device_ptr(stream).0, to.device_ptr(stream).0);
             // SAFETY: both allocations hold `bytes`, and only this stream uses them.
             unsafe { result::memcpy_dtod_async(to, from, bytes, stream.cu_stream()) }
                 .map_err(|error| Error::Device(error.to_string()))
         }
-        _ => Err(Error::Foreign("copied")),
+        _ => Err(foreign()),
     }
 }

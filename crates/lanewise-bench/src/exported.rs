@@ -5,6 +5,7 @@ use crate::collectives::{SCAN_REPEATS, THREADS};
 use crate::rows::Ready;
 use anyhow::{Context as _, Result};
 use lanewise::export::{Collective, Export, Language, NumberType};
+use lanewise::wgpu;
 use lanewise::{Commands, Error, Gpu};
 
 /// Four rows of groups stay within wgpu's limit at the largest size.

@@ -1,14 +1,36 @@
-//! lampshade, the peer on wgpu.
+//! lampshade, the peer on wgpu. It takes wgpu 30, so it gets a device of its own on the same adapter.
 
 use crate::case::{Buffers, Contender};
 use crate::rows::{Kind, Row};
 use crate::sorts::{Form, Sorting};
-use lanewise::{Buffer, Commands, Error, Gpu};
+use anyhow::{Context as _, Result};
+use lanewise::{Buffer, Commands, Context, Error, Gpu, wgpu_30 as wgpu};
 
 const NAME: &str = "lampshade 0.13";
 
+/// The adapter of `gpu`, opened again through wgpu 30.
+pub fn open_beside(gpu: &Gpu) -> Result<Gpu> {
+    let wanted = gpu.as_wgpu().context("lampshade runs on wgpu")?.0.adapter_info();
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends: wgpu::Backends::PRIMARY,
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let adapter = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
+        .into_iter()
+        .find(|adapter| adapter.get_info().name == wanted.name)
+        .context("wgpu 30 does not find the adapter")?;
+    let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+        required_features: adapter.features()
+            & (Context::WGPU_FEATURES | wgpu::Features::TIMESTAMP_QUERY),
+        required_limits: adapter.limits(),
+        ..Default::default()
+    }))?;
+    Ok(Gpu::from_wgpu(&device, &queue)?)
+}
+
 fn raw(buffer: &Buffer<u32>) -> &wgpu::Buffer {
-    buffer.as_wgpu().expect("lampshade runs on wgpu")
+    buffer.as_wgpu_30().expect("lampshade runs on wgpu")
 }
 
 fn contender<'a>(
@@ -21,7 +43,7 @@ fn contender<'a>(
     + 'a,
 ) -> Contender<'a> {
     Contender::new(NAME.into(), move |commands, buffers: &mut Buffers| {
-        let Commands::Wgpu(encoder) = commands else {
+        let Commands::Wgpu30(encoder) = commands else {
             return Err(Error::Foreign("stream"));
         };
         record(encoder, buffers.inputs.each_ref().map(raw), buffers.outputs.each_ref().map(raw))
@@ -31,7 +53,7 @@ fn contender<'a>(
 
 /// `None` where lampshade has no such operation.
 pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>> {
-    let (device, queue) = gpu.as_wgpu()?;
+    let (device, queue) = gpu.as_wgpu_30()?;
     let (info, n) = (device.adapter_info(), n as u32);
     Some(match row.kind {
         Kind::Reduce => {

@@ -205,7 +205,7 @@ fn measure(
 
     let is_cuda = cub.is_some();
     let (problem, _turn) = (row.problem(data, options.seed, n, gpu), take_turn()?);
-    let mut case = Case::new(gpu, problem)?;
+    let mut case = Case::new(gpu, &problem)?;
     let floor_ms = case.floor_ms()?;
     let peer = match (row.kind, cub) {
         (Kind::Primitive(_), None) => {
@@ -266,8 +266,21 @@ fn fastest_peer(
     let peers = match (row.own_peer(gpu, n, data), cub) {
         (Some((name, peer)), _) => vec![Contender::new(name.into(), peer?.record)],
         (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
-        (None, None) => lampshade::contender_for(gpu, row, n).into_iter().collect(),
+        (None, None) => {
+            let beside = lampshade::open_beside(gpu)?;
+            let Some(peer) = lampshade::contender_for(&beside, row, n) else { return Ok(None) };
+            return Ok(fastest_of(vec![peer], row, n, &mut Case::new(&beside, case.problem)?));
+        }
     };
+    Ok(fastest_of(peers, row, n, case))
+}
+
+fn fastest_of(
+    peers: Vec<Contender>,
+    row: &Row,
+    n: usize,
+    case: &mut Case,
+) -> Option<(String, f64)> {
     let timed = peers.into_iter().filter_map(|mut peer| match time_peer(case, &mut peer) {
         Ok(ms) => Some((peer.name, row.allowance(ms))),
         Err(error) => {
@@ -275,7 +288,7 @@ fn fastest_peer(
             None
         }
     });
-    Ok(timed.min_by(|one, other| one.1.total_cmp(&other.1)))
+    timed.min_by(|one, other| one.1.total_cmp(&other.1))
 }
 
 fn measure_slices(

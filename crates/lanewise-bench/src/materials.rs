@@ -8,6 +8,7 @@ use anyhow::Result;
 use lanewise::backend::TextureIds;
 use lanewise::device::{ActiveBin, BinInfo, BinSummary, Bins, IdMap};
 use lanewise::prelude::*;
+use lanewise::wgpu;
 use lanewise::{Buffer, Commands, Output, reference};
 use lanewise_cli::materials::shading::{corner_of, shade_in_tile};
 use lanewise_cli::materials::{MaterialMap, Mode, TILE};
@@ -142,6 +143,7 @@ fn classify(
             format: wgpu::TextureFormat::R32Uint,
             usage: wgpu::TextureUsages::TEXTURE_BINDING,
             view_formats: &[],
+            texture_binding_view_dimension: None,
         };
         TextureIds::new(
             device,

@@ -338,8 +338,10 @@ pub fn ready<Op: Operation + 'static>(
         let record = record.clone();
         Contender::new(name, move |commands, buffers| record(&stage, commands, buffers))
     };
+    // SAFETY: `Case::time_stages` runs them in order, on buffers that nothing else writes.
+    let stages = unsafe { prepared.stages_unchecked() };
     Ok(Ready {
-        stages: prepared.stages().into_iter().map(stage).collect(),
+        stages: stages.into_iter().map(stage).collect(),
         record: Box::new(move |commands, buffers| record(&prepared, commands, buffers)),
         scratch_bytes,
     })

@@ -28,7 +28,8 @@ pub fn render(gpu: &Gpu, map: &MaterialMap, mode: Mode) -> Result<Frame> {
     let (ids, mut picture) = (gpu.upload(&map.ids)?, gpu.buffer(map.ids.len())?);
     let mut report = gpu.buffer(graph.report_len())?;
     let mut stages = Vec::new();
-    for (name, stage) in gpu.prepare(graph.clone())?.stages() {
+    // SAFETY: the loop runs them in order, on buffers that nothing else writes.
+    for (name, stage) in unsafe { gpu.prepare(graph.clone())?.stages_unchecked() } {
         let arguments = (&ids, &mut picture, map.width, map.height);
         stages.push((
             name,

@@ -44,6 +44,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         format,
         usage,
         view_formats: &[],
+        texture_binding_view_dimension: None,
     };
     let ids: Vec<u8> = (0..SIDE * SIDE).map(|pixel| (pixel % SIDE > pixel / SIDE).into()).collect();
     let map = describe(wgpu::TextureFormat::R8Uint, wgpu::TextureUsages::TEXTURE_BINDING);

@@ -125,5 +125,6 @@ fn picture(device: &wgpu::Device) -> wgpu::Texture {
         format: wgpu::TextureFormat::R32Uint,
         usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
         view_formats: &[],
+        texture_binding_view_dimension: None,
     })
 }

@@ -17,8 +17,8 @@
 //!
 #![doc = include_str!("contract.md")]
 
-#[cfg(not(any(feature = "wgpu", feature = "cuda")))]
-compile_error!("Lanewise needs a backend: turn on the `wgpu` or the `cuda` feature");
+#[cfg(not(any(wgpu, feature = "cuda")))]
+compile_error!("Lanewise needs a backend: turn on the feature `wgpu-30`, `wgpu-31` or `cuda`");
 
 // The `Item` derive names this crate.
 extern crate self as lanewise;
@@ -59,8 +59,16 @@ pub use cubecl_core as cubecl;
 #[cfg(feature = "cuda")]
 pub use cudarc;
 pub use half;
-#[cfg(feature = "wgpu")]
-pub use wgpu;
+#[cfg(feature = "wgpu-30")]
+pub use wgpu_30;
+/// The newest version of wgpu that is turned on, which is the one that [`Gpu::open`] uses.
+#[cfg(all(wgpu, not(feature = "wgpu-31")))]
+pub use wgpu_30 as wgpu;
+#[cfg(feature = "wgpu-31")]
+pub use wgpu_31;
+/// The newest version of wgpu that is turned on, which is the one that [`Gpu::open`] uses.
+#[cfg(feature = "wgpu-31")]
+pub use wgpu_31 as wgpu;
 
 /// The operations, and all that `#[cube]` code needs in scope.
 pub mod prelude {
@@ -80,7 +88,7 @@ pub mod prelude {
     };
 }
 
-#[cfg(all(doctest, feature = "wgpu"))]
+#[cfg(all(doctest, wgpu))]
 #[doc = include_str!("../../../docs/engines.md")]
 struct EnginesPage;
 

@@ -1,7 +1,11 @@
 //! Plans on a CubeCL client and its handles.
 
+use super::separation::{self, Separator};
 use super::translate::to_wgsl;
-use super::{Code, Commands, Input, Output, Place, Program, Request, Span, passes};
+use super::{
+    Backend, Commands, FOREIGN_COMMANDS, Input, Memory, Output, Place, Program, Request, Span,
+    passes,
+};
 use crate::cube::*;
 use crate::op::Arithmetic;
 use crate::plan::{Capabilities, Kernel, Plan, Range};
@@ -18,11 +22,12 @@ const RUNTIME: &str = "wgpu<wgsl>";
 
 pub(crate) struct ClientBackend {
     client: Client,
+    separator: Separator,
 }
 
 /// A kernel as CubeCL launches it.
 #[derive(Clone, Debug)]
-pub(super) struct Task(Kernel);
+struct Task(Kernel);
 
 /// The allocation behind a handle. Handles of its parts are equal.
 #[derive(Clone, Copy)]
@@ -67,37 +72,46 @@ pub(crate) fn capabilities(client: &Client) -> Result<Capabilities> {
         binding_alignment: properties.memory.alignment.max(16),
         buffer_bytes: properties.memory.max_page_size,
         arithmetic: Arithmetic { int64, float64 },
-        overlapping_bindings: true,
+        // The client does not tell its graphics API, and on Apple's systems that is Metal.
+        overlapping_bindings: !cfg!(target_vendor = "apple"),
         ..Capabilities::WEBGPU
     })
 }
 
 /// Translating here finds a kernel's faults at once. CubeCL builds the pipeline at the first launch.
-pub(super) fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
     let signature = to_wgsl(kernel)?.check(capabilities)?.signature;
-    Ok(Program { signature, code: Code::Client(Task(kernel.clone())) })
+    Ok(Program { signature, code: Box::new(Task(kernel.clone())) })
 }
 
 impl ClientBackend {
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone() }
+        Self { client: client.clone(), separator: Separator::default() }
+    }
+}
+
+impl Backend for ClientBackend {
+    fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+        self.separator.prepare(capabilities, |copy| compile(copy, capabilities))?;
+        compile(kernel, capabilities)
     }
 
-    pub(super) fn allocate(&self, bytes: u64) -> Handle {
-        self.client.empty(bytes.max(4) as usize)
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
+        Ok(Memory::Client(self.client.empty(bytes.max(4) as usize)))
     }
 
-    pub(super) fn upload(&self, bytes: &[u8]) -> Handle {
-        self.client.create_from_slice(bytes)
+    fn upload(&self, bytes: &[u8]) -> Result<Memory> {
+        Ok(Memory::Client(self.client.create_from_slice(bytes)))
     }
 
-    pub(super) fn record(
+    fn record(
         &self,
-        client: &Client,
+        commands: Commands,
         plan: &Plan,
         programs: &[Arc<Program>],
         mut request: Request,
     ) -> Result<()> {
+        let Commands::CubeCl(client) = commands else { return Err(FOREIGN_COMMANDS) };
         let ours = self.client.service_id();
         if client.service_id() != ours {
             return Err(Error::Foreign("client"));
@@ -113,10 +127,17 @@ impl ClientBackend {
         let placeholder = client.empty(16);
         let is_foreign_scratch =
             call.scratch.iter().any(|range| range.memory.0.stream != placeholder.stream);
-        for dispatch in call.dispatches(plan, programs.iter().map(|program| &program.signature))? {
-            let Code::Client(task) = &programs[dispatch.launch].code else {
-                unreachable!("a context compiles for its own backend")
-            };
+        let mut launches = separation::launches(call, plan, programs)?;
+        let copies: Vec<_>;
+        if !plan.capabilities.overlapping_bindings {
+            let sizes = separation::copy_sizes(&launches)?;
+            copies = sizes.into_iter().map(|bytes| client.empty(bytes as usize)).collect();
+            let whole =
+                |copy| Range { memory: Allocation(copy), start: 0, bytes: Handle::size(copy) };
+            launches =
+                self.separator.separate(launches, &Vec::from_iter(copies.iter().map(whole)))?;
+        }
+        for (_, program, dispatch) in launches {
             let buffers = dispatch
                 .bindings
                 .iter()
@@ -127,7 +148,7 @@ impl ClientBackend {
                 .with_buffers(buffers.map(Handle::binding).collect())
                 .with_info(info);
             client.launch(
-                Box::new(task.clone()),
+                Box::new(program.code::<Task>().clone()),
                 CubeCount::Static(dispatch.groups, 1, 1),
                 arguments,
             );

@@ -2,7 +2,7 @@
 //!
 //! The public functions here show what a [`Kernel`] becomes, and need no GPU.
 
-// With one backend's feature off, these enums have a single variant.
+// With one backend's feature off, the enums of memory and commands have a single variant.
 #![allow(irrefutable_let_patterns, unreachable_patterns)]
 
 #[cfg(feature = "cubecl")]
@@ -10,128 +10,91 @@ pub(crate) mod client;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 mod passes;
+pub(crate) mod queue;
+#[cfg(wgpu)]
+mod separation;
 mod span;
+#[cfg(wgpu)]
+mod texture_ids;
 mod translate;
-#[cfg(feature = "wgpu")]
-pub(crate) mod wgpu;
+#[cfg(wgpu)]
+mod versions;
 
-#[cfg(feature = "wgpu")]
-pub use self::wgpu::{OpenPass, TextureIds};
-#[cfg(feature = "cuda")]
-pub(crate) use cuda::nvrtc::require as require_nvrtc;
 #[cfg(feature = "cuda")]
 pub use cuda::{CubinCache, RawSlice, nvrtc::cubin};
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
+#[cfg(wgpu)]
+pub use texture_ids::TextureIds;
 #[cfg(feature = "cuda")]
 pub use translate::cuda_source;
-#[cfg(feature = "wgpu")]
+#[cfg(wgpu)]
 pub use translate::wgsl;
+#[cfg(wgpu)]
+pub(crate) use versions::newest;
+#[cfg(two_wgpus)]
+pub(crate) use versions::older;
+#[cfg(wgpu)]
+pub use versions::{WgpuDevice, WgpuFeatures};
 
+use crate::Result;
 use crate::plan::{Capabilities, Kernel, Plan, Signature};
-use crate::{Error, Result};
+use std::any::Any;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 /// A device of the caller's.
-#[derive(Debug)]
-pub(crate) enum Backend {
-    #[cfg(feature = "wgpu")]
-    Wgpu(wgpu::WgpuBackend),
-    #[cfg(feature = "cuda")]
-    Cuda(cuda::CudaBackend),
-    #[cfg(feature = "cubecl")]
-    Client(client::ClientBackend),
-}
-
-/// A compiled kernel.
-#[derive(Debug)]
-pub(crate) struct Program {
-    signature: Signature,
-    code: Code,
-}
-
-#[derive(Debug)]
-enum Code {
-    #[cfg(feature = "wgpu")]
-    Wgpu(wgpu::Pipeline),
-    #[cfg(feature = "cuda")]
-    Cuda(cuda::Function),
-    #[cfg(feature = "cubecl")]
-    Client(client::Task),
-}
-
-impl Backend {
-    pub fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        capabilities.check_threads(kernel.threads.into())?;
-        match self {
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu(backend) => backend.compile(kernel, capabilities),
-            #[cfg(feature = "cuda")]
-            Self::Cuda(backend) => backend.compile(kernel, capabilities),
-            #[cfg(feature = "cubecl")]
-            Self::Client(_) => client::compile(kernel, capabilities),
-        }
-    }
+pub(crate) trait Backend: Debug + Send + Sync {
+    fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program>;
 
     /// As [`Self::compile`], and waits for what a browser has to say about the kernel.
     #[cfg(target_family = "wasm")]
-    pub async fn compile_checked(
-        &self,
-        kernel: &Kernel,
-        capabilities: &Capabilities,
-    ) -> Result<Program> {
-        let Self::Wgpu(backend) = self else { return self.compile(kernel, capabilities) };
-        let outcome = wgpu::watching(&backend.device, || self.compile(kernel, capabilities)).await;
-        outcome
-            .map_err(|error| Error::Compile { kernel: kernel.name(), message: error.to_string() })?
+    fn compile_checked<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+        capabilities: &'a Capabilities,
+    ) -> queue::Pending<'a, Program> {
+        Box::pin(async { self.compile(kernel, capabilities) })
     }
 
     /// Memory whose contents are unspecified.
-    pub fn allocate(&self, bytes: u64, capabilities: &Capabilities) -> Result<Memory> {
-        Error::check_limit("the size of a buffer", bytes, capabilities.buffer_bytes)?;
-        match self {
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu(backend) => backend.allocate(bytes).map(Memory::Wgpu),
-            #[cfg(feature = "cuda")]
-            Self::Cuda(backend) => backend.allocate(bytes),
-            #[cfg(feature = "cubecl")]
-            Self::Client(backend) => Ok(Memory::Client(backend.allocate(bytes))),
-        }
+    fn allocate(&self, bytes: u64) -> Result<Memory>;
+
+    /// Memory that holds these bytes, of which there is at least one word.
+    fn upload(&self, bytes: &[u8]) -> Result<Memory>;
+
+    /// Whether an upload holds memory until the caller's next submission, even once it is dropped.
+    fn stages_uploads(&self) -> bool {
+        false
     }
 
-    /// Memory that holds these words, of which there is at least one.
-    pub fn upload(&self, words: &[u32]) -> Result<Memory> {
-        let bytes = bytemuck::cast_slice(words);
-        match self {
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu(backend) => backend.upload(bytes).map(Memory::Wgpu),
-            #[cfg(feature = "cuda")]
-            Self::Cuda(backend) => backend.upload(bytes),
-            #[cfg(feature = "cubecl")]
-            Self::Client(backend) => Ok(Memory::Client(backend.upload(bytes))),
-        }
+    /// Whether the device itself keeps a kernel within its buffers, whatever they hold.
+    fn checks_accesses(&self) -> bool {
+        false
     }
 
     /// `programs` has one entry for each of the plan's launches.
-    pub fn record(
+    fn record(
         &self,
         commands: Commands,
         plan: &Plan,
         programs: &[Arc<Program>],
         request: Request,
-    ) -> Result<()> {
-        match (self, commands) {
-            #[cfg(feature = "wgpu")]
-            (Self::Wgpu(backend), commands) => backend.record(commands, plan, programs, request),
-            #[cfg(feature = "cubecl")]
-            (Self::Client(backend), Commands::CubeCl(client)) => {
-                backend.record(client, plan, programs, request)
-            }
-            #[cfg(feature = "cuda")]
-            (Self::Cuda(backend), Commands::Cuda(stream)) => {
-                backend.record(stream, plan, programs, request)
-            }
-            _ => Err(Error::Foreign("encoder or stream")),
-        }
+    ) -> Result<()>;
+}
+
+/// What a backend answers to the commands of another.
+const FOREIGN_COMMANDS: crate::Error = crate::Error::Foreign("encoder or stream");
+
+/// A compiled kernel.
+#[derive(Debug)]
+pub(crate) struct Program {
+    signature: Signature,
+    code: Box<dyn Any + Send + Sync>,
+}
+
+impl Program {
+    fn code<T: Any>(&self) -> &T {
+        self.code.downcast_ref().expect("a context compiles for its own backend")
     }
 }

@@ -1,7 +1,7 @@
 //! The buffers, counts and command streams that `record` takes, whichever backend they are from.
 
 #[cfg(feature = "cuda")]
-use super::cuda::CudaPlace;
+use super::cuda::{CudaMemory, CudaPlace};
 use crate::Result;
 use crate::device::Tally;
 use crate::plan::{Call, Plan, Range};
@@ -12,11 +12,17 @@ use std::marker::PhantomData;
 #[non_exhaustive]
 pub enum Commands<'a> {
     /// The work runs when the caller submits the encoder.
-    #[cfg(feature = "wgpu")]
-    Wgpu(&'a mut wgpu::CommandEncoder),
+    #[cfg(wgpu)]
+    Wgpu(&'a mut crate::wgpu::CommandEncoder),
     /// The work joins a pass that is open. It leaves its own pipeline and bind group 0 set there.
-    #[cfg(feature = "wgpu")]
-    WgpuPass(&'a mut dyn super::OpenPass),
+    #[cfg(wgpu)]
+    WgpuPass(&'a mut dyn super::newest::wgpu::OpenPass),
+    /// As [`Self::Wgpu`], for wgpu 30 where that is not the newest version.
+    #[cfg(two_wgpus)]
+    Wgpu30(&'a mut wgpu_30::CommandEncoder),
+    /// As [`Self::WgpuPass`], likewise.
+    #[cfg(two_wgpus)]
+    Wgpu30Pass(&'a mut dyn super::older::wgpu::OpenPass),
     /// The work is launched on the client at once.
     #[cfg(feature = "cubecl")]
     CubeCl(&'a crate::cubecl::client::Client),
@@ -34,10 +40,14 @@ impl std::fmt::Debug for Commands<'_> {
 impl<'a> From<&'a mut Commands<'_>> for Commands<'a> {
     fn from(commands: &'a mut Commands<'_>) -> Self {
         match commands {
-            #[cfg(feature = "wgpu")]
+            #[cfg(wgpu)]
             Commands::Wgpu(encoder) => Self::Wgpu(encoder),
-            #[cfg(feature = "wgpu")]
+            #[cfg(wgpu)]
             Commands::WgpuPass(pass) => Self::WgpuPass(*pass),
+            #[cfg(two_wgpus)]
+            Commands::Wgpu30(encoder) => Self::Wgpu30(encoder),
+            #[cfg(two_wgpus)]
+            Commands::Wgpu30Pass(pass) => Self::Wgpu30Pass(*pass),
             #[cfg(feature = "cubecl")]
             Commands::CubeCl(client) => Self::CubeCl(client),
             #[cfg(feature = "cuda")]
@@ -124,8 +134,10 @@ pub(crate) struct Span<'a> {
 }
 
 pub(crate) enum Place<'a> {
-    #[cfg(feature = "wgpu")]
-    Wgpu(&'a wgpu::Buffer),
+    #[cfg(wgpu)]
+    Wgpu(&'a crate::wgpu::Buffer),
+    #[cfg(two_wgpus)]
+    Wgpu30(&'a wgpu_30::Buffer),
     #[cfg(feature = "cuda")]
     Cuda(CudaPlace<'a>),
     #[cfg(feature = "cubecl")]
@@ -135,10 +147,12 @@ pub(crate) enum Place<'a> {
 /// An allocation that Lanewise owns.
 #[derive(Debug)]
 pub(crate) enum Memory {
-    #[cfg(feature = "wgpu")]
-    Wgpu(wgpu::Buffer),
+    #[cfg(wgpu)]
+    Wgpu(crate::wgpu::Buffer),
+    #[cfg(two_wgpus)]
+    Wgpu30(wgpu_30::Buffer),
     #[cfg(feature = "cuda")]
-    Cuda { slice: cudarc::driver::CudaSlice<u8>, _tracking: super::cuda::Tracking },
+    Cuda(CudaMemory),
     #[cfg(feature = "cubecl")]
     Client(crate::cubecl::server::Handle),
 }
@@ -146,10 +160,12 @@ pub(crate) enum Memory {
 impl Memory {
     pub fn bytes(&self) -> u64 {
         match self {
-            #[cfg(feature = "wgpu")]
+            #[cfg(wgpu)]
             Self::Wgpu(buffer) => buffer.size(),
+            #[cfg(two_wgpus)]
+            Self::Wgpu30(buffer) => buffer.size(),
             #[cfg(feature = "cuda")]
-            Self::Cuda { slice, .. } => slice.len() as u64,
+            Self::Cuda(memory) => memory.slice.len() as u64,
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => super::client::span(handle).bytes,
         }
@@ -157,10 +173,12 @@ impl Memory {
 
     pub fn read(&self, start: u64, bytes: u64) -> Span<'_> {
         let place = match self {
-            #[cfg(feature = "wgpu")]
+            #[cfg(wgpu)]
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
+            #[cfg(two_wgpus)]
+            Self::Wgpu30(buffer) => Place::Wgpu30(buffer),
             #[cfg(feature = "cuda")]
-            Self::Cuda { slice, .. } => Place::Cuda(CudaPlace::Read(slice.as_view())),
+            Self::Cuda(memory) => Place::Cuda(memory.read()),
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => Place::Client(handle),
         };
@@ -169,10 +187,12 @@ impl Memory {
 
     pub fn write(&mut self, start: u64, bytes: u64) -> Span<'_> {
         let place = match self {
-            #[cfg(feature = "wgpu")]
+            #[cfg(wgpu)]
             Self::Wgpu(buffer) => Place::Wgpu(buffer),
+            #[cfg(two_wgpus)]
+            Self::Wgpu30(buffer) => Place::Wgpu30(buffer),
             #[cfg(feature = "cuda")]
-            Self::Cuda { slice, .. } => Place::Cuda(CudaPlace::Write(slice.as_view_mut())),
+            Self::Cuda(memory) => Place::Cuda(memory.write()),
             #[cfg(feature = "cubecl")]
             Self::Client(handle) => Place::Client(handle),
         };

@@ -30,7 +30,7 @@ impl Translation {
 
 /// The kernel as WGSL for wgpu. A browser also needs `enable subgroups;` and
 /// `diagnostic(off, subgroup_uniformity);` in front of a kernel planned for native waves.
-#[cfg(feature = "wgpu")]
+#[cfg(wgpu)]
 pub fn wgsl(kernel: &Kernel) -> Result<String> {
     Ok(to_wgsl(kernel)?.source)
 }
@@ -41,7 +41,7 @@ pub fn cuda_source(kernel: &Kernel) -> Result<String> {
     Ok(to_cuda(kernel)?.source)
 }
 
-#[cfg(feature = "wgpu")]
+#[cfg(wgpu)]
 pub(super) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
     translate(kernel, AddressType::U32, |definition, signature| {
         let shader = cubecl_wgpu::WgslCompiler.compile(definition, &Default::default())?;

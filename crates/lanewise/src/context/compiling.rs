@@ -115,6 +115,8 @@ impl Context {
 
     /// Compiling takes long, so kernels do it side by side, and leave the cache open meanwhile.
     pub(super) fn compile_new(&self, plan: &Plan) -> Result<()> {
+        plan.kernels()
+            .try_for_each(|kernel| self.capabilities.check_threads(kernel.threads.into()))?;
         let new = self.new_kernels(plan);
         let compile = |kernels: &[&Kernel]| {
             kernels.iter().try_for_each(|kernel| {

@@ -42,25 +42,6 @@ impl Scratch {
     }
 }
 
-#[cfg(feature = "wgpu")]
-impl From<Vec<wgpu::Buffer>> for Scratch {
-    fn from(buffers: Vec<wgpu::Buffer>) -> Self {
-        Self::new(buffers.into_iter().map(Memory::Wgpu).collect())
-    }
-}
-
-#[cfg(feature = "cuda")]
-impl From<Vec<cudarc::driver::CudaSlice<u8>>> for Scratch {
-    fn from(buffers: Vec<cudarc::driver::CudaSlice<u8>>) -> Self {
-        Self::new(
-            buffers
-                .into_iter()
-                .map(|slice| Memory::Cuda { slice, _tracking: Arc::default() })
-                .collect(),
-        )
-    }
-}
-
 impl<T> From<Vec<crate::Buffer<T>>> for Scratch {
     fn from(buffers: Vec<crate::Buffer<T>>) -> Self {
         Self::new(buffers.into_iter().map(|buffer| buffer.memory).collect())

@@ -7,7 +7,7 @@ use super::tile::{Share, run_length};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-#[cfg(feature = "wgpu")]
+#[cfg(wgpu)]
 use crate::plan::{Argument, Extent, Plan};
 use crate::plan::{Capabilities, Kernel, Slot, Step, When};
 
@@ -44,7 +44,7 @@ fn copy_items(group: &Group, from: &View, to: &mut View, count: u32, #[comptime]
 }
 
 /// A copy of one whole buffer of words into another that is as long.
-#[cfg(feature = "wgpu")]
+#[cfg(wgpu)]
 pub(crate) fn of_whole_buffers(capabilities: &Capabilities) -> crate::Result<Plan> {
     let mut plan = Plan::new("copy", u32::MAX as usize, capabilities)?;
     let slots = vec![

@@ -1,5 +1,8 @@
 //! Typed device memory that is alike on every backend.
 
+#![allow(irrefutable_let_patterns, reason = "one backend may be all that is turned on")]
+
+use crate::backend::queue::Transfer;
 use crate::backend::{Input, Memory, Output};
 use crate::{Error, Result};
 use bytemuck::Pod;
@@ -13,9 +16,6 @@ pub struct Buffer<T> {
     len: usize,
     items: PhantomData<T>,
 }
-
-/// The front of some memory, and the bytes on the host that it is to replace.
-pub(super) type Transfer<'a> = (&'a Memory, &'a mut [u8]);
 
 impl<T: Pod> Buffer<T> {
     pub(super) fn over<'a>(&'a self, items: &'a mut [T]) -> Result<Transfer<'a>> {
@@ -53,18 +53,25 @@ impl<T> Buffer<T> {
         Output::new(self.memory.write(start, bytes))
     }
 
-    /// The wgpu buffer, unless the memory is CUDA's.
-    #[cfg(feature = "wgpu")]
-    pub fn as_wgpu(&self) -> Option<&wgpu::Buffer> {
+    /// The buffer, if it is of [`crate::wgpu`].
+    #[cfg(wgpu)]
+    pub fn as_wgpu(&self) -> Option<&crate::wgpu::Buffer> {
         let Memory::Wgpu(buffer) = &self.memory else { return None };
+        Some(buffer)
+    }
+
+    /// The buffer, if it is of wgpu 30.
+    #[cfg(two_wgpus)]
+    pub fn as_wgpu_30(&self) -> Option<&wgpu_30::Buffer> {
+        let Memory::Wgpu30(buffer) = &self.memory else { return None };
         Some(buffer)
     }
 
     /// The CUDA allocation, unless the memory is wgpu's.
     #[cfg(feature = "cuda")]
     pub fn as_cuda(&self) -> Option<&cudarc::driver::CudaSlice<u8>> {
-        let Memory::Cuda { slice, .. } = &self.memory else { return None };
-        Some(slice)
+        let Memory::Cuda(memory) = &self.memory else { return None };
+        Some(&memory.slice)
     }
 
     #[track_caller]

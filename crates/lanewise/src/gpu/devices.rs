@@ -1,5 +1,7 @@
 //! Finding the machine's devices.
 
+#![allow(irrefutable_let_patterns, reason = "one backend may be all that is turned on")]
+
 use super::Gpu;
 use crate::{Error, Result};
 
@@ -18,13 +20,13 @@ pub struct DeviceInfo {
 
 #[derive(Clone, Debug)]
 pub(super) enum Source {
-    #[cfg(feature = "wgpu")]
-    Wgpu(wgpu::Adapter),
+    #[cfg(wgpu)]
+    Wgpu(crate::wgpu::Adapter),
     #[cfg(feature = "cuda")]
     Cuda(usize),
 }
 
-/// Every usable device, best first: CUDA's, then wgpu's from discrete GPUs down to software.
+/// Every device that a driver offers, best first: CUDA's, then wgpu's from discrete GPUs down to software.
 pub fn devices() -> Vec<DeviceInfo> {
     each_device().collect()
 }
@@ -33,23 +35,35 @@ pub fn devices() -> Vec<DeviceInfo> {
 fn each_device() -> impl Iterator<Item = DeviceInfo> {
     let backends: &[fn() -> Vec<DeviceInfo>] = &[
         #[cfg(feature = "cuda")]
-        || super::cuda::devices().unwrap_or_default(),
-        #[cfg(feature = "wgpu")]
-        wgpu_devices,
+        || cuda_devices().unwrap_or_default(),
+        #[cfg(wgpu)]
+        super::wgpu_devices::list,
     ];
     Vec::from(backends).into_iter().flat_map(|list| list())
 }
 
 impl DeviceInfo {
-    /// The device that [`Gpu::open_named`] would open. An empty name matches any.
+    /// The device that [`Gpu::open_named`] would open, which is found by opening it. An empty name
+    /// matches any.
     pub fn find(name: &str) -> Result<Self> {
+        Ok(Self::open_first(name)?.0)
+    }
+
+    pub(super) fn open_first(name: &str) -> Result<(Self, Gpu)> {
         let wanted = name.trim().to_lowercase();
-        if let Some(device) = each_device().find(|device| device.matches(&wanted)) {
-            return Ok(device);
+        let mut failures = Vec::new();
+        for device in each_device().filter(|device| device.matches(&wanted)) {
+            match device.open() {
+                Ok(gpu) => return Ok((device, gpu)),
+                Err(error) => failures.push(format!("{} did not open: {error}", device.name)),
+            }
+        }
+        if !failures.is_empty() {
+            return Err(Error::NoDevice(failures.join("; ")));
         }
         #[cfg(feature = "cuda")]
         if wanted.starts_with("cuda") {
-            super::cuda::devices()?;
+            cuda_devices()?;
         }
         let known: Vec<_> =
             each_device().map(|device| format!("{} = {}", device.id, device.name)).collect();
@@ -62,16 +76,19 @@ impl DeviceInfo {
     /// Opens the device, with all of its limits and every feature that Lanewise uses.
     pub fn open(&self) -> Result<Gpu> {
         match &self.source {
-            #[cfg(feature = "wgpu")]
-            Source::Wgpu(adapter) => pollster::block_on(super::wgpu::open(adapter)),
+            #[cfg(wgpu)]
+            Source::Wgpu(adapter) => pollster::block_on(super::wgpu_devices::open(adapter)),
             #[cfg(feature = "cuda")]
-            Source::Cuda(ordinal) => super::cuda::open(*ordinal),
+            Source::Cuda(ordinal) => {
+                let context = cudarc::driver::CudaContext::new(*ordinal).map_err(Error::device)?;
+                Gpu::from_cuda(&context.default_stream())
+            }
         }
     }
 
     /// The wgpu adapter, for opening a device of one's own; `None` for a CUDA device.
-    #[cfg(feature = "wgpu")]
-    pub fn adapter(&self) -> Option<&wgpu::Adapter> {
+    #[cfg(wgpu)]
+    pub fn adapter(&self) -> Option<&crate::wgpu::Adapter> {
         let Source::Wgpu(adapter) = &self.source else { return None };
         Some(adapter)
     }
@@ -84,33 +101,13 @@ impl DeviceInfo {
     }
 }
 
-#[cfg(feature = "wgpu")]
-fn wgpu_devices() -> Vec<DeviceInfo> {
-    use wgpu::DeviceType;
-    let descriptor = wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        flags: wgpu::InstanceFlags::empty(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
+#[cfg(feature = "cuda")]
+fn cuda_devices() -> Result<Vec<DeviceInfo>> {
+    use crate::backend::cuda::{device_count, queue::describe};
+    let info = |ordinal| {
+        let device = cudarc::driver::result::device::get(ordinal as i32).map_err(Error::device)?;
+        let (id, name) = (format!("cuda:{ordinal}"), describe(device)?);
+        Ok(DeviceInfo { id, name, source: Source::Cuda(ordinal) })
     };
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
-        DeviceType::DiscreteGpu => 0,
-        DeviceType::IntegratedGpu => 1,
-        DeviceType::VirtualGpu | DeviceType::Other => 2,
-        DeviceType::Cpu => 3,
-    });
-    let info = |(position, adapter): (usize, &wgpu::Adapter)| {
-        let info = adapter.get_info();
-        let number = adapters[..position]
-            .iter()
-            .filter(|other| other.get_info().backend == info.backend)
-            .count();
-        DeviceInfo {
-            id: format!("{}:{number}", info.backend),
-            name: super::wgpu::describe(&info),
-            source: Source::Wgpu(adapter.clone()),
-        }
-    };
-    adapters.iter().enumerate().map(info).collect()
+    (0..device_count()?).map(info).collect()
 }

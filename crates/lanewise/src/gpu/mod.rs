@@ -1,15 +1,11 @@
 //! A device that Lanewise opens and drives itself.
 
-#![allow(irrefutable_let_patterns, unreachable_patterns)]
-
 mod buffer;
-#[cfg(feature = "cuda")]
-mod cuda;
 #[cfg(not(target_family = "wasm"))]
 mod devices;
 mod slices;
-#[cfg(feature = "wgpu")]
-mod wgpu;
+#[cfg(wgpu)]
+mod wgpu_devices;
 mod work;
 
 pub use buffer::Buffer;
@@ -18,13 +14,15 @@ pub use devices::{DeviceInfo, devices};
 pub use slices::Split;
 
 use crate::backend::Commands;
+#[cfg(feature = "cuda")]
+use crate::backend::cuda::queue::CudaQueue;
+use crate::backend::queue::{Queue, Scope};
 use crate::context::lock;
 use crate::plan::Restrictions;
 use crate::{Context, Result};
 use bytemuck::Pod;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use work::Scope;
 
 /// A device with its queue or stream: enough to work on slices, in one line each.
 ///
@@ -36,17 +34,8 @@ use work::Scope;
 #[derive(Clone, Debug)]
 pub struct Gpu {
     context: Context,
-    queue: Queue,
-    name: String,
+    queue: Arc<dyn Queue>,
     busy: Arc<Mutex<Duration>>,
-}
-
-#[derive(Clone, Debug)]
-enum Queue {
-    #[cfg(feature = "wgpu")]
-    Wgpu(wgpu::WgpuQueue),
-    #[cfg(feature = "cuda")]
-    Cuda(cuda::CudaQueue),
 }
 
 impl std::ops::Deref for Gpu {
@@ -59,50 +48,44 @@ impl std::ops::Deref for Gpu {
 
 #[lanewise_derive::with_blocking]
 impl Gpu {
-    /// Opens the device that `LANEWISE_DEVICE` names, or else the first one. A browser picks its own.
+    /// Opens the device that `LANEWISE_DEVICE` names, or else the first that works. A browser picks its own.
     pub async fn open_async() -> Result<Self> {
         #[cfg(target_family = "wasm")]
-        return wgpu::open_browsers().await;
+        return wgpu_devices::open_browsers().await;
         #[cfg(not(target_family = "wasm"))]
         Self::open_named(&std::env::var("LANEWISE_DEVICE").unwrap_or_default())
     }
 
-    /// Opens the first of [`devices`] that matches: by its id (`cuda:0`, `vulkan:1`), its backend
+    /// Opens the first of [`devices`] that matches and works: by its id (`cuda:0`, `vulkan:1`), its backend
     /// (`cuda`, `wgpu`, `vulkan`, `metal`, `dx12`) or a part of its name. Case does not matter.
     #[cfg(not(target_family = "wasm"))]
     pub fn open_named(name: &str) -> Result<Self> {
-        DeviceInfo::find(name)?.open()
+        Ok(DeviceInfo::open_first(name)?.1)
     }
 
-    /// Works on a wgpu device of the caller's.
-    #[cfg(feature = "wgpu")]
-    pub fn from_wgpu(device: &::wgpu::Device, queue: &::wgpu::Queue) -> Result<Self> {
-        let name = wgpu::describe(&device.adapter_info());
-        Ok(Self::new(
-            Context::wgpu(device)?,
-            Queue::Wgpu(wgpu::WgpuQueue::new(device, queue)),
-            name,
-        ))
+    /// Works on a device of the caller's, of wgpu 30 or 31.
+    #[cfg(wgpu)]
+    pub fn from_wgpu<D: crate::backend::WgpuDevice>(device: &D, queue: &D::Queue) -> Result<Self> {
+        device.gpu(queue)
     }
 
     /// Works on a CUDA stream of the caller's.
     #[cfg(feature = "cuda")]
     pub fn from_cuda(stream: &Arc<cudarc::driver::CudaStream>) -> Result<Self> {
-        let name = cuda::describe(stream.context().cu_device())?;
-        Ok(Self::new(
-            Context::cuda(stream.context())?,
-            Queue::Cuda(cuda::CudaQueue(stream.clone())),
-            name,
-        ))
+        Ok(Self::new(Context::cuda(stream.context())?, CudaQueue::new(stream)?))
     }
 
-    fn new(context: Context, queue: Queue, name: String) -> Self {
-        Self { context, queue, name, busy: Arc::default() }
+    pub(crate) fn new(context: Context, queue: impl Queue) -> Self {
+        Self { context, queue: Arc::new(queue), busy: Arc::default() }
+    }
+
+    fn queue<Q: Queue>(&self) -> Option<&Q> {
+        (&*self.queue as &dyn std::any::Any).downcast_ref()
     }
 
     /// The device's name and its backend.
     pub fn name(&self) -> &str {
-        &self.name
+        self.queue.name()
     }
 
     /// The same device, acting as a poorer one.
@@ -115,18 +98,24 @@ impl Gpu {
         Self { context: self.context.tuned_for(capacity), ..self.clone() }
     }
 
-    /// The wgpu device and queue, unless this is a CUDA device.
-    #[cfg(feature = "wgpu")]
-    pub fn as_wgpu(&self) -> Option<(&::wgpu::Device, &::wgpu::Queue)> {
-        let Queue::Wgpu(queue) = &self.queue else { return None };
-        Some((&queue.device, &queue.queue))
+    /// The device and queue, if they are of [`crate::wgpu`].
+    #[cfg(wgpu)]
+    pub fn as_wgpu(&self) -> Option<(&crate::wgpu::Device, &crate::wgpu::Queue)> {
+        let own = self.queue::<crate::backend::newest::wgpu::queue::WgpuQueue>()?;
+        Some((&own.device, &own.queue))
+    }
+
+    /// The device and queue, if they are of wgpu 30.
+    #[cfg(two_wgpus)]
+    pub fn as_wgpu_30(&self) -> Option<(&wgpu_30::Device, &wgpu_30::Queue)> {
+        let own = self.queue::<crate::backend::older::wgpu::queue::WgpuQueue>()?;
+        Some((&own.device, &own.queue))
     }
 
     /// The CUDA stream, unless this is a wgpu device.
     #[cfg(feature = "cuda")]
     pub fn as_cuda(&self) -> Option<&Arc<cudarc::driver::CudaStream>> {
-        let Queue::Cuda(queue) = &self.queue else { return None };
-        Some(&queue.0)
+        Some(&self.queue::<CudaQueue>()?.stream)
     }
 
     /// A buffer of `len` items, whose contents are unspecified.

@@ -2,8 +2,8 @@
 //!
 //! A small call is mostly waiting, so its steps share submissions and waits.
 
-use super::buffer::Transfer;
-use super::{Buffer, Gpu, Queue};
+use super::{Buffer, Gpu};
+use crate::backend::queue::{Running, Scope, Target, Transfer};
 use crate::backend::{Commands, Memory};
 use crate::context::lock;
 use crate::device::Tally;
@@ -11,33 +11,6 @@ use crate::plan::Operation;
 use crate::{Prepared, Result};
 use bytemuck::{Pod, zeroed_vec};
 use std::time::Duration;
-
-/// Who may use a buffer or an encoder.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scope {
-    /// The caller, on any stream, and for any command.
-    Caller,
-    /// One call on slices, which keeps its buffers until its [`Work`] is done.
-    Call,
-}
-
-/// What becomes of results on the host if reading them fails.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Target {
-    /// They are dropped.
-    Fresh,
-    /// They are the caller's items, so none is written until all have arrived.
-    Replaced,
-}
-
-#[derive(Debug)]
-pub(super) enum Running {
-    Done(Duration),
-    #[cfg(feature = "wgpu")]
-    Wgpu(Box<super::wgpu::Recorded>),
-    #[cfg(feature = "cuda")]
-    Cuda(super::cuda::Timer),
-}
 
 /// Commands whose results have yet to be fetched.
 #[must_use]
@@ -75,11 +48,8 @@ impl Gpu {
     }
 
     fn memory(&self, scope: Scope, bytes: u64) -> Result<Memory> {
-        match (&self.queue, scope) {
-            #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Scope::Call) => queue.allocate(bytes),
-            _ => self.context.allocate(bytes),
-        }
+        let own = (scope == Scope::Call).then(|| self.queue.allocate(bytes));
+        own.flatten().unwrap_or_else(|| self.context.allocate(bytes))
     }
 
     pub(super) fn room_in<T: Pod>(&self, scope: Scope, len: usize) -> Result<Buffer<T>> {
@@ -91,47 +61,26 @@ impl Gpu {
         };
         let bytes =
             (len as u64).saturating_mul(size_of::<T>() as u64).div_ceil(4).saturating_mul(4);
-        Ok(Buffer::new(self.memory(scope, bytes).inspect_err(|_| self.abandon())?, len))
+        Ok(Buffer::new(self.memory(scope, bytes).inspect_err(|_| self.queue.abandon())?, len))
     }
 
     pub(super) fn send_in<T: Pod>(&self, scope: Scope, items: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.room_in(scope, items.len())?;
-        let bytes = bytemuck::cast_slice(items);
-        match (&self.queue, &mut buffer.memory) {
-            _ if items.is_empty() => Ok(()),
-            #[cfg(feature = "wgpu")]
-            (Queue::Wgpu(queue), Memory::Wgpu(memory)) => queue.write(scope, memory, bytes),
-            #[cfg(feature = "cuda")]
-            (Queue::Cuda(queue), Memory::Cuda { slice, .. }) => queue.write(scope, slice, bytes),
-            _ => unreachable!("a context allocates from its own backend"),
+        if !items.is_empty() {
+            let written = self.queue.write(scope, &mut buffer.memory, bytemuck::cast_slice(items));
+            written.inspect_err(|_| self.queue.abandon())?;
         }
-        .inspect_err(|_| self.abandon())?;
         Ok(buffer)
     }
 
-    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
     pub(super) async fn start_in(
         &self,
         scope: Scope,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<Work<'_>> {
-        let running = match &self.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.start(scope, record).await,
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => queue.start(record).map(Running::Cuda),
-        };
-        Ok(Work { gpu: self, running: running.inspect_err(|_| self.abandon())? })
-    }
-
-    /// After an error, lets go of what was sent before it. A further error adds nothing.
-    fn abandon(&self) {
-        match &self.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.flush(),
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => _ = queue.wait(),
-        }
+        let started = self.queue.start(scope, Box::new(record));
+        let running = started.await;
+        Ok(Work { gpu: self, running: running.inspect_err(|_| self.queue.abandon())? })
     }
 }
 
@@ -206,29 +155,11 @@ impl Work<'_> {
         Ok(items)
     }
 
-    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
     async fn finish(self, mut transfers: Vec<Transfer<'_>>, target: Target) -> Result<Duration> {
         transfers.retain(|(_, bytes)| !bytes.is_empty());
-        let time = match &self.gpu.queue {
-            #[cfg(feature = "wgpu")]
-            Queue::Wgpu(queue) => queue.finish(self.running, transfers, target).await?,
-            #[cfg(feature = "cuda")]
-            Queue::Cuda(queue) => queue.finish(self.running, transfers)?,
-        };
+        let time = self.gpu.queue.finish(self.running, transfers, target).await?;
         *lock(&self.gpu.busy) += time;
         Ok(time)
-    }
-}
-
-impl Queue {
-    /// Reading this much takes about as long as one more wait for the device.
-    fn bytes_worth_a_wait(&self) -> u64 {
-        match self {
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu(_) => super::wgpu::SMALL_BYTES as u64,
-            #[cfg(feature = "cuda")]
-            Self::Cuda(_) => 32 << 10,
-        }
     }
 }
 

@@ -42,7 +42,7 @@ pub(crate) struct Binding {
     /// Whether it starts at the first item itself, and not at the boundary before it.
     pub exact: bool,
     /// False only where the compiler has found that the kernel never writes it.
-    #[cfg_attr(not(feature = "wgpu"), allow(dead_code))]
+    #[cfg_attr(not(wgpu), allow(dead_code))]
     pub is_written: bool,
 }
 
@@ -89,6 +89,10 @@ impl Kernel {
     /// The kernel's name, as profilers and errors show it.
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    pub(crate) fn failure(&self, message: impl ToString) -> crate::Error {
+        crate::Error::Compile { kernel: self.name, message: message.to_string() }
     }
 
     /// An identifier whatever the name is. The prefix keeps it from hiding a built-in function.

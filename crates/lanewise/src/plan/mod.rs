@@ -9,7 +9,7 @@ mod nesting;
 mod parameters;
 mod scratch;
 
-#[cfg_attr(not(feature = "wgpu"), allow(unused_imports))]
+#[cfg_attr(not(wgpu), allow(unused_imports))]
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
 pub use kernel::Kernel;
@@ -33,7 +33,7 @@ pub trait Operation {
 /// The launches and scratch of one operation on one kind of device.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    #[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "it labels wgpu's passes"))]
+    #[cfg_attr(not(wgpu), allow(dead_code, reason = "it labels wgpu's passes"))]
     pub(crate) name: &'static str,
     pub(crate) capacity: u32,
     pub(crate) capabilities: Capabilities,

@@ -27,7 +27,7 @@ pub enum Waves {
 
 impl Waves {
     /// The waves of a wgpu device, given its narrowest subgroup if it has any.
-    #[cfg(feature = "wgpu")]
+    #[cfg(wgpu)]
     pub(crate) fn of_subgroups(narrowest: Option<u32>) -> Self {
         // naga's Metal keeps 32 lanes of a ballot, and AMD's GPUs in Intel Macs have 64.
         let ballots_are_whole = !cfg!(all(target_os = "macos", target_arch = "x86_64"));

@@ -5,6 +5,7 @@ use lanewise::device::IdMap;
 use lanewise::op::Unchanged;
 use lanewise::prelude::*;
 use lanewise::reference;
+use lanewise::wgpu;
 use wgpu::util::DeviceExt;
 
 on_each_device!(folds_tiles, lists_tiles_under_each_id, lists_pixels);
@@ -136,6 +137,7 @@ fn reads_integer_textures() {
             format,
             usage: wgpu::TextureUsages::TEXTURE_BINDING,
             view_formats: &[],
+            texture_binding_view_dimension: None,
         };
         let texture =
             device.create_texture_with_data(queue, &descriptor, Default::default(), &texels);

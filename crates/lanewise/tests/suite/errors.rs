@@ -5,6 +5,7 @@ use lanewise::Error;
 use lanewise::device::Shape;
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
+use lanewise::wgpu;
 
 #[test]
 fn counts_must_fit_the_capacity_and_the_buffers() {

@@ -1,6 +1,6 @@
 //! Compiled CUDA kernels, kept on disk from one run to the next.
 
-use super::nvrtc;
+use super::nvrtc::{self, Nvrtc};
 use crate::Result;
 use crate::backend::translate::to_cuda;
 use crate::plan::Kernel;
@@ -44,7 +44,6 @@ impl CubinCache {
 
     /// As [`cubin`](crate::backend::cubin), but compiles only what the folder does not have.
     pub fn cubin(&self, kernel: &Kernel, compute_capability: (i32, i32)) -> Result<Vec<u8>> {
-        nvrtc::require()?;
         self.compile(kernel, &to_cuda(kernel)?.source, compute_capability)
     }
 
@@ -55,10 +54,11 @@ impl CubinCache {
         source: &str,
         compute_capability: (i32, i32),
     ) -> Result<Vec<u8>> {
+        let compiler = Nvrtc::get()?;
         let Some(folder) = &self.0 else {
-            return nvrtc::compile(kernel, source, compute_capability);
+            return compiler.cubin(kernel, source, compute_capability);
         };
-        let (version, options) = (nvrtc::version()?, nvrtc::options(compute_capability));
+        let (version, options) = (compiler.release()?, nvrtc::options(compute_capability));
         let inputs = format!("{version:?} {options:?} {}", with_stable_names(source));
         let path = folder.join(format!("{:032x}.{EXTENSION}", xxh3_128(inputs.as_bytes())));
         let file = std::fs::read(&path).unwrap_or_default();
@@ -67,7 +67,7 @@ impl CubinCache {
         {
             return Ok(code.into());
         }
-        let code = nvrtc::compile(kernel, source, compute_capability)?;
+        let code = compiler.cubin(kernel, source, compute_capability)?;
         store(folder, &path, &code).ok();
         Ok(code)
     }

@@ -1,90 +1,20 @@
 //! A chain of launches as a CUDA graph.
-//!
-//! Which of the driver's calls cudarc declares depends on the CUDA version that it is built for,
-//! and that is not Lanewise's choice. So the newer calls and their structs are declared here.
 
+use super::driver::{Edge, GraphCalls, NodeParameters, Relaxed};
 use super::launching::{Arguments, Launch};
-use crate::{Error, Result};
-use cudarc::driver::sys::{self, CUgraph, CUgraphExec, CUgraphNode, CUresult, CUstream};
+use crate::Result;
+use cudarc::driver::sys::{self, CUgraph, CUgraphExec, CUgraphNode, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
-use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-/// The driver of CUDA 12.3, the first whose graphs have more than one kind of edge.
-const LEAST_DRIVER: i32 = 12_030;
-
-/// `CUDA_KERNEL_NODE_PARAMS_v2`.
-#[repr(C)]
-struct NodeParameters {
-    function: sys::CUfunction,
-    grid: [u32; 3],
-    group: [u32; 3],
-    shared_bytes: u32,
-    parameters: *mut *mut c_void,
-    unused: [usize; 3],
-}
-
-/// `CUgraphEdgeData`, which starts with the two ports and the kind.
-type Edge = [u8; 8];
 const LATE: Edge = [0; 8];
 /// CUDA calls this edge programmatic.
 const EARLY: Edge = [1, 0, 1, 0, 0, 0, 0, 0];
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Driver {
-    stream_id: unsafe extern "C" fn(CUstream, *mut u64) -> CUresult,
-    add_node: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const NodeParameters,
-    ) -> CUresult,
-    add_edges: unsafe extern "C" fn(
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphNode,
-        *const Edge,
-        usize,
-    ) -> CUresult,
-    set_node: unsafe extern "C" fn(CUgraphExec, CUgraphNode, *const NodeParameters) -> CUresult,
-}
-
-impl Driver {
-    /// `None` if it is too old.
-    pub fn find() -> Result<Option<Self>> {
-        let mut version = 0;
-        // SAFETY: the pointer is to a live integer. Each symbol has its field's type, and the
-        // library stays loaded.
-        unsafe {
-            sys::cuDriverGetVersion(&mut version).result().map_err(Error::device)?;
-            if version < LEAST_DRIVER {
-                return Ok(None);
-            }
-            let library = sys::culib();
-            Ok(Some(Self {
-                stream_id: *library.get(b"cuStreamGetId").map_err(Error::device)?,
-                add_node: *library.get(b"cuGraphAddKernelNode_v2").map_err(Error::device)?,
-                add_edges: *library.get(b"cuGraphAddDependencies_v2").map_err(Error::device)?,
-                set_node: *library
-                    .get(b"cuGraphExecKernelNodeSetParams_v2")
-                    .map_err(Error::device)?,
-            }))
-        }
-    }
-
-    /// Unlike its handle, this is never used again, and tells the threads' own streams apart.
-    pub fn stream_id(&self, stream: &CudaStream) -> Result<u64, DriverError> {
-        let mut id = 0;
-        // SAFETY: the stream and the integer are alive.
-        unsafe { (self.stream_id)(stream.cu_stream(), &mut id) }.result().map(|()| id)
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Graph {
-    driver: Driver,
+    driver: GraphCalls,
     context: Arc<CudaContext>,
     /// It owns the nodes, by which their copies in `executable` are known.
     graph: CUgraph,
@@ -101,7 +31,7 @@ impl Graph {
     ///
     /// The arguments follow each kernel's signature.
     pub unsafe fn new(
-        driver: Driver,
+        driver: GraphCalls,
         context: &Arc<CudaContext>,
         launches: &[Launch],
     ) -> Result<Self, DriverError> {
@@ -162,29 +92,6 @@ impl Drop for Graph {
                 self.context.record_err(sys::cuGraphDestroy(self.graph).result());
             }
         }
-    }
-}
-
-/// While this lives, the thread's calls cannot spoil a capture on another stream. It holds the mode
-/// that the thread had before.
-struct Relaxed(sys::CUstreamCaptureMode);
-
-impl Relaxed {
-    fn new() -> Self {
-        let mut own = Self(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED);
-        own.exchange();
-        own
-    }
-
-    fn exchange(&mut self) {
-        // SAFETY: the pointer is to a valid mode, so the call cannot fail.
-        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.0) };
-    }
-}
-
-impl Drop for Relaxed {
-    fn drop(&mut self) {
-        self.exchange();
     }
 }
 

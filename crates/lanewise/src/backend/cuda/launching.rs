@@ -4,7 +4,7 @@ use cudarc::driver::{CudaFunction, CudaStream, DriverError, result, sys};
 use std::ffi::c_void;
 
 #[derive(Debug)]
-pub(in crate::backend) struct Function {
+pub(super) struct Function {
     pub function: CudaFunction,
     pub threads: u32,
     pub shared_bytes: u32,

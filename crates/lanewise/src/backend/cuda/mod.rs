@@ -1,26 +1,34 @@
 //! Plans on the caller's CUDA stream and device memory.
 
 mod cache;
+mod capture;
+mod driver;
 mod graph;
 mod launching;
+mod library;
+mod memory;
 pub(super) mod nvrtc;
+pub(crate) mod queue;
 mod replay;
 mod slices;
 
 pub use cache::CubinCache;
-pub(super) use launching::Function;
+pub(crate) use memory::CudaMemory;
 pub(crate) use slices::CudaPlace;
 pub use slices::RawSlice;
 
 use super::translate::to_cuda;
-use super::{Code, Memory, Place, Program, Request};
+use super::{Backend, Commands, FOREIGN_COMMANDS, Memory, Place, Program, Request};
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan};
 use crate::{Error, Result};
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
 use cudarc::driver::{CudaContext, CudaStream, CudaView, DevicePtr, DevicePtrMut, DeviceSlice};
-use launching::{Arguments, Launch};
+use launching::{Arguments, Function, Launch};
+use memory::Tracking;
+use nvrtc::Nvrtc;
 use replay::Replays;
-use std::sync::{Arc, OnceLock};
+use slices::Access;
+use std::sync::Arc;
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
 const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
@@ -34,13 +42,15 @@ pub(crate) struct CudaBackend {
     replays: Option<Replays>,
 }
 
-/// A stream that is never used. cudarc orders the uses of memory, and its freeing, only while a
-/// stream that it made is alive, which the caller's may not be, or not for long enough.
-pub(crate) type Tracking = Arc<OnceLock<Arc<CudaStream>>>;
+/// The number of devices, or what CUDA lacks here.
+pub(crate) fn device_count() -> Result<usize> {
+    driver::Driver::get()?;
+    Nvrtc::get()?;
+    Ok(CudaContext::device_count().map_err(Error::device)? as usize)
+}
 
 impl CudaBackend {
     pub fn new(context: &Arc<CudaContext>) -> Result<(Self, Capabilities)> {
-        nvrtc::require()?;
         let compute_capability = context.compute_capability().map_err(Error::device)?;
         if compute_capability < LEAST_COMPUTE_CAPABILITY {
             let (major, minor) = compute_capability;
@@ -48,6 +58,7 @@ impl CudaBackend {
                 "CUDA needs compute capability 7.0, and this device has {major}.{minor}: use it through wgpu"
             )));
         }
+        Nvrtc::get()?.check_suits(compute_capability)?;
         let shared_bytes = context
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
             .map_err(Error::device)?;
@@ -62,8 +73,10 @@ impl CudaBackend {
         capabilities.early_launches &= backend.replays.is_some();
         Ok((backend, capabilities))
     }
+}
 
-    pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+impl Backend for CudaBackend {
+    fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
         let translation = to_cuda(kernel)?.check(capabilities)?;
         let code = self.cache.compile(kernel, &translation.source, self.compute_capability)?;
         let module = self
@@ -80,7 +93,7 @@ impl CudaBackend {
             .map_err(Error::device)?;
         Ok(Program {
             signature: translation.signature,
-            code: Code::Cuda(Function {
+            code: Box::new(Function {
                 function,
                 threads: kernel.threads,
                 shared_bytes,
@@ -89,28 +102,29 @@ impl CudaBackend {
         })
     }
 
-    pub(super) fn allocate(&self, bytes: u64) -> Result<Memory> {
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
         let stream = self.context.default_stream();
-        let memory = allocate_on(&stream, bytes, self.tracking.clone())?;
+        let memory = CudaMemory::allocate(&stream, bytes, self.tracking.clone())?;
         // The allocation is ordered on this stream, and may be used on any.
         stream.synchronize().map_err(Error::device)?;
-        Ok(memory)
+        Ok(Memory::Cuda(memory))
     }
 
-    pub(super) fn upload(&self, bytes: &[u8]) -> Result<Memory> {
+    fn upload(&self, bytes: &[u8]) -> Result<Memory> {
         let stream = self.context.default_stream();
-        let memory = stream.clone_htod(bytes).map_err(Error::device)?;
+        let slice = stream.clone_htod(bytes).map_err(Error::device)?;
         stream.synchronize().map_err(Error::device)?;
-        Ok(Memory::Cuda { slice: memory, _tracking: self.tracking.clone() })
+        Ok(Memory::Cuda(CudaMemory::new(slice, self.tracking.clone())))
     }
 
-    pub(super) fn record(
+    fn record(
         &self,
-        stream: &CudaStream,
+        commands: Commands,
         plan: &Plan,
         programs: &[Arc<Program>],
         mut request: Request,
     ) -> Result<()> {
+        let Commands::Cuda(stream) = commands else { return Err(FOREIGN_COMMANDS) };
         let is_ours = |stream: &CudaStream| stream.context() == &self.context;
         if !is_ours(stream) {
             return Err(Error::Foreign("stream"));
@@ -121,19 +135,22 @@ impl CudaBackend {
             self.tracking.set(self.context.new_stream().map_err(Error::device)?).ok();
         }
         // When these drop, after the launches, cudarc notes the use for other streams.
-        let mut uses = Vec::new();
+        let (mut uses, mut leases) = (Vec::new(), Vec::new());
         let call = request.resolve(plan, |place, name| {
-            let is_foreign = match &*place {
-                Place::Cuda(CudaPlace::Read(view)) => !is_ours(view.stream()),
-                Place::Cuda(CudaPlace::Write(view)) => !is_ours(view.stream()),
-                _ => false,
+            let Place::Cuda(CudaPlace { access, lease }) = place else {
+                return Err(Error::Foreign(name));
             };
-            let (address, tracked) = match place {
+            leases.extend(lease.cloned());
+            let is_foreign = match &*access {
+                Access::Raw(_) => false,
+                Access::Read(view) => !is_ours(view.stream()),
+                Access::Write(view) => !is_ours(view.stream()),
+            };
+            let (address, tracked) = match access {
                 _ if is_foreign => return Err(Error::Foreign(name)),
-                Place::Cuda(CudaPlace::Raw(address)) => return Ok(((), *address)),
-                Place::Cuda(CudaPlace::Read(view)) => CudaView::device_ptr(view, stream),
-                Place::Cuda(CudaPlace::Write(view)) => view.device_ptr_mut(stream),
-                _ => return Err(Error::Foreign(name)),
+                Access::Raw(address) => return Ok(((), *address)),
+                Access::Read(view) => CudaView::device_ptr(view, stream),
+                Access::Write(view) => view.device_ptr_mut(stream),
             };
             uses.push(tracked);
             Ok(((), address))
@@ -141,9 +158,7 @@ impl CudaBackend {
         let dispatches =
             call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
         let launch = |Dispatch { launch, groups, bindings, block }: Dispatch<()>| {
-            let Code::Cuda(function) = &programs[launch].code else {
-                unreachable!("a context compiles for its own backend")
-            };
+            let function = programs[launch].code();
             let addresses = bindings.iter().map(|range| range.map_or(0, |range| range.start));
             Launch {
                 function,
@@ -151,25 +166,24 @@ impl CudaBackend {
             }
         };
         let launches = Vec::from_iter(dispatches.into_iter().map(launch));
+        let captured_by = capture::graph_of(stream)?;
+        if let Some(graph) = captured_by {
+            // SAFETY: a graph lives while it is being captured.
+            unsafe { capture::keep_with(graph, (std::mem::take(&mut leases), programs.to_vec())) }?;
+        }
+        // The caller answers for the order of its own memory's uses, but cannot reach our scratch.
+        leases.retain(|_| !self.context.is_event_tracking());
+        leases.iter().try_for_each(|lease| lease.await_last_use(stream)).map_err(Error::device)?;
         // SAFETY: the arguments follow each kernel's signature. Each range was checked to hold the
         // items of the count's bound, and kernels stay below the clamped count. The context keeps
         // every function that it has compiled.
-        unsafe {
-            match &self.replays {
-                Some(replays) => replays.launch(stream, launches),
-                None => launching::one_by_one(stream, &launches),
+        let launched = unsafe {
+            match (&self.replays, captured_by) {
+                (Some(replays), None) => replays.launch(stream, launches),
+                _ => launching::one_by_one(stream, &launches),
             }
-        }
-        .map_err(Error::device)
+        };
+        let noted = leases.iter().try_for_each(|lease| lease.note_use(stream));
+        launched.and(noted).map_err(Error::device)
     }
-}
-
-pub(crate) fn allocate_on(
-    stream: &Arc<CudaStream>,
-    bytes: u64,
-    tracking: Tracking,
-) -> Result<Memory> {
-    // SAFETY: any bytes are valid as `u8`, and nothing that Lanewise computes rests on them.
-    let slice = unsafe { stream.alloc(bytes.max(4) as usize) }.map_err(Error::device)?;
-    Ok(Memory::Cuda { slice, _tracking: tracking })
 }

@@ -1,10 +1,10 @@
 //! Replaying a call's launches as one CUDA graph, which costs the CPU less than any one of them does.
 
-use super::graph::{Driver, Graph};
+use super::driver::GraphCalls;
+use super::graph::Graph;
 use super::launching::{self, Launch};
 use crate::Result;
 use crate::context::lock;
-use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -17,7 +17,7 @@ type Chain = (u64, Vec<usize>);
 
 #[derive(Debug)]
 pub(super) struct Replays {
-    driver: Driver,
+    driver: GraphCalls,
     context: Arc<CudaContext>,
     graphs: Mutex<HashMap<Chain, Arc<Mutex<Option<Graph>>>>>,
 }
@@ -26,12 +26,12 @@ impl Replays {
     /// `None` if the driver is too old.
     pub fn new(context: &Arc<CudaContext>) -> Result<Option<Self>> {
         let new = |driver| Self { driver, context: context.clone(), graphs: Mutex::default() };
-        Ok(Driver::find()?.map(new))
+        Ok(GraphCalls::get()?.map(new))
     }
 
     /// # Safety
     ///
-    /// As for [`launching::one_by_one`]. The functions outlive `self`.
+    /// As for [`launching::one_by_one`]. The functions outlive `self`, and the stream is not being captured.
     pub unsafe fn launch(
         &self,
         stream: &CudaStream,
@@ -53,17 +53,21 @@ impl Replays {
         }
     }
 
-    /// Making a graph pays only for a chain that comes again. A capture cannot hold one.
+    /// Making a graph pays only for a chain that comes again.
     fn place_for(
         &self,
         stream: &CudaStream,
         launches: &[Launch],
     ) -> Result<Option<Arc<Mutex<Option<Graph>>>>, DriverError> {
-        if launches.is_empty() || stream.capture_status()? != CU_STREAM_CAPTURE_STATUS_NONE {
+        if launches.is_empty() {
             return Ok(None);
         }
         let functions = launches.iter().map(|launch| launch.function.function.cu_function().addr());
-        let chain = (self.driver.stream_id(stream)?, functions.collect());
+        // Unlike a stream's handle, its ID is never used again, and tells the threads' own streams apart.
+        let mut stream_id = 0;
+        // SAFETY: the stream and the integer are alive.
+        unsafe { (self.driver.stream_id)(stream.cu_stream(), &mut stream_id) }.result()?;
+        let chain = (stream_id, functions.collect());
         let mut graphs = lock(&self.graphs);
         let known = graphs.get(&chain).cloned();
         if known.is_none() {

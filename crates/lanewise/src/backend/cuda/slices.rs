@@ -1,6 +1,9 @@
 //! CUDA's memory and streams as the arguments of `record`.
 
-use crate::backend::{Commands, Input, Output, Place, Span};
+use super::CudaMemory;
+use super::memory::Lease;
+use crate::Scratch;
+use crate::backend::{Commands, Input, Memory, Output, Place, Span};
 use crate::device::{ActiveBin, BinInfo, BinSummary, Tally};
 use crate::op::{Indexed, Item};
 use bytemuck::Pod;
@@ -10,14 +13,20 @@ use cudarc::driver::{
 };
 use std::{marker::PhantomData, sync::Arc};
 
-pub(crate) enum CudaPlace<'a> {
+pub(crate) struct CudaPlace<'a> {
+    pub(super) access: Access<'a>,
+    /// `None` for memory of the caller's.
+    pub(super) lease: Option<&'a Arc<Lease>>,
+}
+
+pub(super) enum Access<'a> {
     Raw(CUdeviceptr),
     Read(CudaView<'a, u8>),
     Write(CudaViewMut<'a, u8>),
 }
 
-fn whole(place: CudaPlace<'_>, bytes: usize) -> Span<'_> {
-    Span { place: Place::Cuda(place), start: 0, bytes: bytes as u64 }
+fn whole(access: Access<'_>, bytes: usize) -> Span<'_> {
+    Span { place: Place::Cuda(CudaPlace { access, lease: None }), start: 0, bytes: bytes as u64 }
 }
 
 macro_rules! inputs {
@@ -27,7 +36,7 @@ macro_rules! inputs {
                 let bytes = slice.num_bytes();
                 // SAFETY: plain data may be seen as bytes.
                 let view = unsafe { slice.transmute(bytes) }.expect("the sizes are equal");
-                Self::new(whole(CudaPlace::Read(view), bytes))
+                Self::new(whole(Access::Read(view), bytes))
             }
         }
     )*};
@@ -40,7 +49,7 @@ macro_rules! outputs {
                 let bytes = slice.num_bytes();
                 // SAFETY: plain data may be seen as bytes, and stays valid whatever is written.
                 let view = unsafe { slice.transmute_mut(bytes) }.expect("the sizes are equal");
-                Self::new(whole(CudaPlace::Write(view), bytes))
+                Self::new(whole(Access::Write(view), bytes))
             }
         }
     )*};
@@ -52,6 +61,13 @@ outputs!(CudaSlice<T>, CudaViewMut<'_, T>);
 impl<'a> From<&'a Arc<CudaStream>> for Commands<'a> {
     fn from(stream: &'a Arc<CudaStream>) -> Self {
         Self::Cuda(stream)
+    }
+}
+
+impl From<Vec<CudaSlice<u8>>> for Scratch {
+    fn from(buffers: Vec<CudaSlice<u8>>) -> Self {
+        let own = |slice| Memory::Cuda(CudaMemory::new(slice, Arc::default()));
+        Self::new(buffers.into_iter().map(own).collect())
     }
 }
 
@@ -76,7 +92,7 @@ impl<T> RawSlice<T> {
     }
 
     fn span<'a>(self) -> Span<'a> {
-        whole(CudaPlace::Raw(self.address), self.len * size_of::<T>())
+        whole(Access::Raw(self.address), self.len * size_of::<T>())
     }
 }
 

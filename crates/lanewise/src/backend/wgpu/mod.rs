@@ -1,40 +1,40 @@
 //! Plans on the caller's wgpu device, buffers and encoder.
 
+mod capabilities;
+mod conversions;
+pub(crate) mod queue;
 mod scopes;
-mod separation;
 mod texture;
 
-pub(crate) use scopes::{catching, lost, watching};
-pub use texture::TextureIds;
-
-use super::translate::to_wgsl;
-use super::{Code, Commands, Input, Output, Place, Program, Request, Span};
-use crate::op::Arithmetic;
+use super::{OwnEncoder, OwnMemory, OwnPass, OwnPlace, VERSION, api as wgpu};
+use crate::backend::separation::{self, Separator};
+use crate::backend::translate::to_wgsl;
+use crate::backend::{Backend, Commands, FOREIGN_COMMANDS, Memory, Program, Request};
+use crate::context::lock;
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan, Range};
-use crate::wave::Waves;
 use crate::{Error, Result};
-use separation::Separator;
+use scopes::{catching, lost};
 use std::num::NonZeroU64;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, Features};
 
-const NVIDIA: u32 = 0x10de;
 /// The most bindings that any kernel has.
 const MOST_BINDINGS: u64 = 16;
 /// The widest element of a binding.
 const QUAD_BYTES: u64 = 16;
 
 #[derive(Debug)]
-pub(crate) struct WgpuBackend {
-    pub device: wgpu::Device,
+struct WgpuBackend {
+    device: wgpu::Device,
     /// Bound where a kernel has a buffer that this call never touches.
     placeholder: wgpu::Buffer,
-    /// It is made with the first kernel that may need it.
-    separator: OnceLock<Result<Box<Separator>>>,
+    separator: Separator,
+    /// Where the separator puts its copies.
+    copies: Mutex<Vec<wgpu::Buffer>>,
 }
 
 #[derive(Debug)]
-pub(super) struct Pipeline {
+struct Pipeline {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
 }
@@ -67,63 +67,18 @@ impl OpenPass for wgpu::ComputePass<'_> {
     }
 }
 
-/// A dispatch, with its kernel's name and its program.
-type Launch<'a> = (&'static str, &'a Program, Dispatch<&'a wgpu::Buffer>);
-
-fn pipeline(program: &Program) -> &Pipeline {
-    let Code::Wgpu(pipeline) = &program.code else {
-        unreachable!("a context compiles for its own backend")
-    };
-    pipeline
-}
-
-fn capabilities(device: &wgpu::Device) -> Capabilities {
-    let (limits, features, info) = (device.limits(), device.features(), device.adapter_info());
-    let waves = Waves::of_subgroups(
-        features.contains(Features::SUBGROUP).then_some(info.subgroup_min_size),
-    );
-    let int64 = features.contains(Features::SHADER_INT64);
-    Capabilities {
-        waves,
-        group_threads: limits
-            .max_compute_invocations_per_workgroup
-            .min(limits.max_compute_workgroup_size_x),
-        shared_bytes: limits.max_compute_workgroup_storage_size,
-        groups: limits.max_compute_workgroups_per_dimension,
-        bindings: limits.max_storage_buffers_per_shader_stage.saturating_sub(1),
-        // WGSL counts a binding's bytes in 32 bits.
-        binding_bytes: limits
-            .max_storage_buffer_binding_size
-            .min(limits.max_buffer_size)
-            .min(u32::MAX.into()),
-        binding_alignment: QUAD_BYTES.max(limits.min_storage_buffer_offset_alignment.into()),
-        buffer_bytes: limits.max_buffer_size,
-        arithmetic: Arithmetic { int64, float64: int64 && features.contains(Features::SHADER_F64) },
-        forward_progress: false,
-        ordered_atomics: info.vendor == NVIDIA && waves.is_native(),
-        prefetches: false,
-        early_launches: false,
-        forced_stalls: false,
-        overlapping_bindings: info.backend != wgpu::Backend::BrowserWebGpu,
-        tuned_capacity: 0,
-    }
-}
+type Launch<'a> = separation::Launch<'a, &'a wgpu::Buffer>;
 
 impl WgpuBackend {
-    pub fn new(device: &wgpu::Device) -> Result<(Self, Capabilities)> {
-        let capabilities = capabilities(device);
-        let placeholder = create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?;
-        Ok((Self { device: device.clone(), placeholder, separator: OnceLock::new() }, capabilities))
-    }
-
-    pub(super) fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        if !capabilities.overlapping_bindings {
-            self.separator
-                .get_or_init(|| Separator::new(self, capabilities).map(Box::new))
-                .as_ref()
-                .map_err(Error::clone)?;
-        }
-        self.build_pipeline(kernel, capabilities)
+    fn new(device: &wgpu::Device) -> Result<(Self, Capabilities)> {
+        let capabilities = capabilities::of(device);
+        let backend = Self {
+            device: device.clone(),
+            placeholder: create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?,
+            separator: Separator::default(),
+            copies: Mutex::default(),
+        };
+        Ok((backend, capabilities))
     }
 
     fn build_pipeline(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
@@ -144,7 +99,10 @@ impl WgpuBackend {
             .collect();
         let (device, label) = (&self.device, Some(kernel.name()));
         let pipeline = catching(device, || {
-            let source = wgpu::ShaderSource::Wgsl(translation.source.as_str().into());
+            // wgpu 31 wants this line in front of any `f64`, and wgpu 30 refuses it.
+            let enables_f64 = VERSION >= 31 && device.features().contains(Features::SHADER_F64);
+            let preamble = if enables_f64 { "enable wgpu_f64;\n" } else { "" };
+            let source = wgpu::ShaderSource::Wgsl([preamble, &translation.source].concat().into());
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label,
                 entries: &entries,
@@ -168,78 +126,21 @@ impl WgpuBackend {
             });
             Pipeline { pipeline, layout }
         });
-        let pipeline = pipeline.map_err(|error| Error::Compile {
-            kernel: kernel.name(),
-            message: error.to_string(),
-        })?;
-        Ok(Program { signature: translation.signature, code: Code::Wgpu(pipeline) })
+        let pipeline = pipeline.map_err(|error| kernel.failure(error))?;
+        Ok(Program { signature: translation.signature, code: Box::new(pipeline) })
     }
 
-    pub(super) fn allocate(&self, bytes: u64) -> Result<wgpu::Buffer> {
-        create_buffer(&self.device, bytes)
-    }
-
-    pub(super) fn upload(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
-        catching(&self.device, || filled(&self.device, "lanewise table", contents))
-            .map_err(Error::device)?
-    }
-
-    pub(super) fn record(
-        &self,
-        commands: Commands,
-        plan: &Plan,
-        programs: &[Arc<Program>],
-        mut request: Request,
-    ) -> Result<()> {
-        let call = request.resolve(plan, |place, name| match place {
-            Place::Wgpu(buffer) if buffer.usage().contains(BufferUsages::STORAGE) => {
-                Ok((*buffer, 0))
+    /// The buffers for the separator's copies, which grow if they must.
+    fn copies_for(&self, launches: &[Launch], largest: u64) -> Result<Vec<wgpu::Buffer>> {
+        let mut copies = lock(&self.copies);
+        for (i, bytes) in separation::copy_sizes(launches)?.into_iter().enumerate() {
+            if i == copies.len() {
+                copies.push(create_buffer(&self.device, bytes)?);
+            } else if copies[i].size() < bytes {
+                copies[i] = create_buffer(&self.device, bytes.next_power_of_two().min(largest))?;
             }
-            Place::Wgpu(_) => Err(Error::NotStorage(name)),
-            _ => Err(Error::Foreign(name)),
-        })?;
-        let dispatches =
-            call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
-        let launch = |dispatch: Dispatch<_>| {
-            (plan.launches[dispatch.launch].kernel.name(), &*programs[dispatch.launch], dispatch)
-        };
-        let mut launches = Vec::from_iter(dispatches.into_iter().map(launch));
-        let copies;
-        if let Some(Ok(separator)) =
-            self.separator.get().filter(|_| !plan.capabilities.overlapping_bindings)
-        {
-            let overlaps = launches.iter().map(separation::overlaps).collect::<Result<Vec<_>>>()?;
-            copies = separator.room_for(&self.device, &overlaps)?;
-            launches = separator.separate(launches, overlaps, &copies)?;
         }
-
-        // All that can fail comes before the first command, so a refused call records nothing.
-        let alignment = plan.capabilities.binding_alignment;
-        let bind_groups = catching(&self.device, || {
-            let (parameters, blocks) = self.upload_blocks(&launches, alignment)?;
-            let bind = |((_, program, dispatch), (start, bytes)): (&Launch, _)| {
-                let block = Range { memory: &parameters, start, bytes };
-                self.bind(&pipeline(program).layout, dispatch, block, alignment)
-            };
-            Ok(launches.iter().zip(blocks).map(bind).collect::<Vec<_>>())
-        })
-        .map_err(Error::device)??;
-
-        let mut own_pass;
-        let pass: &mut dyn OpenPass = match commands {
-            Commands::WgpuPass(pass) => pass,
-            Commands::Wgpu(encoder) => {
-                let descriptor =
-                    wgpu::ComputePassDescriptor { label: Some(plan.name), timestamp_writes: None };
-                own_pass = encoder.begin_compute_pass(&descriptor);
-                &mut own_pass
-            }
-            _ => return Err(Error::Foreign("encoder or stream")),
-        };
-        for ((label, program, dispatch), bind_group) in launches.iter().zip(&bind_groups) {
-            pass.launch(label, &pipeline(program).pipeline, bind_group, dispatch.groups);
-        }
-        Ok(())
+        Ok(copies.clone())
     }
 
     /// One new buffer for each call: a queue write would land before all of the recorded work.
@@ -290,8 +191,93 @@ impl WgpuBackend {
     }
 }
 
+impl Backend for WgpuBackend {
+    fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+        self.separator.prepare(capabilities, |copy| self.build_pipeline(copy, capabilities))?;
+        self.build_pipeline(kernel, capabilities)
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn compile_checked<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+        capabilities: &'a Capabilities,
+    ) -> crate::backend::queue::Pending<'a, Program> {
+        let (program, error) = scopes::watched(&self.device, || self.compile(kernel, capabilities));
+        Box::pin(async { error.await.map_or(program, |error| Err(kernel.failure(error))) })
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
+        create_buffer(&self.device, bytes).map(OwnMemory)
+    }
+
+    fn upload(&self, contents: &[u8]) -> Result<Memory> {
+        catching(&self.device, || filled(&self.device, "lanewise table", contents))
+            .map_err(Error::device)?
+            .map(OwnMemory)
+    }
+
+    fn stages_uploads(&self) -> bool {
+        true
+    }
+
+    fn checks_accesses(&self) -> bool {
+        true
+    }
+
+    fn record(
+        &self,
+        commands: Commands,
+        plan: &Plan,
+        programs: &[Arc<Program>],
+        mut request: Request,
+    ) -> Result<()> {
+        let call = request.resolve(plan, |place, name| match place {
+            OwnPlace(buffer) if buffer.usage().contains(BufferUsages::STORAGE) => Ok((*buffer, 0)),
+            OwnPlace(_) => Err(Error::NotStorage(name)),
+            _ => Err(Error::Foreign(name)),
+        })?;
+        let mut launches = separation::launches(call, plan, programs)?;
+        let copies;
+        if !plan.capabilities.overlapping_bindings {
+            copies = self.copies_for(&launches, plan.capabilities.binding_bytes)?;
+            let whole = |memory| Range { memory, start: 0, bytes: wgpu::Buffer::size(memory) };
+            launches =
+                self.separator.separate(launches, &Vec::from_iter(copies.iter().map(whole)))?;
+        }
+
+        // All that can fail comes before the first command, so a refused call records nothing.
+        let alignment = plan.capabilities.binding_alignment;
+        let bind_groups = catching(&self.device, || {
+            let (parameters, blocks) = self.upload_blocks(&launches, alignment)?;
+            let bind = |((_, program, dispatch), (start, bytes)): (&Launch, _)| {
+                let block = Range { memory: &parameters, start, bytes };
+                self.bind(&program.code::<Pipeline>().layout, dispatch, block, alignment)
+            };
+            Ok(launches.iter().zip(blocks).map(bind).collect::<Vec<_>>())
+        })
+        .map_err(Error::device)??;
+
+        let mut own_pass;
+        let pass: &mut dyn OpenPass = match commands {
+            OwnPass(pass) => pass,
+            OwnEncoder(encoder) => {
+                let descriptor =
+                    wgpu::ComputePassDescriptor { label: Some(plan.name), timestamp_writes: None };
+                own_pass = encoder.begin_compute_pass(&descriptor);
+                &mut own_pass
+            }
+            _ => return Err(FOREIGN_COMMANDS),
+        };
+        for ((label, program, dispatch), bind_group) in launches.iter().zip(&bind_groups) {
+            pass.launch(label, &program.code::<Pipeline>().pipeline, bind_group, dispatch.groups);
+        }
+        Ok(())
+    }
+}
+
 /// wgpu's own helper for this panics when the device is lost or out of memory.
-pub(crate) fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
+fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Result<wgpu::Buffer> {
     let buffer = device.create_buffer(&wgpu::BufferDescriptor {
         label: Some(label),
         size: contents.len() as u64,
@@ -305,7 +291,7 @@ pub(crate) fn filled(device: &wgpu::Device, label: &str, contents: &[u8]) -> Res
     Ok(buffer)
 }
 
-pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
+fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::Buffer> {
     let descriptor = wgpu::BufferDescriptor {
         label: Some("lanewise"),
         size: bytes,
@@ -317,33 +303,3 @@ pub(super) fn create_buffer(device: &wgpu::Device, bytes: u64) -> Result<wgpu::B
     };
     catching(device, || device.create_buffer(&descriptor)).map_err(Error::device)
 }
-
-impl<'a> From<&'a mut wgpu::CommandEncoder> for Commands<'a> {
-    fn from(encoder: &'a mut wgpu::CommandEncoder) -> Self {
-        Self::Wgpu(encoder)
-    }
-}
-
-impl<'a> From<&'a mut wgpu::ComputePass<'_>> for Commands<'a> {
-    fn from(pass: &'a mut wgpu::ComputePass<'_>) -> Self {
-        Self::WgpuPass(pass)
-    }
-}
-
-macro_rules! conversions {
-    ($($argument:ident),*) => {$(
-        impl<'a, T> From<&'a wgpu::Buffer> for $argument<'a, T> {
-            fn from(buffer: &'a wgpu::Buffer) -> Self {
-                Self::new(Span { place: Place::Wgpu(buffer), start: 0, bytes: buffer.size() })
-            }
-        }
-
-        impl<'a, T> From<wgpu::BufferSlice<'a>> for $argument<'a, T> {
-            fn from(slice: wgpu::BufferSlice<'a>) -> Self {
-                Self::new(Span { place: Place::Wgpu(slice.buffer()), start: slice.offset(), bytes: slice.size() })
-            }
-        }
-    )*};
-}
-
-conversions!(Input, Output);

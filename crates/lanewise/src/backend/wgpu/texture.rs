@@ -1,7 +1,8 @@
 //! Reading a map of IDs from a wgpu texture, which CubeCL's kernels cannot.
 
-use super::{catching, create_buffer};
-use crate::backend::Input;
+use super::{OwnEncoder, OwnMemory, catching, create_buffer, wgpu};
+use crate::backend::texture_ids::Fetch;
+use crate::backend::{Commands, TextureIds};
 use crate::device::IdMap;
 use crate::{Error, Result};
 use wgpu::TextureSampleType::{Sint, Uint};
@@ -29,79 +30,73 @@ fn fetch(@builtin(global_invocation_id) thread: vec3<u32>) {
     if at.y + 3u < size.y { ids[first + 3u * size.x] = u32(found.w); }
 }";
 
-/// The first channel of an integer texture, fetched into a buffer for [`Classify`](crate::Classify).
 #[derive(Debug)]
-pub struct TextureIds {
-    map: IdMap,
-    ids: wgpu::Buffer,
+struct Dispatch {
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
+    groups: [u32; 2],
 }
 
-impl TextureIds {
-    /// Prepares to read mip level 0 of a two-dimensional texture with the `TEXTURE_BINDING` usage.
-    pub fn new(device: &wgpu::Device, texture: &wgpu::Texture) -> Result<Self> {
-        let texel = match texture.format().sample_type(None, None) {
-            Some(Uint) => "u32",
-            Some(Sint) => "i32",
-            _ => {
-                return Err(Error::Invalid(format!(
-                    "a map of IDs has an integer format, not {:?}",
-                    texture.format()
-                )));
-            }
+pub(super) fn ids_of(device: &wgpu::Device, texture: &wgpu::Texture) -> Result<TextureIds> {
+    let texel = match texture.format().sample_type(None, None) {
+        Some(Uint) => "u32",
+        Some(Sint) => "i32",
+        _ => {
+            return Err(Error::Invalid(format!(
+                "a map of IDs has an integer format, not {:?}",
+                texture.format()
+            )));
+        }
+    };
+    let map = IdMap::new(texture.width(), texture.height());
+    let bytes = 4 * u64::from(map.width) * u64::from(map.height);
+    Error::check_limit(
+        "the size of a binding",
+        bytes,
+        device.limits().max_storage_buffer_binding_size,
+    )?;
+    let ids = create_buffer(device, bytes)?;
+    let label = Some("fetch IDs");
+    let (pipeline, bind_group) = catching(device, || {
+        let source = wgpu::ShaderSource::Wgsl(FETCH.replace("TEXEL", texel).into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let view = texture.create_view(&Default::default());
+        let entries = [
+            wgpu::BindGroupEntry {
+                binding: 0,
+                resource: wgpu::BindingResource::TextureView(&view),
+            },
+            wgpu::BindGroupEntry { binding: 1, resource: ids.as_entire_binding() },
+        ];
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label,
+            layout,
+            entries: &entries,
+        });
+        (pipeline, bind_group)
+    })
+    .map_err(Error::device)?;
+    let groups = [map.width, map.height].map(|side| side.div_ceil(32));
+    let fetch = Box::new(Dispatch { pipeline, bind_group, groups });
+    Ok(TextureIds { map, ids: OwnMemory(ids), fetch })
+}
+
+impl Fetch for Dispatch {
+    fn record(&self, commands: Commands) {
+        let OwnEncoder(encoder) = commands else {
+            panic!("IDs are fetched by an encoder of the texture's device")
         };
-        let map = IdMap::new(texture.width(), texture.height());
-        let bytes = 4 * u64::from(map.width) * u64::from(map.height);
-        Error::check_limit(
-            "the size of a binding",
-            bytes,
-            device.limits().max_storage_buffer_binding_size,
-        )?;
-        let ids = create_buffer(device, bytes)?;
-        let label = Some("fetch IDs");
-        let (pipeline, bind_group) = catching(device, || {
-            let source = wgpu::ShaderSource::Wgsl(FETCH.replace("TEXEL", texel).into());
-            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: None,
-                module: &device
-                    .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-                entry_point: None,
-                compilation_options: Default::default(),
-                cache: None,
-            });
-            let view = texture.create_view(&Default::default());
-            let entries = [
-                wgpu::BindGroupEntry {
-                    binding: 0,
-                    resource: wgpu::BindingResource::TextureView(&view),
-                },
-                wgpu::BindGroupEntry { binding: 1, resource: ids.as_entire_binding() },
-            ];
-            let layout = &pipeline.get_bind_group_layout(0);
-            let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label,
-                layout,
-                entries: &entries,
-            });
-            (pipeline, bind_group)
-        })
-        .map_err(Error::device)?;
-        Ok(Self { map, ids, pipeline, bind_group })
-    }
-
-    /// The shape of what [`Self::record`] gives.
-    pub fn map(&self) -> IdMap {
-        self.map
-    }
-
-    /// Records the fetch, and returns the IDs for the classification that follows it.
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder) -> Input<'_, u32> {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.bind_group, &[]);
-        pass.dispatch_workgroups(self.map.width.div_ceil(32), self.map.height.div_ceil(32), 1);
-        Input::from(&self.ids)
+        pass.dispatch_workgroups(self.groups[0], self.groups[1], 1);
     }
 }

@@ -1,17 +1,14 @@
 //! Moving bytes to and from wgpu's buffers.
 
-use super::WgpuQueue;
-use crate::backend::Memory;
-use crate::backend::wgpu::catching;
-use crate::gpu::buffer::Transfer;
-use crate::gpu::work::{Scope, Target};
+use super::{OwnMemory, Submission, WgpuQueue, catching, wgpu};
+use crate::backend::queue::{Scope, Target, Transfer};
 use crate::{Error, Result};
 use wgpu::BufferUsages;
 
 /// Transfers go through this much staging memory at a time, since getting more is slower than they are.
 const CHUNK_BYTES: usize = 16 << 20;
 /// Moving this much takes about as long as a submission, so it gets none of its own.
-pub(in crate::gpu) const SMALL_BYTES: usize = 1 << 20;
+pub(super) const SMALL_BYTES: usize = 1 << 20;
 
 /// Bytes of a buffer, from a whole word on.
 pub(super) struct Part<'a> {
@@ -22,21 +19,26 @@ pub(super) struct Part<'a> {
 
 impl<'a> Part<'a> {
     pub fn of((memory, bytes): &Transfer<'a>) -> Result<Self> {
-        let Memory::Wgpu(buffer) = memory else { return Err(Error::Foreign("downloaded")) };
+        let OwnMemory(buffer) = memory else { return Err(Error::Foreign("downloaded")) };
         Ok(Self { buffer, first: 0, bytes: bytes.len() })
     }
 }
 
 /// Bytes on their way to the host.
 pub(super) struct Reading {
-    submission: wgpu::SubmissionIndex,
+    submission: Submission,
     staging: wgpu::Buffer,
     mapped: async_channel::Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
 impl WgpuQueue {
     /// The queue keeps later work behind the last chunk, so only the others are waited for.
-    pub fn write(&self, scope: Scope, buffer: &wgpu::Buffer, bytes: &[u8]) -> Result<()> {
+    pub(super) fn write_in_chunks(
+        &self,
+        scope: Scope,
+        buffer: &wgpu::Buffer,
+        bytes: &[u8],
+    ) -> Result<()> {
         let goes_with_work = scope == Scope::Call && bytes.len() <= SMALL_BYTES;
         let write = || {
             let mut sent = None;
@@ -49,18 +51,13 @@ impl WgpuQueue {
                     self.queue.write_buffer(buffer, start + words.len() as u64, &last[..4]);
                 }
                 if !goes_with_work {
-                    sent.replace(self.queue.submit(None))
+                    sent.replace(self.submit(None)?)
                         .map_or(Ok(()), |earlier| self.wait(earlier))?;
                 }
             }
             Ok(())
         };
         catching(&self.device, write).map_err(|error| self.failure(error))?
-    }
-
-    /// Submits what has been written.
-    pub fn flush(&self) {
-        catching(&self.device, || self.queue.submit(None)).ok();
     }
 
     pub(super) async fn read(&self, transfers: Vec<Transfer<'_>>, target: Target) -> Result<()> {
@@ -81,7 +78,7 @@ impl WgpuQueue {
 
     /// A mapped buffer that holds the parts.
     pub(super) async fn stage(&self, parts: &[Part<'_>]) -> Result<wgpu::Buffer> {
-        self.mapped(self.watching(|| Ok(self.start_reading(self.encoder(), parts))).await?).await
+        self.mapped(self.watching(|| self.start_reading(self.encoder(), parts)).await?).await
     }
 
     /// Submits the encoder, with copies of the parts into one buffer. Each starts on a whole word.
@@ -89,7 +86,7 @@ impl WgpuQueue {
         &self,
         mut encoder: wgpu::CommandEncoder,
         parts: &[Part],
-    ) -> Reading {
+    ) -> Result<Reading> {
         let size = |part: &Part| part.bytes.next_multiple_of(4) as u64;
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
         let staging = self.buffer(parts.iter().map(size).sum(), usage);
@@ -103,7 +100,7 @@ impl WgpuQueue {
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |outcome| {
             _ = sender.try_send(outcome)
         });
-        Reading { submission: self.queue.submit([encoder.finish()]), staging, mapped }
+        Ok(Reading { submission: self.submit(Some(encoder.finish()))?, staging, mapped })
     }
 
     pub(super) async fn mapped(&self, reading: Reading) -> Result<wgpu::Buffer> {
