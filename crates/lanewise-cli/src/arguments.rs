@@ -8,7 +8,7 @@ use lanewise_cli::materials::Mode;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-/// GPU parallel primitives, on NumPy .npy files. An array of several dimensions is worked on row by row.
+/// GPU parallel primitives, on NumPy .npy files and with NumPy's answers. An array of several dimensions is worked on row by row.
 #[derive(Parser)]
 #[command(name = "lanewise", version)]
 pub struct Arguments {
@@ -103,17 +103,17 @@ pub struct Classification {
 
 #[derive(Subcommand)]
 pub enum ArrayCommand {
-    /// Combines all items into one. Integers wrap; min and max skip NaN
+    /// Combines all items into one. Sums of integers have 64 bits
     Reduce(Reducing),
     /// Combines each item with those before it
     Scan(Scanning),
     /// Keeps the items whose flag is not zero, in order
     Select(Selecting),
-    /// Collapses each run of neighbours with equal bits into one
+    /// Collapses each run of equal neighbours into one. Both zeros are equal, and so are all NaNs
     Unique(Collapsing),
-    /// Sorts stably. Floats are in IEEE 754 total order
+    /// Sorts stably. Both zeros are equal, and NaN is the largest
     Sort(Sorting),
-    /// Counts the items in bins of one width. The upper edge and NaN fall in no bin
+    /// Counts the items in bins of one width. The last bin holds its upper edge, and none holds NaN
     Histogram(Counting),
     /// Finds the largest items, best first. Ties go to the lowest index, and NaN ranks as in a sort
     TopK(Ranking),
@@ -130,7 +130,7 @@ pub struct Segmenting {
 pub struct Reducing {
     /// The items
     pub input: PathBuf,
-    /// How to combine them
+    /// How to combine them. Those that start with `nan` skip NaN
     #[arg(long, default_value = "sum")]
     pub op: Reduction,
     /// Where to write the results [default: print them, one on each line]
@@ -147,7 +147,7 @@ pub struct Scanning {
     /// Where to write the results
     #[arg(short, long)]
     pub output: PathBuf,
-    /// How to combine them
+    /// How to combine them. Those that start with `nan` skip NaN
     #[arg(long, default_value = "sum")]
     pub op: Operator,
     /// Leaves each item out of its own result
@@ -242,6 +242,11 @@ pub enum Reduction {
     Max,
     Argmin,
     Argmax,
+    Nansum,
+    Nanmin,
+    Nanmax,
+    Nanargmin,
+    Nanargmax,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -249,6 +254,9 @@ pub enum Operator {
     Sum,
     Min,
     Max,
+    Nansum,
+    Nanmin,
+    Nanmax,
 }
 
 impl ArrayCommand {

@@ -2,12 +2,12 @@
 
 use crate::arguments::Classification;
 use crate::maps;
-use crate::output::Outputs;
+use crate::output::{Outputs, print};
 use anyhow::{Result, ensure};
 use lanewise::device::IdMap;
 use lanewise::{Classify, Gpu};
 use lanewise_cli::materials::{MaterialMap, Mode};
-use std::{io::Write, time::Duration};
+use std::time::Duration;
 
 pub struct Frame {
     pub picture: Vec<u32>,
@@ -54,19 +54,16 @@ pub fn run(gpu: &Gpu, Classification { map, mode, output, counts }: &Classificat
     if let Some(path) = counts {
         outputs = outputs.array(path, &frame.counts)?;
     }
-    outputs.commit()?;
 
-    let mut stdout = std::io::stdout();
     let (records, reached) = frame.totals();
     let busiest = frame.counts.iter().copied().fold(0, u32::max);
-    writeln!(stdout, "{}x{} with {} IDs", map.width, map.height, map.materials())?;
-    writeln!(
-        stdout,
-        "{records} records reach {reached} of {} nodes; the busiest has {busiest}",
+    print(format_args!("{}x{} with {} IDs\n", map.width, map.height, map.materials()))?;
+    print(format_args!(
+        "{records} records reach {reached} of {} nodes; the busiest has {busiest}\n",
         frame.counts.len()
-    )?;
+    ))?;
     for (name, time) in frame.stages {
-        writeln!(stdout, "{name:9} {:9.3} ms", time.as_secs_f64() * 1e3)?;
+        print(format_args!("{name:9} {:9.3} ms\n", time.as_secs_f64() * 1e3))?;
     }
-    Ok(())
+    outputs.commit()
 }

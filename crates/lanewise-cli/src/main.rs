@@ -13,6 +13,7 @@ use arguments::{Arguments, Command, Exporting};
 use clap::Parser;
 use lanewise::export::Export;
 use lanewise::{DeviceInfo, Gpu};
+use output::print;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -20,10 +21,15 @@ fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("lanewise: {}", format!("{error:#}").replace('\n', " "));
+            report(&format!("lanewise: {error:#}").replace('\n', " "));
             ExitCode::FAILURE
         }
     }
+}
+
+/// Unlike `eprintln!`, this does not panic when nobody reads.
+fn report(line: &str) {
+    writeln!(std::io::stderr(), "{line}").ok();
 }
 
 fn run(Arguments { device, command }: Arguments) -> Result<()> {
@@ -42,7 +48,7 @@ fn run(Arguments { device, command }: Arguments) -> Result<()> {
         }
         Command::Array(command) => arrays::run(&command, &device)?,
     };
-    eprintln!("{}: {:.3} ms of GPU time", gpu.name(), gpu.busy_time().as_secs_f64() * 1e3);
+    report(&format!("{}: {:.3} ms of GPU time", gpu.name(), gpu.busy_time().as_secs_f64() * 1e3));
     Ok(())
 }
 
@@ -53,7 +59,7 @@ fn export(options: Exporting) -> Result<()> {
     let source = export.items(options.items).prefix(options.prefix).source()?;
     match options.output {
         Some(path) => output::Outputs::default().text(&path, &source)?.commit(),
-        None => Ok(std::io::stdout().write_all(source.as_bytes())?),
+        None => print(source),
     }
 }
 
@@ -62,7 +68,7 @@ fn list_devices(wanted: &str) -> Result<()> {
     for device in lanewise::devices() {
         let mark = if device.id == chosen.id { '*' } else { ' ' };
         let details = device.open().map_or_else(|error| error.to_string(), |gpu| describe(&gpu));
-        writeln!(std::io::stdout(), "{mark} {:9} {}: {details}", device.id, device.name)?;
+        print(format_args!("{mark} {:9} {}: {details}\n", device.id, device.name))?;
     }
     Ok(())
 }

@@ -15,7 +15,9 @@ const MOST_BRACKETS: usize = 6;
 /// A file whose header has been read and found sound.
 pub struct Array<'a> {
     path: &'a Path,
-    file: NpyFile<BufReader<File>>,
+    header: NpyHeader,
+    /// It stands at the first item.
+    reader: BufReader<File>,
 }
 
 impl<'a> Array<'a> {
@@ -34,17 +36,17 @@ impl<'a> Array<'a> {
 
     fn open_with(path: &'a Path, dimensions: RangeInclusive<usize>, rule: &str) -> Result<Self> {
         let name = path.display();
-        let file = open(path).with_context(|| name.to_string())?;
-        let (shape, found) = (file.shape(), file.shape().len());
+        let (header, reader) = open(path).with_context(|| name.to_string())?;
+        let (shape, found) = (header.shape(), header.shape().len());
         ensure!(
             dimensions.contains(&found),
             "{name}: the array has {found} dimensions, {shape:?}, and {rule}"
         );
-        Ok(Self { path, file })
+        Ok(Self { path, header, reader })
     }
 
     pub fn shape(&self) -> &[u64] {
-        self.file.shape()
+        self.header.shape()
     }
 
     pub fn path(&self) -> &'a Path {
@@ -52,26 +54,43 @@ impl<'a> Array<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.file.len() as usize
+        self.header.len() as usize
     }
 
     /// The kind of number and its size in bytes, unless the items are records.
     pub fn number(&self) -> Option<(TypeChar, u64)> {
-        let DType::Plain(plain) = self.file.dtype() else { return None };
+        let DType::Plain(plain) = self.header.dtype() else { return None };
         Some((plain.type_char(), plain.size_field()))
     }
 
     pub fn unsupported(&self, supported: &str) -> anyhow::Error {
-        let (path, found) = (self.path.display(), self.file.dtype().descr());
+        let (path, found) = (self.path.display(), self.header.dtype().descr());
         anyhow::anyhow!("{path}: the type {found} is not supported; it must be {supported}")
     }
 
     /// The items, with the last axis running fastest, whichever way the file has them.
     pub fn read<T: Deserialize + Copy>(self) -> Result<Vec<T>> {
-        let (shape, strides) = (self.shape().to_vec(), self.file.strides().to_vec());
-        let is_by_column = self.file.order() == npyz::Order::Fortran && shape.len() > 1;
-        let items: Vec<T> =
-            self.file.into_vec().with_context(|| self.path.display().to_string())?;
+        self.read_by(|header, reader| NpyFile::with_header(header, reader).into_vec())
+    }
+
+    /// Any byte but zero is true, as in NumPy. The parser takes only 0 and 1.
+    fn read_bools(self) -> Result<Vec<u8>> {
+        self.read_by(|header, mut reader| {
+            let mut bytes = Vec::new();
+            reader.by_ref().take(header.len()).read_to_end(&mut bytes)?;
+            let is_whole = bytes.len() as u64 == header.len();
+            is_whole.then_some(bytes).ok_or(ErrorKind::UnexpectedEof.into())
+        })
+    }
+
+    fn read_by<T: Copy>(
+        self,
+        read: impl FnOnce(NpyHeader, BufReader<File>) -> std::io::Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let (shape, strides) = (self.shape().to_vec(), self.header.strides().to_vec());
+        let is_by_column = self.header.order() == npyz::Order::Fortran && shape.len() > 1;
+        let items =
+            read(self.header, self.reader).with_context(|| self.path.display().to_string())?;
         if !is_by_column {
             return Ok(items);
         }
@@ -92,7 +111,9 @@ impl<'a> Array<'a> {
             Ok(array.read::<T>()?.into_iter().map(|item| convert(item.into())).collect())
         }
         match self.number() {
-            Some((TypeChar::Bool, 1)) => each::<bool, U>(self, convert),
+            Some((TypeChar::Bool, 1)) => {
+                Ok(self.read_bools()?.into_iter().map(|byte| convert((byte != 0).into())).collect())
+            }
             Some((TypeChar::Uint, 1)) => each::<u8, U>(self, convert),
             Some((TypeChar::Uint, 2)) => each::<u16, U>(self, convert),
             Some((TypeChar::Uint, 4)) => each::<u32, U>(self, convert),
@@ -111,9 +132,16 @@ fn header_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes)?;
     let rest = match bytes[..] {
+        [b'P', b'K', ..] => {
+            bail!("it is a zip archive, such as an .npz, and not a .npy file: unzip it")
+        }
         [0x93, .., 1, 0, a, b, _, _] => u64::from(u16::from_le_bytes([a, b])).saturating_sub(2),
         [0x93, .., 2 | 3, 0, a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => 0,
+        [0x93, ..] => 0,
+        [] => bail!("it is empty, and not a .npy file"),
+        _ => bail!(
+            "it is not a .npy file: load text such as CSV in NumPy, and write it by numpy.save"
+        ),
     };
     ensure!(rest <= MOST_HEADER_BYTES, "its header claims more than {MOST_HEADER_BYTES} bytes");
     reader.take(rest).read_to_end(&mut bytes)?;
@@ -122,10 +150,14 @@ fn header_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
         brackets <= MOST_BRACKETS,
         "its header describes records or other nested items, which are not supported"
     );
+    ensure!(
+        !bytes.array_windows().skip(10).any(|pair| matches!(pair, [b'0'..=b'9', b'L'])),
+        "its header is from Python 2: load it in NumPy, and save it again"
+    );
     Ok(bytes)
 }
 
-fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
+fn open(path: &Path) -> Result<(NpyHeader, BufReader<File>)> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
     let mut reader = BufReader::with_capacity(1 << 20, file);
@@ -133,7 +165,9 @@ fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
             bail!("the file is cut off within its header")
         }
-        header => header.context("not a .npy file that can be read")?,
+        header => {
+            header.ok().context("its header is damaged, or has a type that is not a number")?
+        }
     };
     let mut lens = header.shape().iter().filter(|&&len| len > 0);
     let is_countable = lens.try_fold(1, |items: u64, &len| items.checked_mul(len)).is_some();
@@ -153,5 +187,5 @@ fn open(path: &Path) -> Result<NpyFile<BufReader<File>>> {
             header.len()
         );
     }
-    Ok(NpyFile::with_header(header, reader))
+    Ok((header, reader))
 }

@@ -105,11 +105,12 @@ fn reduces() {
         ("in", plain("<f4", &[2.5f32, f32::NAN, -1.0, 2.5])),
         ("ints", plain("<i4", &[i32::MAX, 1])),
     ]);
-    for (op, expected) in [("min", "-1.0"), ("max", "2.5"), ("argmin", "2"), ("argmax", "0")] {
+    for (op, expected) in [("nanmin", "-1.0"), ("max", "NaN"), ("argmin", "1"), ("nanargmax", "0")]
+    {
         assert_eq!(folder.succeeds(&format!("reduce in --op {op}")).trim(), expected);
     }
     assert_eq!(folder.succeeds("reduce ints -o out"), "");
-    assert_eq!(folder.read::<i32>("out"), [i32::MIN]);
+    assert_eq!(folder.read::<i64>("out"), [1 << 31]);
 }
 
 #[test]
@@ -118,7 +119,7 @@ fn scans_in_place_of_its_input() {
     folder.succeeds("scan in -o out --op max --exclusive");
     assert_eq!(folder.read::<u32>("out"), [0, 3, 3]);
     folder.succeeds("scan in -o in");
-    assert_eq!(folder.read::<u32>("in"), [3, 4, 8]);
+    assert_eq!(folder.read::<u64>("in"), [3, 4, 8]);
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn collapses_counts_and_ranks() {
     assert_eq!(folder.read::<f32>("out")[..2], [0.7, -0.5]);
     assert_eq!(folder.read::<u32>("lengths"), [2, 1, 1, 1, 1]);
     folder.succeeds("histogram in --bins 3 --range=-0.5..0.7 -o out");
-    assert_eq!(folder.read::<u32>("out"), [1, 1, 0]);
+    assert_eq!(folder.read::<u32>("out"), [1, 1, 3]);
     folder.succeeds("histogram bytes --bins 2 --range 0..256 -o out");
     assert_eq!(folder.read::<u32>("out"), [1, 2]);
     folder.succeeds("top-k in -k 3 --smallest -o out --indices order");
@@ -162,7 +163,7 @@ fn works_on_segments() {
     ]);
     assert_eq!(folder.succeeds("reduce in --segments offsets"), "0\n10\n0\n2\n");
     folder.succeeds("scan in --segments offsets -o out");
-    assert_eq!(folder.read::<u32>("out"), [5, 6, 10, 2]);
+    assert_eq!(folder.read::<u64>("out"), [5, 6, 10, 2]);
     folder.succeeds("sort in --segments offsets -o out --indices order");
     assert_eq!(
         (folder.read::<u32>("out"), folder.read::<u32>("order")),
@@ -187,11 +188,10 @@ fn works_row_by_row() {
     ]);
     for (line, shape, expected) in [
         ("sort rows -o out", &[2, 2, 2][..], &[1, 2, 3, 4, 5, 6, 7, 7][..]),
-        ("scan columns -o out", &[2, 2, 2], &[2, 3, 3, 7, 6, 11, 7, 14]),
+        ("scan columns --op max -o out", &[2, 2, 2], &[2, 2, 3, 4, 6, 6, 7, 7]),
         ("reduce columns --op argmin -o out", &[2, 2], &[1, 0, 1, 0]),
         ("top-k rows -k 1 -o best --indices out", &[2, 2, 1], &[0, 1, 0, 0]),
         ("histogram rows --bins 2 --range=0..8 -o out", &[2, 2, 2], &[2, 0, 1, 1, 0, 2, 0, 2]),
-        ("reduce hollow -o out", &[3], &[0, 0, 0]),
         ("histogram hollow --bins 1 --range=0..8 -o out", &[3, 1], &[0, 0, 0]),
     ] {
         folder.succeeds(line);
@@ -201,6 +201,8 @@ fn works_row_by_row() {
             "{line}"
         );
     }
+    assert_eq!(folder.succeeds("reduce hollow"), "0\n0\n0\n");
+    folder.refuses("reduce hollow --op max", &["hollow:", "rows are empty"]);
     folder.refuses("unique rows -o out", &["rows:", "3 dimensions"]);
     folder.refuses("sort rows --segments rows -o out", &["rows:", "--segments"]);
     folder.succeeds("sort vast -o sorted");
@@ -236,7 +238,7 @@ fn reads_every_way_that_numpy_writes() {
 #[test]
 fn takes_flags_of_any_integer_type() {
     for flags in [
-        plain("|b1", &[1u8, 0, 1]),
+        plain("|b1", &[1u8, 0, 255]),
         plain("|i1", &[-1i8, 0, 2]),
         plain(">u2", &[1u16, 0, 256]),
         plain("<i8", &[1i64 << 32, 0, i64::MIN]),
@@ -254,7 +256,7 @@ fn an_empty_array_is_an_array() {
     for line in ["scan in -o out", "sort in -o out --indices order", "select in --flags in -o out"]
     {
         folder.succeeds(line);
-        assert!(folder.read::<u32>("out").is_empty());
+        assert_eq!(folder.shape("out"), [0]);
     }
     folder.refuses("reduce in --op argmin -o out", &["in:", "empty"]);
 }
@@ -267,7 +269,10 @@ fn a_bad_file_gets_one_line() {
         (good[..40].to_vec(), "cut off"),
         (npy(1, "'<u8'", false, "(18446744073709551615,)", &[0; 8]), "claims"),
         (npy(1, "'<u4'", true, "(9223372036854775809, 2)", &[0; 8]), "claims"),
-        (b"1,2,3\n".to_vec(), "not a .npy file"),
+        (b"1,2,3\n".to_vec(), "CSV"),
+        (b"PK\x03\x04\x2d\0\0\0\0\0\0\0!\0".to_vec(), ".npz"),
+        (npy(1, "'<u4'", false, "(2L,)", &[0; 8]), "Python 2"),
+        (npy(1, "'<u4", false, "(2,)", &[0; 8]), "header is damaged"),
         (npy(1, &("[".repeat(40) + &"]".repeat(40)), false, "(1,)", &[]), "nested"),
         (b"\x93NUMPY\x02\0\xff\xff\xff\xff{".to_vec(), "more than 10000 bytes"),
         (vec![], "not a .npy file"),
@@ -294,21 +299,50 @@ fn a_bad_request_gets_one_line() {
     folder.refuses("sort in -o out --bits 8..40", &["in:", "8..40", "32-bit"]);
     folder.refuses("sort in -o out --indices nowhere/order", &["nowhere/order:"]);
     folder.refuses("sort in -o out --indices ./out", &["two outputs"]);
-    folder.refuses("scan in -o .", &["not a regular file"]);
+    folder.refuses("scan in -o .", &[".:"]);
+    folder.refuses("scan in -o new/", &["new/:", "folder"]);
     folder.refuses("scan in -o out --device abacus", &["abacus"]);
 }
 
 #[test]
 #[ignore = "needs a machine without NVRTC, and a C compiler"]
-fn a_driver_without_nvrtc_is_named_and_passed_over() {
-    let folder = Folder::with(&[("in.npy", plain("<u4", &[1u32, 2])), ("empty.c", Vec::new())]);
-    let mut compiler = Command::new("cc");
-    compiler.args(["-shared", "-o", "libcuda.so", "empty.c"]).current_dir(folder.0.path());
-    assert!(compiler.status().unwrap().success());
-    let with_driver = |line| folder.run_under(&["env", "LD_LIBRARY_PATH=."], line);
-    let Printed { code, stderr, .. } = with_driver("reduce in.npy --device cuda");
-    assert!(code == Some(1) && stderr.len() == 1 && stderr[0].contains("NVRTC"), "{stderr:?}");
-    assert_eq!(with_driver("reduce in.npy").stdout, "3\n");
+fn cuda_on_other_machines_works_or_is_passed_over() {
+    let files =
+        [("in.npy", plain("<u4", &[1u32, 2])), ("stub.c", include_bytes!("stub_cuda.c").into())];
+    let folder = Folder::with(&files);
+    let install = |library: &str| {
+        let mut compiler = Command::new("cc");
+        compiler.args(["-shared", "-fPIC", "-o", library, "stub.c"]).current_dir(folder.0.path());
+        assert!(compiler.status().unwrap().success());
+    };
+    let run = |machine: &str, line| {
+        let settings = ["env", "LD_LIBRARY_PATH=.", "LANEWISE_CACHE=", "LANEWISE_DEVICE="];
+        folder.run_under(&[&settings, &Vec::from_iter(machine.split(' '))[..]].concat(), line)
+    };
+    let is_passed_over = |machine, cause| {
+        let Printed { code, stderr, .. } = run(machine, "reduce in.npy --device cuda");
+        assert!(code == Some(1) && stderr.len() == 1 && stderr[0].contains(cause), "{stderr:?}");
+        assert_eq!(run(machine, "reduce in.npy").stdout, "3\n");
+    };
+    install("libcuda.so.1");
+    install("libcuda.so");
+    is_passed_over("DRIVER=12020 NVRTC=12 MAJOR=8", "needs NVRTC");
+    install("libnvrtc.so");
+    is_passed_over("DRIVER=12020 NVRTC=13 MAJOR=8", "too new for this driver");
+    is_passed_over("DRIVER=12020 NVRTC=12 MAJOR=6", "compute capability 7.0");
+    is_passed_over("DRIVER=12020 NVRTC=12 MAJOR=7", "an older one");
+    is_passed_over("DRIVER=12020 NVRTC=12 MAJOR=12", "a newer one");
+    let Printed { stderr, .. } = run("DRIVER=12020 NVRTC=12 MAJOR=8", "reduce in.npy");
+    assert_eq!(stderr, ["Stub (CUDA): 1.500 ms of GPU time"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_first_device_that_does_not_open_is_passed_over() {
+    // This makes Mesa's driver for AMD offer a discrete GPU that is not there.
+    let settings = ["env", "RADV_FORCE_FAMILY=navi21", "LANEWISE_DEVICE="];
+    let folder = Folder::with(&[("in", plain("<u4", &[1u32, 2]))]);
+    assert_eq!(folder.run_under(&settings, "reduce in").stdout, "3\n");
 }
 
 #[test]
@@ -336,8 +370,50 @@ fn an_output_keeps_its_link_and_its_permissions() {
     std::fs::set_permissions(folder.path("target"), PermissionsExt::from_mode(0o640)).unwrap();
     std::os::unix::fs::symlink("target", folder.path("link")).unwrap();
     folder.succeeds("scan in -o link");
-    assert_eq!(folder.read::<u32>("target"), [1, 3]);
+    assert_eq!(folder.read::<u64>("target"), [1, 3]);
     assert_eq!(folder.path("target").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+
+    std::os::unix::fs::symlink("nothing", folder.path("dangling")).unwrap();
+    folder.refuses("scan in -o dangling", &["dangling:", "link"]);
+    assert!(folder.path("dangling").is_symlink());
+    folder.succeeds("sort in -o /dev/null --indices order");
+    assert_eq!(folder.read::<u32>("order"), [0, 1]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_reader_that_stops_early_is_no_failure() {
+    let rows = npy(1, "'<u4'", false, "(100000, 1)", &[1; 400_000]);
+    let folder = Folder::with(&[("rows", rows), ("in", plain("<u4", &[2u32, 1]))]);
+    let piped = |reader: &str, line| {
+        let script = format!(r#"set -o pipefail; "$0" "$@" 2>&1 | {reader}"#);
+        let Printed { code, stdout, .. } = folder.run_under(&["bash", "-c", &script], line);
+        assert_eq!(code, Some(0), "{line}");
+        stdout
+    };
+    assert_eq!(piped("head -1", "reduce rows"), "16843009\n");
+    piped("true", "sort in -o out");
+    assert_eq!(folder.read::<u32>("out"), [1, 2]);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupt_leaves_nothing_behind() {
+    let folder = Folder::with(&[("in", plain("<u4", &[2u32, 1])), ("order", b"precious".into())]);
+    // Nobody reads the pipe, so the command waits there with its other output written.
+    let script = r#"mkfifo pipe; set -m; "$0" "$@" & until ls .lanewise* 2>/dev/null; do
+        kill -0 $! || exit; sleep 0.05; done; kill -INT $!; wait $!"#;
+    let printed = folder.run_under(&["bash", "-c", script], "sort in -o pipe --indices order");
+    assert_eq!((printed.code, std::fs::read_dir(folder.0.path()).unwrap().count()), (Some(130), 3));
+    assert_eq!(std::fs::read(folder.path("order")).unwrap(), b"precious");
+}
+
+#[test]
+#[ignore = "needs Python with NumPy; LANEWISE_SEED varies it"]
+fn gives_the_answers_of_numpy() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/against_numpy.py");
+    let Printed { code, stdout, stderr } = Folder::with(&[]).run_under(&["python3", script], "");
+    assert!(code == Some(0) && stdout.contains("agree"), "{stdout}{}", stderr.join("\n"));
 }
 
 #[test]

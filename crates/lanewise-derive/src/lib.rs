@@ -1,6 +1,7 @@
 //! The macros of Lanewise. Use them through `lanewise`.
 
 mod blocking;
+mod cube;
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
@@ -11,6 +12,17 @@ use syn::{Data, DataStruct, DeriveInput, Fields, parse_macro_input};
 #[proc_macro_attribute]
 pub fn with_blocking(_: TokenStream, input: TokenStream) -> TokenStream {
     blocking::add_to(parse_macro_input!(input)).into()
+}
+
+/// Makes a function, an `impl` or a trait run on the device, where it means what it means on the host.
+///
+/// This is CubeCL's attribute of the same name, with its options, after mending what CubeCL reads
+/// otherwise than Rust does.
+#[proc_macro_attribute]
+pub fn cube(options: TokenStream, input: TokenStream) -> TokenStream {
+    cube::mend(options.into(), parse_macro_input!(input))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Lets a struct of items be an item itself: an element of buffers and an operand of collectives.

@@ -10,7 +10,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // cudarc panics where there is no driver, so ask first.
     lanewise::DeviceInfo::find("cuda")?;
     let cuda = CudaContext::new(0)?;
-    // SAFETY: one stream uses all the memory. A capture cannot wait for cudarc's events from before it.
+    // A capture cannot wait for cudarc's events from before it, so they are turned off.
+    // SAFETY: one stream uses both buffers, which outlive the graph. Lanewise guards its own scratch.
     unsafe { cuda.disable_event_tracking() };
     let stream = cuda.new_stream()?;
     let sort = Context::cuda(&cuda)?.prepare(Sort::<u32>::new(CAPACITY))?;
@@ -20,6 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
     sort.record(&stream, &mut keys, Count::on_gpu(&count))?;
     let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    // The graph keeps the sort's scratch and kernels alive.
     let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
 
     for len in [1000, CAPACITY] {

@@ -24,6 +24,7 @@ compile_error!("Lanewise needs a backend: turn on the feature `wgpu-30`, `wgpu-3
 extern crate self as lanewise;
 
 pub mod backend;
+mod compile;
 mod context;
 pub mod device;
 mod error;
@@ -54,6 +55,9 @@ pub use gpu::{Buffer, Gpu, Split};
 #[cfg(not(target_family = "wasm"))]
 pub use gpu::{DeviceInfo, devices};
 
+#[doc(hidden)]
+pub use compile::support as __support;
+
 pub use bytemuck;
 pub use cubecl_core as cubecl;
 #[cfg(feature = "cuda")]
@@ -73,6 +77,8 @@ pub use wgpu_31 as wgpu;
 /// The operations, and all that `#[cube]` code needs in scope.
 pub mod prelude {
     pub use crate::cube::*;
+    pub use lanewise_derive::cube;
+
     pub use crate::device::Tile;
     pub use crate::graph::{Graph, Node, Sender, Work};
     pub use crate::group::Group;
@@ -92,6 +98,7 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/engines.md")]
 struct EnginesPage;
 
+/// The library's own kernels are written for CubeCL's attribute as it is.
 mod cube {
     pub use crate::cubecl;
     pub use cubecl::prelude::*;

@@ -6,15 +6,12 @@ use crate::arguments::{Counting, Ranking, Sorting};
 use crate::npy::Array;
 use crate::output::Outputs;
 use anyhow::Result;
-use lanewise::device::Edge;
-use lanewise::half::f16;
-use lanewise::op::KeyKind;
 use lanewise::{Gpu, Histogram, Sort, TopK};
 
 pub fn sort<T: Key>(options: &Sorting, gpu: &Gpu, array: Array) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, options.split.segments.as_deref())?;
     let bits = options.bits.clone().unwrap_or(0..8 * size_of::<T>() as u32);
-    let sort = Sort::<T>::new(array.len()).bits(bits);
+    let sort = Sort::<T>::new(array.len()).numpy_order().bits(bits);
     let sort = if options.descending { sort.descending() } else { sort };
     let mut keys = read_for::<T>(gpu, &sort, array)?;
     let mut outputs = Outputs::default();
@@ -36,29 +33,19 @@ pub fn sort<T: Key>(options: &Sorting, gpu: &Gpu, array: Array) -> Result<Output
 
 pub fn histogram<T: Key>(options: &Counting, gpu: &Gpu, array: Array) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, None)?;
-    let range = as_written::<T>(options.range.start)..as_written::<T>(options.range.end);
-    let whole = Histogram::<T>::even(array.len(), options.bins, range);
+    let range = options.range.start..=options.range.end;
+    let whole = Histogram::<T>::numpy(array.len(), options.bins, range);
     let histogram = layout.nonempty_row_len().into_iter().fold(whole, Histogram::rows);
     let counts = gpu.histogram(&read_for::<T>(gpu, &histogram, array)?, histogram)?;
     let counts = layout.for_each_row(gpu, &options.input, counts)?;
     Outputs::default().shaped(&options.output, &layout.shape_with(options.bins), &counts)
 }
 
-/// A fraction is rounded as the items were, so that an item that prints as 0.7 lies on that edge.
-fn as_written<T: Key>(edge: Edge) -> Edge {
-    let rounded = match (edge, T::KIND, size_of::<T>()) {
-        (Edge::Float(edge), KeyKind::Float, 2) => f16::from_f64(edge).to_f64(),
-        (Edge::Float(edge), KeyKind::Float, 4) => f64::from(edge as f32),
-        _ => return edge,
-    };
-    if rounded.is_normal() { Edge::Float(rounded) } else { edge }
-}
-
 pub fn top_k<T: Key>(options: &Ranking, gpu: &Gpu, array: Array) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, None)?;
     let whole =
         if options.smallest { TopK::smallest } else { TopK::<T>::largest }(array.len(), options.k);
-    let top = layout.nonempty_row_len().into_iter().fold(whole, TopK::rows);
+    let top = layout.nonempty_row_len().into_iter().fold(whole.numpy_order(), TopK::rows);
     let shape = layout.shape_with(options.k.min(layout.row_len().unwrap_or(array.len())));
     let (best, order) = gpu.top_k(&read_for::<T>(gpu, &top, array)?, top)?;
     let outputs = Outputs::default().shaped(&options.output, &shape, &best)?;

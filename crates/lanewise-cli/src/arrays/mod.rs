@@ -10,12 +10,12 @@ use crate::output::Outputs;
 use anyhow::Result;
 use lanewise::Gpu;
 use lanewise::half::f16;
-use lanewise::op::{Number, RadixKey};
+use lanewise::op::RadixKey;
 use lanewise::plan::Operation;
 use npyz::TypeChar;
 use std::fmt::Debug;
 
-trait Key: RadixKey + npyz::AutoSerialize + npyz::Deserialize + Debug {}
+pub trait Key: RadixKey + npyz::AutoSerialize + npyz::Deserialize + Debug {}
 
 impl<T: RadixKey + npyz::AutoSerialize + npyz::Deserialize + Debug> Key for T {}
 
@@ -48,7 +48,11 @@ pub fn run(command: &ArrayCommand, device: &str) -> Result<Gpu> {
     Ok(gpu)
 }
 
-fn on_numbers<T: Number + Key>(command: &ArrayCommand, gpu: &Gpu, array: Array) -> Result<Outputs> {
+fn on_numbers<T: numbers::Summed>(
+    command: &ArrayCommand,
+    gpu: &Gpu,
+    array: Array,
+) -> Result<Outputs> {
     match command {
         ArrayCommand::Reduce(options) => numbers::reduce::<T>(options, gpu, array),
         ArrayCommand::Scan(options) => numbers::scan::<T>(options, gpu, array),

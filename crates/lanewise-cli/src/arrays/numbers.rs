@@ -4,28 +4,69 @@ use super::layout::{Layout, require_list};
 use super::{Key, read_for};
 use crate::arguments::{Collapsing, Operator, Reducing, Reduction, Scanning, Selecting};
 use crate::npy::Array;
-use crate::output::Outputs;
+use crate::output::{Outputs, print};
 use anyhow::{Result, bail, ensure};
-use lanewise::op::{Item, Max, Min, Number, Sum};
+use lanewise::op::{Enumerate, Item, Map, Number, Sum, Unchanged, Widen, numpy};
 use lanewise::{Gpu, Reduce, Scan, Select, Split, Unique};
-use std::io::{BufWriter, Write};
-use std::path::Path;
 
 const RAGGED: &str = "its rows' results could differ in length, so it must have one";
 
-pub fn reduce<T: Number + Key>(options: &Reducing, gpu: &Gpu, array: Array) -> Result<Outputs> {
+/// A number, and the type that NumPy gives its sums.
+pub trait Summed: Number + Key {
+    type Total: Number + Key + From<Self>;
+
+    fn widening() -> impl Map<Self, Self::Total>;
+}
+
+macro_rules! totals {
+    ($($number:ty => $total:ty, $map:ident;)*) => {$(
+        impl Summed for $number {
+            type Total = $total;
+
+            fn widening() -> impl Map<Self, $total> {
+                $map
+            }
+        }
+    )*};
+}
+
+totals! {
+    u32 => u64, Widen;
+    i32 => i64, Widen;
+    u64 => u64, Unchanged;
+    i64 => i64, Unchanged;
+    f32 => f32, Unchanged;
+    f64 => f64, Unchanged;
+}
+
+pub fn reduce<T: Summed>(options: &Reducing, gpu: &Gpu, array: Array) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, options.split.segments.as_deref())?;
-    let (len, output) = (array.len(), options.output.as_deref());
-    let values = |reduce, array| {
-        print_or_write::<T>(&reduced(gpu, &layout, array, reduce)?, &layout, output)
+    let len = array.len();
+    let sums = |reduce, array| {
+        print_or_write::<T::Total>(&reduced(gpu, &layout, array, reduce)?, &layout, options)
     };
-    let found = match options.op {
-        Reduction::Sum => return values(Reduce::new(len, Sum), array),
-        Reduction::Min => return values(Reduce::new(len, Min), array),
-        Reduction::Max => return values(Reduce::new(len, Max), array),
-        Reduction::Argmin => reduced(gpu, &layout, array, Reduce::<T>::argmin(len))?,
-        Reduction::Argmax => reduced(gpu, &layout, array, Reduce::<T>::argmax(len))?,
+    let extremes = |reduce, array| {
+        let what = if layout.row_len().is_some() { "rows are" } else { "array is" };
+        ensure!(
+            len > 0 || layout.split().is_some(),
+            "{}: the {what} empty, so there is no item to give",
+            options.input.display()
+        );
+        print_or_write::<T>(&reduced(gpu, &layout, array, reduce)?, &layout, options)
     };
+    let search = match options.op {
+        Reduction::Sum => return sums(Reduce::mapped(len, T::widening(), Sum), array),
+        Reduction::Nansum => return sums(Reduce::mapped(len, T::widening(), numpy::NanSum), array),
+        Reduction::Min => return extremes(Reduce::new(len, numpy::Min), array),
+        Reduction::Max => return extremes(Reduce::new(len, numpy::Max), array),
+        Reduction::Nanmin => return extremes(Reduce::new(len, numpy::NanMin), array),
+        Reduction::Nanmax => return extremes(Reduce::new(len, numpy::NanMax), array),
+        Reduction::Argmin => Reduce::mapped(len, Enumerate, numpy::ArgMin),
+        Reduction::Argmax => Reduce::mapped(len, Enumerate, numpy::ArgMax),
+        Reduction::Nanargmin => Reduce::<T>::argmin(len),
+        Reduction::Nanargmax => Reduce::<T>::argmax(len),
+    };
+    let found = reduced(gpu, &layout, array, search)?;
     if let Some(i) = found.iter().position(|found| found.index == u32::MAX) {
         let (what, is_empty) = match (layout.split(), layout.row_len()) {
             (Some(Split::Offsets(offsets)), None) => {
@@ -38,7 +79,7 @@ pub fn reduce<T: Number + Key>(options: &Reducing, gpu: &Gpu, array: Array) -> R
         bail!("{}: {what} {why}, so there is no index to give", options.input.display());
     }
     let indices = Vec::from_iter(found.iter().map(|found| layout.along_last_axis(found.index)));
-    print_or_write(&indices, &layout, output)
+    print_or_write(&indices, &layout, options)
 }
 
 fn reduced<T: Item + Key, Out: Item>(
@@ -54,29 +95,40 @@ fn reduced<T: Item + Key, Out: Item>(
     })
 }
 
-fn print_or_write<T: Key>(
-    results: &[T],
-    layout: &Layout,
-    output: Option<&Path>,
-) -> Result<Outputs> {
-    if let Some(output) = output {
+fn print_or_write<T: Key>(results: &[T], layout: &Layout, options: &Reducing) -> Result<Outputs> {
+    if let Some(output) = &options.output {
         return Outputs::default().shaped(output, &layout.outer_shape(), results);
     }
-    let mut stdout = BufWriter::new(std::io::stdout());
-    results.iter().try_for_each(|result| writeln!(stdout, "{result:?}"))?;
-    stdout.flush()?;
+    print(std::fmt::from_fn(|lines| {
+        results.iter().try_for_each(|result| writeln!(lines, "{result:?}"))
+    }))?;
     Ok(Outputs::default())
 }
 
-pub fn scan<T: Number + Key>(options: &Scanning, gpu: &Gpu, array: Array) -> Result<Outputs> {
+pub fn scan<T: Summed>(options: &Scanning, gpu: &Gpu, array: Array) -> Result<Outputs> {
+    let len = array.len();
+    let sums = |scan, array| scan_as::<T, T::Total>(options, gpu, array, scan);
+    let extremes = |scan, array| scan_as::<T, T>(options, gpu, array, scan);
+    match options.op {
+        Operator::Sum => sums(Scan::new(len, Sum), array),
+        Operator::Nansum => sums(Scan::new(len, numpy::NanSum), array),
+        Operator::Min => extremes(Scan::new(len, numpy::Min), array),
+        Operator::Max => extremes(Scan::new(len, numpy::Max), array),
+        Operator::Nanmin => extremes(Scan::new(len, numpy::NanMin), array),
+        Operator::Nanmax => extremes(Scan::new(len, numpy::NanMax), array),
+    }
+}
+
+/// The items are widened here, since those outside all segments reach the output too.
+fn scan_as<T: Key, Out: Item + Key + From<T>>(
+    options: &Scanning,
+    gpu: &Gpu,
+    array: Array,
+    scan: Scan<Out>,
+) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, options.split.segments.as_deref())?;
-    let scan = match options.op {
-        Operator::Sum => Scan::<T>::new(array.len(), Sum),
-        Operator::Min => Scan::new(array.len(), Min),
-        Operator::Max => Scan::new(array.len(), Max),
-    };
     let scan = if options.exclusive { scan.exclusive() } else { scan };
-    let mut items = read_for::<T>(gpu, &scan, array)?;
+    let mut items = Vec::from_iter(read_for::<T>(gpu, &scan, array)?.into_iter().map(Out::from));
     match layout.split() {
         Some(split) => gpu.scan_segments(&mut items, split, scan)?,
         None => items = gpu.scan_with(&items, scan)?,
@@ -100,10 +152,11 @@ pub fn select<T: Key>(options: &Selecting, gpu: &Gpu, array: Array) -> Result<Ou
 
 pub fn unique<T: Key>(options: &Collapsing, gpu: &Gpu, array: Array) -> Result<Outputs> {
     require_list(&array, RAGGED)?;
-    let items = read_for::<T>(gpu, &Unique::<T>::new(array.len()), array)?;
+    let unique = Unique::<T>::new(array.len()).numpy_order();
+    let items = read_for::<T>(gpu, &unique, array)?;
     let Some(counts) = &options.counts else {
-        return Outputs::default().array(&options.output, &gpu.unique(&items)?);
+        return Outputs::default().array(&options.output, &gpu.unique_with(&items, unique)?);
     };
-    let (keys, lengths) = gpu.run_length_encode(&items)?;
+    let (keys, lengths) = gpu.run_length_encode_with(&items, unique)?;
     Outputs::default().array(&options.output, &keys)?.array(counts, &lengths)
 }

@@ -6,12 +6,12 @@ mod hierarchy;
 mod threading;
 
 use crate::classify::render;
-use crate::output::Outputs;
+use crate::output::{Outputs, print};
 use anyhow::{Result, ensure};
 use lanewise::prelude::*;
 use lanewise::reference;
 use lanewise_cli::materials::{MaterialMap, Mode};
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 const SCAN_ITEMS: usize = 3_000_017;
 const SORT_ITEMS: usize = 250_007;
@@ -38,15 +38,14 @@ const SHOWCASES: &[(&str, Showcase)] = &[
 ];
 
 pub fn run(gpu: &Gpu, picture: Option<&Path>) -> Result<()> {
-    let mut stdout = std::io::stdout();
-    writeln!(stdout, "Lanewise on {}", gpu.name())?;
+    print(format_args!("Lanewise on {}\n", gpu.name()))?;
     let mut wrong = 0;
     for (name, showcase) in SHOWCASES {
         let before = gpu.busy_time();
         let Outcome { detail, is_right } = showcase(gpu)?;
         let milliseconds = (gpu.busy_time() - before).as_secs_f64() * 1e3;
         let verdict = if is_right { "ok" } else { "WRONG" };
-        writeln!(stdout, "{verdict:5} {name:12} {milliseconds:10.3} ms  {detail}")?;
+        print(format_args!("{verdict:5} {name:12} {milliseconds:10.3} ms  {detail}\n"))?;
         wrong += usize::from(!is_right);
     }
     ensure!(wrong == 0, "{wrong} of {} showcases differ from the CPU", SHOWCASES.len());

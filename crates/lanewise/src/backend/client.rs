@@ -1,11 +1,10 @@
 //! Plans on a CubeCL client and its handles.
 
 use super::separation::{self, Separator};
-use super::translate::to_wgsl;
 use super::{
     Backend, Commands, FOREIGN_COMMANDS, Input, Memory, Output, Place, Program, Request, Span,
-    passes,
 };
+use crate::compile::translate::{to_definition, to_wgsl};
 use crate::cube::*;
 use crate::op::Arithmetic;
 use crate::plan::{Capabilities, Kernel, Plan, Range};
@@ -188,13 +187,7 @@ impl KernelMetadata for Task {
 
 impl CubeKernel for Task {
     fn define(&self) -> KernelDefinition {
-        let (definition, _) = self.0.define(AddressType::U32);
-        passes::mend_remainders(&definition);
-        if self.0.is_untrusted {
-            // CubeCL turns wgpu's own checks off.
-            passes::clamp_indices(&definition);
-        }
-        definition
+        to_definition(&self.0)
     }
 }
 

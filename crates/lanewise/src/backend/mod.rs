@@ -9,27 +9,29 @@
 pub(crate) mod client;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
-mod passes;
 pub(crate) mod queue;
 #[cfg(wgpu)]
 mod separation;
 mod span;
 #[cfg(wgpu)]
 mod texture_ids;
-mod translate;
 #[cfg(wgpu)]
 mod versions;
 
+#[cfg(feature = "cuda")]
+pub use crate::compile::translate::cuda_source;
+#[cfg(wgpu)]
+pub use crate::compile::translate::wgsl;
+/// The plan by which a browser's backend keeps bindings apart, for the tests of compilers.
+#[cfg(wgpu)]
+#[doc(hidden)]
+pub use crate::device::copy::of_whole_buffers as separating_copy;
 #[cfg(feature = "cuda")]
 pub use cuda::{CubinCache, RawSlice, nvrtc::cubin};
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
 #[cfg(wgpu)]
 pub use texture_ids::TextureIds;
-#[cfg(feature = "cuda")]
-pub use translate::cuda_source;
-#[cfg(wgpu)]
-pub use translate::wgsl;
 #[cfg(wgpu)]
 pub(crate) use versions::newest;
 #[cfg(two_wgpus)]

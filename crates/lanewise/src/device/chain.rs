@@ -5,7 +5,11 @@
 //! one word for each thread and one group reduction. The window is fixed, so the order of
 //! combining, and with it every float bit, is the same however the groups were scheduled.
 //!
-//! For the same reason any group may publish any tile's values. Where groups may stall, a group
+//! A monotone scan also needs each tile's prefix to follow from the last one's by one addition. So
+//! its windows start on whole *blocks* of tiles, and are folded from the oldest: first the totals
+//! within each block, then the blocks. The result is then the same wherever a window starts.
+//!
+//! Since the order is fixed, any group may publish any tile's values. Where groups may stall, a group
 //! that has waited too long drops its own tile, totals the late one, and starts its own again.
 
 use super::Shape;
@@ -24,6 +28,8 @@ const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
 const FIRST_ENTRY: u32 = FIRST_COUNTER + 32;
 /// A longer window means more polling; a shorter one makes the chain of prefixes the bottleneck.
 const WINDOW_ITEMS: u32 = 1 << 20;
+/// The tiles in a block of a monotone scan.
+const BLOCK: u32 = 32;
 /// Every published word has this bit. The word after a value holds the bits that it displaced.
 const PUBLISHED: u32 = 1 << 31;
 
@@ -43,14 +49,17 @@ pub(super) struct ChainConfig {
     pub tile_items: u32,
     /// The most totals between a tile and the prefix that it builds on.
     window: u32,
+    /// A window starts on a multiple of this.
+    block: u32,
     pub may_stall: bool,
 }
 
 impl ChainConfig {
     pub fn new(op: Monoid, shape: Shape, capabilities: &Capabilities) -> Self {
         let tile_items = shape.tile();
-        let window = (WINDOW_ITEMS / tile_items).min(shape.threads) - 1;
-        Self { op, tile_items, window, may_stall: !capabilities.forward_progress }
+        let block = if op.is_monotone { BLOCK } else { 1 };
+        let window = (WINDOW_ITEMS / tile_items).clamp(2 * block, shape.threads) - 1;
+        Self { op, tile_items, window, block, may_stall: !capabilities.forward_progress }
     }
 
     pub fn state_size(self) -> StateSize {
@@ -105,6 +114,8 @@ pub(super) struct Chain {
 pub(super) struct Prefix {
     pub ready: bool,
     pub value: Words,
+    /// The prefix of the next tile. Only a monotone scan has it.
+    pub through: Words,
 }
 
 #[cube]
@@ -122,21 +133,22 @@ impl Chain {
         self.publish(&*group, links, self.tile, self.tile, total);
 
         let mut value = Monoid::identity(comptime!(self.config.op));
+        let mut through = total;
         let mut ready = false;
         self.pending = select(is_own, NO_TILE, self.own);
         if is_own && links.totals_only == 0 {
-            let window = comptime!(self.config.window);
+            let stride = comptime!(self.config.window / self.config.block * self.config.block);
             // A late prefix is worked out in the same way, from the window before it.
             let mut target = self.own;
             ready = target == 0;
             while !ready && self.pending == NO_TILE {
-                let late = self.read_window(group, links, target, &mut value);
+                let late = self.read_window(group, links, target, total, &mut value, &mut through);
                 if late == NOTHING_LATE {
                     self.publish(&*group, links, target, self.tiles + target, value);
                     ready = target == self.own;
-                    target += window;
+                    target = min(target + stride, self.own);
                 } else if late == PREFIX_LATE {
-                    target -= window;
+                    target = self.oldest(target);
                 } else {
                     self.pending = late - FIRST_TOTAL_LATE;
                 }
@@ -145,7 +157,7 @@ impl Chain {
         if self.pending == NO_TILE {
             self.tickets.draw(&*group, &links.state);
         }
-        Prefix { ready, value }
+        Prefix { ready, value, through }
     }
 
     /// Moves to the next tile. This is also a barrier.
@@ -159,17 +171,26 @@ impl Chain {
         }
     }
 
-    /// Combines the window before `target` into `prefix`, or says what was late.
+    /// The first tile of the window before `target`.
+    fn oldest(&self, target: u32) -> u32 {
+        let block = comptime!(self.config.block);
+        (target - min(target, comptime!(self.config.window)) + comptime!(block - 1)) / block * block
+    }
+
+    /// Combines the window before `target` into `prefix`, or says what was late. A monotone scan
+    /// also gets `through`, for a target with this `total`.
     fn read_window(
         &self,
         group: &mut Group,
         links: &Links,
         target: u32,
+        total: Words,
         prefix: &mut Words,
+        through: &mut Words,
     ) -> u32 {
         let op = comptime!(self.config.op);
         let thread = group.index();
-        let oldest = target - min(target, comptime!(self.config.window));
+        let oldest = self.oldest(target);
         let has_prefix = u32::cast_from(oldest > 0);
         let entries = target - oldest + has_prefix;
         let reads_prefix = thread < has_prefix;
@@ -190,7 +211,13 @@ impl Chain {
             let cause = select(reads_prefix, PREFIX_LATE, FIRST_TOTAL_LATE + tile);
             late = group.highest(select(waiting, cause, NOTHING_LATE));
         }
-        *prefix = group.reduce_leading(value, entries, op);
+        if op.is_monotone {
+            let folds = fold_blocks(group, value, has_prefix, target - oldest, total, op);
+            *prefix = folds.0;
+            *through = folds.1;
+        } else {
+            *prefix = group.reduce_leading(value, entries, op);
+        }
         late
     }
 
@@ -204,6 +231,54 @@ impl Chain {
             write_entry(&links.state, entry, value);
         }
     }
+}
+
+/// Folds a window from the oldest, without and with the `total` of the tile after it. Each thread
+/// gives a `value`: first the prefix if there is one, then the `totals`.
+#[cube]
+fn fold_blocks(
+    group: &mut Group,
+    value: Words,
+    has_prefix: u32,
+    totals: u32,
+    total: Words,
+    #[comptime] op: Monoid,
+) -> (Words, Words) {
+    let (thread, whole_blocks) = (group.index(), totals / BLOCK);
+    // A spare slot before each block spreads the folds over the banks. It takes the prefix for the
+    // first block, and the fold of the block before it for the others.
+    let slots = comptime!(group.threads / BLOCK * (BLOCK + 1) + 1);
+    group.wave.tile.reserve(comptime!(slots as usize * op.words));
+    let position = thread - has_prefix;
+    let slot = select(thread < has_prefix, 0u32, position + position / BLOCK + 1);
+    group.wave.tile.set_item(slot, 0u32, value);
+    // Every total is there before its block is folded.
+    sync_cube();
+    if thread <= whole_blocks {
+        let first = thread * (BLOCK + 1) + 1;
+        let mut fold = group.wave.tile.item(first, 0u32, op.words);
+        #[unroll]
+        for i in 1..BLOCK {
+            let next = group.wave.tile.item(first, comptime!(i * op.words as u32), op.words);
+            fold = Monoid::append(op, fold, thread * BLOCK + i < totals, next);
+        }
+        group.wave.tile.set_item(first + BLOCK, 0u32, fold);
+    }
+    // Every block is folded before the blocks are.
+    sync_cube();
+    let mut blocks = group.wave.tile.item(0u32, 0u32, op.words);
+    for block in 0..whole_blocks {
+        let next = group.wave.tile.item((block + 1) * (BLOCK + 1), 0u32, op.words);
+        blocks = Monoid::prepend(op, has_prefix + block > 0, blocks, next);
+    }
+    let rest = group.wave.tile.item((whole_blocks + 1) * (BLOCK + 1), 0u32, op.words);
+    // The folds are read before the tile is used again.
+    sync_cube();
+    let (has_blocks, has_rest) = (has_prefix + whole_blocks > 0, totals % BLOCK != 0);
+    (
+        Words::select(has_rest, Monoid::prepend(op, has_blocks, blocks, rest), blocks),
+        Monoid::prepend(op, has_blocks, blocks, Monoid::prepend(op, has_rest, rest, total)),
+    )
 }
 
 #[cube]

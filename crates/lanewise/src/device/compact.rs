@@ -1,8 +1,8 @@
 //! Order-keeping compaction of records of varying length: size, scan, copy.
 
-use super::count::steps_below;
+use super::count::{divide_up, steps_below};
 use super::search::Search;
-use super::tickets::StateSize;
+use super::tickets::{COUNT_WORD, StateSize};
 use super::{Launch, Scan, Tile};
 use crate::Result;
 use crate::cube::*;
@@ -12,6 +12,11 @@ use crate::op::Sum;
 use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
 
 const THREADS: u32 = 256;
+/// The most words that a group copies at a time. A tile's further words are dealt to the helpers.
+const CHUNK: u32 = 1 << 14;
+const HELPERS: usize = 512;
+/// The word of the state that is set if some tile has more than a chunk.
+const NEEDS_HELP: u32 = COUNT_WORD + 1;
 
 /// Removes records of varying length from sequences of them, such as culled draw commands.
 ///
@@ -62,8 +67,8 @@ impl Operation for Compact {
 
         let [sizes, ends] =
             [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-        let count = plan.reserve(1)?;
-        plan.launches.push(StateSize::fixed(1).begin(count, capabilities));
+        let state = plan.reserve(2)?;
+        plan.launches.push(StateSize::fixed(2).begin(state, capabilities));
         let (capacity, of_call) = (self.capacity, InnerCount::OfCall);
         plan.run(
             &Launch::new(capacity, size_records::expand),
@@ -73,12 +78,16 @@ impl Operation for Compact {
         )?;
         plan.run(&Scan::<u32>::new(capacity, Sum), &[sizes, ends], of_call, &[])?;
         let copy = Launch::new(capacity, copy_records::expand).threads(THREADS);
-        plan.run(&copy, &[words, starts, sequences, ends, output], of_call, &[])?;
+        let slots = [words, starts, sequences, ends, output, state];
+        plan.run(&copy, &slots, of_call, &[])?;
+        let help =
+            Launch::new(HELPERS, copy_long_tiles::expand).threads(THREADS).items_per_group(1);
+        plan.run(&help, &slots, InnerCount::Full, &[])?;
         let finish = Launch::new(self.sequences, end_sequences::expand);
         let terminator = [self.terminator.unwrap_or(0), self.terminator.is_some().into()];
         plan.run(
             &finish,
-            &[starts, sequences, ends, count, lens, output],
+            &[starts, sequences, ends, state, lens, output],
             InnerCount::Full,
             &terminator,
         )?;
@@ -107,8 +116,18 @@ fn kept_before(ends: &Read<u32>, record: u32) -> u32 {
     select(record > 0, ends.get(record - 1), 0u32)
 }
 
-/// The group copies its records' words side by side, so one long record costs no more than many short.
+#[derive(CubeType)]
+struct Records {
+    words: Read<u32>,
+    starts: Read<u32>,
+    sequences: Read<u32>,
+    ends: Read<u32>,
+    output: Write<u32>,
+}
+
+/// Copies the first chunk of each tile's kept words.
 #[cube]
+#[allow(clippy::too_many_arguments)]
 fn copy_records(
     group: &mut Group,
     tile: Tile,
@@ -117,11 +136,56 @@ fn copy_records(
     sequences: Read<u32>,
     ends: Read<u32>,
     output: Write<u32>,
+    state: Write<u32>,
 ) {
+    let records = Records { words, starts, sequences, ends, output };
+    let kept = copy_words(&*group, &records, tile.first, tile.len, 0u32.runtime(), CHUNK.runtime());
+    if kept > CHUNK && group.is_first() {
+        state.set(NEEDS_HELP, 1u32);
+    }
+}
+
+/// Takes all kept words chunk by chunk. Only the tile in which a chunk starts can have words there
+/// that are past its own first chunk.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+fn copy_long_tiles(
+    group: &mut Group,
+    helper: Tile,
+    words: Read<u32>,
+    starts: Read<u32>,
+    sequences: Read<u32>,
+    ends: Read<u32>,
+    output: Write<u32>,
+    state: Read<u32>,
+) {
+    let count = select(state.get(NEEDS_HELP) != 0, state.get(COUNT_WORD), 0u32);
+    let kept = group.uniform(min(kept_before(&ends, count), words.len()));
+    let records = Records { words, starts, sequences, ends, output };
+    for chunk in range_stepped(helper.index, divide_up(kept, CHUNK), helper.count) {
+        let word = chunk * CHUNK;
+        let mut search = Search::new(0u32, count - 1);
+        while search.goes_on() {
+            search.narrow(records.ends.get(search.probe) <= word);
+        }
+        let first = search.low / THREADS * THREADS;
+        let from = word - kept_before(&records.ends, first);
+        let to = from + min(kept - word, CHUNK);
+        copy_words(&*group, &records, first, min(count - first, THREADS), max(from, CHUNK), to);
+        // The records are copied before the next are described.
+        sync_cube();
+    }
+}
+
+/// Copies a range of the kept words of a tile of records, side by side, so that one long record
+/// costs no more than many short. Returns the number of words that the tile keeps.
+#[cube]
+fn copy_words(group: &Group, records: &Records, first: u32, len: u32, from: u32, to: u32) -> u32 {
+    let (starts, sequences, ends) = (&records.starts, &records.sequences, &records.ends);
     let mut own_ends = Shared::<[u32]>::new_slice(THREADS as usize);
     let mut moves = Shared::<[u32]>::new_slice(comptime!(2 * THREADS as usize));
     let thread = group.index();
-    let record = tile.first + min(thread, tile.len - 1);
+    let record = first + min(thread, len - 1);
 
     // The last sequence that starts at or before the record.
     let mut search = Search::new(1u32, max(sequences.len() - 1, 1u32));
@@ -129,17 +193,18 @@ fn copy_records(
         search.narrow(sequences.get(search.probe) <= record);
     }
     let head = sequences.get(search.low - 1);
-    let before_tile = kept_before(&ends, tile.first);
+    let before_tile = kept_before(ends, first);
     own_ends[thread as usize] = ends.get(record) - before_tile;
     // What turns a word's number among the tile's kept words into its source and its destination.
-    moves[(2 * thread) as usize] = starts.get(record) - (kept_before(&ends, record) - before_tile);
-    moves[(2 * thread + 1) as usize] = starts.get(head) + before_tile - kept_before(&ends, head);
+    moves[(2 * thread) as usize] = starts.get(record) - (kept_before(ends, record) - before_tile);
+    moves[(2 * thread + 1) as usize] = starts.get(head) + before_tile - kept_before(ends, head);
     // Every record is described before any is copied.
     sync_cube();
 
-    let kept = min(own_ends[THREADS as usize - 1], words.len());
-    for step in 0..steps_below(thread, kept, THREADS.runtime()) {
-        let word = thread + step * THREADS;
+    let kept = min(own_ends[THREADS as usize - 1], records.words.len());
+    let end = min(to, kept);
+    for step in 0..steps_below(thread, end - min(end, from), THREADS.runtime()) {
+        let word = from + thread + step * THREADS;
         let mut owner = 0u32;
         #[unroll]
         for step in 1..THREADS.ilog2() + 1 {
@@ -149,14 +214,15 @@ fn copy_records(
                 0u32,
             );
         }
-        output.set(
+        records.output.set(
             word + moves[(2 * owner + 1) as usize],
-            words.get(word + moves[(2 * owner) as usize]),
+            records.words.get(word + moves[(2 * owner) as usize]),
         );
     }
+    kept
 }
 
-/// `count` holds the number of records, past which sequences are cut off.
+/// `state` holds the number of records, past which sequences are cut off.
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn end_sequences(
@@ -165,7 +231,7 @@ fn end_sequences(
     starts: Read<u32>,
     sequences: Read<u32>,
     ends: Read<u32>,
-    count: Read<u32>,
+    state: Read<u32>,
     lens: Write<u32>,
     output: Write<u32>,
     terminator: u32,
@@ -173,7 +239,7 @@ fn end_sequences(
 ) {
     let sequence = tile.first + group.index();
     if group.index() < tile.len {
-        let end = min(sequences.get(sequence + 1), count.get(0u32));
+        let end = min(sequences.get(sequence + 1), state.get(COUNT_WORD));
         let head = min(sequences.get(sequence), end);
         let len = kept_before(&ends, end) - kept_before(&ends, head);
         lens.set(sequence, len);

@@ -45,7 +45,7 @@ fn copy_items(group: &Group, from: &View, to: &mut View, count: u32, #[comptime]
 
 /// A copy of one whole buffer of words into another that is as long.
 #[cfg(wgpu)]
-pub(crate) fn of_whole_buffers(capabilities: &Capabilities) -> crate::Result<Plan> {
+pub fn of_whole_buffers(capabilities: &Capabilities) -> crate::Result<Plan> {
     let mut plan = Plan::new("copy", u32::MAX as usize, capabilities)?;
     let slots = vec![
         plan.argument(Argument::input("original", 1).with_extent(Extent::Whole))?,

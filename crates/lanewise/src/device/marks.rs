@@ -3,6 +3,7 @@
 use super::tile::Share;
 use crate::cube::*;
 use crate::memory::{Registers, View};
+use crate::op::numpy::{Ties, canonical};
 use crate::op::wide::bits_from;
 use crate::op::{Filter, Words};
 
@@ -36,8 +37,13 @@ impl Marks {
         marks
     }
 
-    /// The real keys whose bits differ from those of the key before.
-    pub fn run_heads(share: &Share, keys: &Registers, view: &View) -> Marks {
+    /// The real keys that differ from the key before.
+    pub fn run_heads(
+        share: &Share,
+        keys: &Registers,
+        view: &View,
+        #[comptime] ties: Ties,
+    ) -> Marks {
         let before = share.load_before_runs(view);
         let mut marks = Marks::none(share);
         #[unroll]
@@ -47,7 +53,7 @@ impl Marks {
             } else {
                 keys.get(i - 1)
             };
-            marks.set(i, !Words::equal(previous, keys.get(i)));
+            marks.set(i, !Words::equal(canonical(previous, ties), canonical(keys.get(i), ties)));
         }
         marks.add(0u32, u32::cast_from(share.index(0u32) == 0));
         marks.drop_padding(share);

@@ -84,7 +84,8 @@ impl Zeroing {
 impl Zeroing {
     /// All threads of the launch call this.
     pub fn run(&mut self, count: u32, first_item: u32) {
-        let words = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
+        let used = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
+        let words = min(used, self.state.len);
         let first = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
         for at in range_stepped(first, words, CUBE_COUNT_X * CUBE_DIM_X) {
             let word = select(at == COUNT_WORD, count, select(at == FIRST_ITEM, first_item, 0u32));

@@ -220,6 +220,18 @@ impl Share {
         for i in 0..items.len() {
             operands.set(i, Monoid::admit(op, Mapping::apply(map, items.get(i), self.index(i))));
         }
+        // A monotone scan looks at totals that lie ahead, so its padding must add nothing.
+        #[allow(clippy::collapsible_if, reason = "the outer test is made at compile time")]
+        if op.is_monotone {
+            if !self.is_full() {
+                #[unroll]
+                for i in 0..items.len() {
+                    let operand =
+                        Words::select(self.is_real(i), operands.get(i), Monoid::identity(op));
+                    operands.set(i, operand);
+                }
+            }
+        }
         operands
     }
 

@@ -1,5 +1,6 @@
 //! The scan of one tile, before and after the tiles in front of it are known.
 
+use super::chain::Prefix;
 use super::marks::Marks;
 use crate::cube::*;
 use crate::group::Group;
@@ -13,6 +14,8 @@ pub(super) struct TileScan {
     items: Registers,
     /// For each run, the tile's runs before it, combined.
     pub runs: Registers,
+    /// The same with the run itself. Only a monotone scan has these.
+    through: Registers,
     pub total: Words,
     #[cube(comptime)]
     op: Monoid,
@@ -45,8 +48,14 @@ impl TileScan {
             let last = items.get((row + 1) * run - 1);
             runs.set(row, last.followed_by(Words::one(heads.of_run(row).count_ones())));
         }
-        let total = group.scan_striped(&mut runs, op);
-        TileScan { items, runs, total, op }
+        let mut through =
+            Registers::new(comptime!(if op.is_monotone { len / run } else { 0 }), op.words);
+        let total = if op.is_monotone {
+            group.scan_striped_both_ways(&mut runs, &mut through, op)
+        } else {
+            group.scan_striped(&mut runs, op)
+        };
+        TileScan { items, runs, through, total, op }
     }
 
     /// A scan that only counts the marks. It has no results for items.
@@ -58,7 +67,8 @@ impl TileScan {
             runs.set_word(row, marks.of_run(row).count_ones());
         }
         let total = group.scan_striped(&mut runs, op);
-        TileScan { items: Registers::new(0u32, 1usize), runs, total, op }
+        let (items, through) = (Registers::new(0u32, 1usize), Registers::new(0u32, 1usize));
+        TileScan { items, runs, through, total, op }
     }
 
     /// Puts the earlier tiles and runs in front of each item. `prefix` is real if `follows_tile`.
@@ -68,7 +78,7 @@ impl TileScan {
         group: &Group,
         heads: &Marks,
         follows_tile: bool,
-        prefix: Words,
+        prefix: &Prefix,
         #[comptime] exclusive: bool,
     ) -> Registers {
         let op = comptime!(self.op);
@@ -79,8 +89,14 @@ impl TileScan {
         for row in 0..rows {
             let follows_run = row > 0 || group.index() > 0;
             let follows_any = follows_run || follows_tile;
-            let joined = Monoid::prepend(op, follows_tile, prefix, self.runs.get(row));
-            let before = Words::select(follows_run, joined, prefix);
+            let joined = self.after_tiles(follows_tile, prefix, self.runs.get(row));
+            let before = Words::select(follows_run, joined, prefix.value);
+            let through = if op.is_monotone {
+                self.after_tiles(follows_tile, prefix, self.through.get(row))
+            } else {
+                before
+            };
+            let total = self.items.get((row + 1) * run - 1);
             #[unroll]
             for i in row * run..(row + 1) * run {
                 if comptime!(exclusive && i % run == 0) {
@@ -93,10 +109,23 @@ impl TileScan {
                         follows_any
                     };
                     let own = self.items.get(last);
-                    results.set(i, Monoid::prepend(op.unsegmented(), continues, before, own));
+                    let result = Monoid::prepend(op.unsegmented(), continues, before, own);
+                    let settled = Monoid::settle(op.unsegmented(), result, own, total, through);
+                    if comptime!(op.is_monotone && op.is_segmented) {
+                        results.set(i, Words::select(heads.of_run(row) == 0, settled, result));
+                    } else {
+                        results.set(i, settled);
+                    }
                 }
             }
         }
         results
+    }
+
+    /// Puts the earlier tiles in front of a prefix of this one.
+    fn after_tiles(&self, follows_tile: bool, prefix: &Prefix, own: Words) -> Words {
+        let op = comptime!(self.op);
+        let result = Monoid::prepend(op, follows_tile, prefix.value, own);
+        Monoid::settle(op, result, own, self.total, prefix.through)
     }
 }

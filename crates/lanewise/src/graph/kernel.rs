@@ -76,7 +76,7 @@ pub(super) fn node(
     config: Config,
     capabilities: &Capabilities,
 ) -> Kernel {
-    let mut kernel = Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
+    Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
         let (store, queue) = (Store::declare(p), Queue::declare(p));
         let tables = Tables::declare(p);
         let mut senders = Sequence::<RawSender>::__expand_new(p.scope());
@@ -96,9 +96,7 @@ pub(super) fn node(
             config.shape,
             &body,
         );
-    });
-    kernel.is_untrusted = true;
-    kernel
+    })
 }
 
 #[cube]

@@ -181,6 +181,7 @@ impl Group {
             most: comptime!(self.threads),
             is_fixed: comptime!(true),
             is_wave: comptime!(false),
+            is_whole_group: comptime!(true),
         }
     }
 

@@ -64,9 +64,11 @@ impl Group {
         let mut total = Monoid::identity(op);
         let waves = self.waves_covering(valid);
         let expected = comptime!(target.threads.div_ceil(target.waves.expected_width()));
-        // A short fold is fastest only where the compiler knows the width.
+        // A short fold is fastest only where the compiler knows the width. A monotone scan needs
+        // one, so that each wave starts from the very sum that the one before it ends on.
         let folds = comptime!(
-            target.waves.is_emulated()
+            op.is_monotone
+                || target.waves.is_emulated()
                 || (target.waves.is_ptx() && expected <= 8 && !target.reduces(op))
         );
         if folds {

@@ -1,6 +1,7 @@
 //! The buffers of a user's kernel. Every access is checked, alike on every backend.
 
 use super::{State, View};
+use crate::compile::marks::loaded;
 use crate::cube::*;
 use crate::op::{Item, Words};
 use std::marker::PhantomData;
@@ -74,7 +75,7 @@ macro_rules! updates {
                 if index < self.len {
                     word = self.state.get(index);
                 }
-                word
+                loaded(Words::one(word)).word(0usize)
             }
 
             $(
@@ -87,7 +88,7 @@ macro_rules! updates {
                         let cell = &self.state.cells[(self.state.start + index) as usize];
                         before = Atomic::<u32>::$update(cell, operand);
                     }
-                    before
+                    loaded(Words::one(before)).word(0usize)
                 }
             )*
         }

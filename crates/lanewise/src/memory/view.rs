@@ -1,6 +1,7 @@
 //! A slot as a kernel sees it.
 
 use super::ptx;
+use crate::compile::marks::loaded;
 use crate::cube::*;
 use crate::op::Words;
 
@@ -12,6 +13,8 @@ pub(crate) type Quad = Vector<u32, Const<4>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Words,
+    /// As atomic words. On AMD's GPUs, only those pass from thread to thread within a launch.
+    Cells,
     Bytes,
     Halves,
     /// As fields of this many bits in atomic words, since WGSL has nothing narrower.
@@ -67,7 +70,7 @@ impl View {
         if index < self.len {
             item = self.get(index);
         }
-        item
+        loaded(item)
     }
 
     /// Takes `&self`, so that a user's kernel need not declare its buffers `mut`.
@@ -105,6 +108,14 @@ impl View {
                 }
                 Words::from_sequence(words)
             }
+            Access::Cells => {
+                let mut words = Sequence::new();
+                #[unroll]
+                for i in 0..self.item_words {
+                    words.push(self.cells[offset + i].load());
+                }
+                Words::from_sequence(words)
+            }
             Access::Bytes => Words::one(self.bytes[offset] as u32),
             Access::Halves => Words::one(self.halves[offset] as u32),
             Access::Fields(bits) => {
@@ -121,6 +132,13 @@ impl View {
                 #[unroll]
                 for i in 0..self.item_words {
                     self.words[offset + i] = item.word(i);
+                }
+            }
+            Access::Cells =>
+            {
+                #[unroll]
+                for i in 0..self.item_words {
+                    self.cells[offset + i].store(item.word(i));
                 }
             }
             Access::Bytes => self.bytes[offset] = item.word(0usize) as u8,

@@ -1,6 +1,7 @@
 //! Functions applied to each input item as it is read.
 
 use super::{Arithmetic, Indexed, Item, KeyOf, Words, WordsExpand, word_count};
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use std::any::TypeId;
 
@@ -65,6 +66,7 @@ impl<T: Item> Map<T, Indexed<T>> for Enumerate {
 #[derive(Clone, Copy)]
 pub(crate) struct Mapping {
     id: TypeId,
+    role: Role,
     pub input_words: usize,
     pub arithmetic: Arithmetic,
     apply: fn(&Scope, WordsExpand, NativeExpand<u32>) -> WordsExpand,
@@ -74,6 +76,7 @@ impl Mapping {
     pub fn of<In: Item, Out: Item, M: Map<In, Out>>() -> Self {
         Self {
             id: TypeId::of::<(In, Out, M)>(),
+            role: Role::Function,
             input_words: word_count::<In>(),
             arithmetic: In::ARITHMETIC,
             apply: apply_as::expand::<In, Out, M>,
@@ -83,6 +86,7 @@ impl Mapping {
     pub fn of_key<T: Item, K: KeyOf<T>>() -> Self {
         Self {
             id: TypeId::of::<(T, K)>(),
+            role: Role::Decision,
             input_words: word_count::<T>(),
             arithmetic: T::ARITHMETIC.union(K::Key::ARITHMETIC),
             apply: key_as::expand::<T, K>,
@@ -109,6 +113,6 @@ fn key_as<T: Item, K: KeyOf<T>>(item: Words, _index: u32) -> Words {
 #[cube]
 impl Mapping {
     pub fn apply(#[comptime] map: Mapping, item: Words, index: u32) -> Words {
-        intrinsic!(|scope| (map.apply)(scope, item, index))
+        intrinsic!(|scope| plugged_in(scope, map.role, || (map.apply)(scope, item, index)))
     }
 }

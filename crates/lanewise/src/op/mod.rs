@@ -5,6 +5,7 @@ mod key;
 mod map;
 mod monoid;
 mod number;
+pub mod numpy;
 mod operator;
 mod order;
 mod packing;

@@ -1,6 +1,7 @@
 //! An operator with its type forgotten.
 
 use super::{Arithmetic, Item, MAX_ITEM_WORDS, Operator, Words, WordsExpand, word_count};
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use std::{any::TypeId, ops::Range};
 
@@ -27,11 +28,14 @@ pub(crate) struct Monoid {
     component_words: usize,
     /// Whether an operand's last word counts the segments that start within it.
     pub is_segmented: bool,
+    /// Whether a scan must group its operands so that rounding never makes it fall.
+    pub is_monotone: bool,
     pub instruction: Option<Instruction>,
     pub arithmetic: Arithmetic,
     identity: [u32; MAX_ITEM_WORDS],
     combine: fn(&Scope, WordsExpand, WordsExpand) -> WordsExpand,
     skips: fn(&Scope, WordsExpand) -> Option<NativeExpand<bool>>,
+    less: Option<fn(&Scope, WordsExpand, WordsExpand) -> NativeExpand<bool>>,
 }
 
 impl Monoid {
@@ -44,12 +48,22 @@ impl Monoid {
             words,
             component_words: words,
             is_segmented: false,
+            is_monotone: false,
             instruction: O::INSTRUCTION,
             arithmetic: T::ARITHMETIC,
             identity,
             combine: combine_as::expand::<T, O>,
             skips: |scope, item| Some(O::SKIPS?(scope, T::join(scope, item.as_slice()))),
+            less: O::RISES_BY.and(Some(|scope, left, right| {
+                let [left, right] = [left, right].map(|side| T::join(scope, side.as_slice()));
+                O::RISES_BY.expect("it was found above")(scope, left, right)
+            })),
         }
+    }
+
+    /// The operator of a scan whose results the user sees.
+    pub fn for_scan(self) -> Self {
+        Self { is_monotone: self.less.is_some(), ..self }
     }
 
     /// The operator applied to each component of a vector of `words` words.
@@ -82,7 +96,7 @@ impl Monoid {
 
 impl std::fmt::Debug for Monoid {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (self.id, self.is_segmented).fmt(formatter)
+        (self.id, self.is_segmented, self.is_monotone).fmt(formatter)
     }
 }
 
@@ -107,9 +121,12 @@ impl Monoid {
     fn admit_components(#[comptime] op: Monoid, item: Words) -> Words {
         intrinsic!(|scope| op.by_component(|range| {
             let component = item.part(range);
-            (op.skips)(scope, component).map_or(component, |skipped| {
-                Words::__expand_select(scope, skipped, op.component_identity(), component)
-            })
+            plugged_in(scope, Role::Function, || (op.skips)(scope, component)).map_or(
+                component,
+                |skipped| {
+                    Words::__expand_select(scope, skipped, op.component_identity(), component)
+                },
+            )
         }))
     }
 
@@ -124,11 +141,58 @@ impl Monoid {
     }
 
     fn combine_components(#[comptime] op: Monoid, left: Words, right: Words) -> Words {
-        intrinsic!(|scope| op.by_component(|range| (op.combine)(
-            scope,
-            left.part(range.clone()),
-            right.part(range)
-        )))
+        intrinsic!(|scope| op.by_component(|range| {
+            let (left, right) = (left.part(range.clone()), right.part(range));
+            plugged_in(scope, Role::Function, || (op.combine)(scope, left, right))
+        }))
+    }
+
+    /// Holds a result of a monotone scan within the part of the items that it belongs to.
+    ///
+    /// `result` is what comes before the part, combined with `own`, a prefix of the part. The next
+    /// part starts from `through`, which has the part's `total` but was rounded in another grouping.
+    /// So a prefix that is the total takes `through`, and a smaller one may not pass it. Both are
+    /// sums of the same items, so this costs no accuracy, whatever their signs.
+    pub fn settle(
+        #[comptime] op: Monoid,
+        result: Words,
+        own: Words,
+        total: Words,
+        through: Words,
+    ) -> Words {
+        if comptime!(!op.is_monotone) {
+            result
+        } else if op.is_segmented {
+            // After a head, the next part owes nothing to what came before this one.
+            let settled = Monoid::settle_components(op, result, own, total, through);
+            let heads = Words::one(result.last_word());
+            Words::select(total.last_word() == 0, settled.followed_by(heads), result)
+        } else {
+            Monoid::settle_components(op, result, own, total, through)
+        }
+    }
+
+    fn settle_components(
+        #[comptime] op: Monoid,
+        result: Words,
+        own: Words,
+        total: Words,
+        through: Words,
+    ) -> Words {
+        intrinsic!(|scope| op.by_component(|range| {
+            let [result, own, total, through] =
+                [result, own, total, through].map(|words| words.part(range.clone()));
+            let less = op.less.expect("a monotone operator has an order");
+            let passes =
+                less(scope, own, total).__expand_and_method(scope, less(scope, through, result));
+            let is_total = Words::__expand_equal(scope, own, total);
+            Words::__expand_select(
+                scope,
+                is_total.__expand_or_method(scope, passes),
+                through,
+                result,
+            )
+        }))
     }
 
     /// `right`, with `left` combined in front of it if `left` is real.

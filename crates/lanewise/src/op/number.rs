@@ -1,5 +1,6 @@
 //! The arithmetic behind the built-in operators.
 
+use super::operator::Less;
 use super::{Instruction, Item, Value};
 use crate::cube::*;
 
@@ -17,6 +18,9 @@ pub trait Number: Item + Scalar {
     const LOWEST: Self;
     /// The identity of a minimum: the greatest integer, or infinity.
     const HIGHEST: Self;
+    /// The device's own `<`, for a type whose sums are rounded.
+    #[doc(hidden)]
+    const ROUNDED_LESS: Option<Less<Self>> = None;
 
     /// The sum. Integers wrap.
     fn plus(left: Self, right: Self) -> Self;
@@ -96,6 +100,11 @@ fn ordered<I: Int>(bits: I, magnitude_mask: I) -> I {
     select(bits == magnitude, magnitude, I::new(0) - magnitude)
 }
 
+#[cube]
+fn is_less<F: Float>(left: F, right: F) -> bool {
+    left < right
+}
+
 // Floats are compared by their bits: WGSL may assume that there is no NaN or infinity, and may
 // flush subnormal numbers to zero.
 macro_rules! floats {
@@ -107,6 +116,7 @@ macro_rules! floats {
             const INSTRUCTIONS: [Option<Instruction>; 3] = [None; 3];
             const LOWEST: Self = $float::NEG_INFINITY;
             const HIGHEST: Self = $float::INFINITY;
+            const ROUNDED_LESS: Option<Less<Self>> = Some(is_less::expand::<Self>);
 
             fn plus(left: $float, right: $float) -> $float {
                 left + right

@@ -49,13 +49,21 @@ pub trait Operator<T: Item>: 'static {
     #[doc(hidden)]
     const INSTRUCTION: Option<Instruction> = None;
 
+    /// The order of the results, if they are rounded and a scan of them must never fall.
+    #[doc(hidden)]
+    const RISES_BY: Option<Less<T>> = None;
+
     /// Combines two neighbouring runs of items.
     fn combine(left: T, right: T) -> T;
 }
 
-type Skips<T> = fn(&Scope, <T as CubeType>::ExpandType) -> NativeExpand<bool>;
+type Expanded<T> = <T as CubeType>::ExpandType;
+pub(super) type Skips<T> = fn(&Scope, Expanded<T>) -> NativeExpand<bool>;
+pub(super) type Less<T> = fn(&Scope, Expanded<T>, Expanded<T>) -> NativeExpand<bool>;
 
 /// Addition. Integers wrap.
+///
+/// A scan of floats that are not negative never falls, and a zero leaves it level.
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
@@ -95,6 +103,7 @@ pub struct ArgMax;
 impl<T: Number> Operator<T> for Sum {
     const IDENTITY: T = T::ZERO;
     const INSTRUCTION: Option<Instruction> = T::INSTRUCTIONS[0];
+    const RISES_BY: Option<Less<T>> = T::ROUNDED_LESS;
 
     fn combine(left: T, right: T) -> T {
         T::plus(left, right)
@@ -131,7 +140,7 @@ bitwise! {
 }
 
 #[cube]
-fn beats<T: Number>(one: T, other: T, #[comptime] least_wins: bool) -> bool {
+pub(super) fn beats<T: Number>(one: T, other: T, #[comptime] least_wins: bool) -> bool {
     if least_wins { T::precedes(one, other) } else { T::precedes(other, one) }
 }
 

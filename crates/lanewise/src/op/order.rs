@@ -1,6 +1,7 @@
 //! Orders for the comparison sorts.
 
 use super::{Indexed, Item, KeyKind, RadixKey, Value, Words, WordsExpand};
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use std::{any::TypeId, marker::PhantomData};
 
@@ -144,9 +145,9 @@ impl Comparator {
     }
 
     fn keys_less(#[comptime] order: Comparator, left: Words, right: Words) -> bool {
-        intrinsic!(|scope| match order.is_reversed {
-            false => (order.less)(scope, left, right),
-            true => (order.less)(scope, right, left),
+        intrinsic!(|scope| {
+            let (left, right) = if order.is_reversed { (right, left) } else { (left, right) };
+            plugged_in(scope, Role::Decision, || (order.less)(scope, left, right))
         })
     }
 }

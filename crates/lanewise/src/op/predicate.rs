@@ -1,6 +1,7 @@
 //! Tests that decide which items a selection keeps.
 
 use super::{Arithmetic, Item, Words, WordsExpand, word_count};
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use std::any::TypeId;
 
@@ -80,6 +81,8 @@ fn keep_as<T: Item, P: Predicate<T>>(item: Words, index: u32, params: Words) -> 
 #[cube]
 impl Filter {
     pub fn keep(#[comptime] filter: Filter, item: Words, index: u32, params: Words) -> bool {
-        intrinsic!(|scope| (filter.keep)(scope, item, index, params))
+        intrinsic!(|scope| plugged_in(scope, Role::Decision, || (filter.keep)(
+            scope, item, index, params
+        )))
     }
 }

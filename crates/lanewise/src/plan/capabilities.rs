@@ -38,6 +38,8 @@ pub struct Capabilities {
     pub forced_stalls: bool,
     /// Whether two bindings of one launch may overlap. Browsers forbid it.
     pub overlapping_bindings: bool,
+    /// The rounds after which the driver ends all of a thread's loops, as Mesa's lavapipe does.
+    pub loop_rounds: u64,
     /// An operation with a smaller capacity takes the kernels that one with this would.
     pub tuned_capacity: u32,
 }
@@ -60,6 +62,7 @@ impl Capabilities {
         early_launches: false,
         forced_stalls: false,
         overlapping_bindings: false,
+        loop_rounds: u64::MAX,
         tuned_capacity: 0,
     };
 
@@ -81,6 +84,7 @@ impl Capabilities {
             early_launches: compute_capability.0 >= 9,
             forced_stalls: false,
             overlapping_bindings: true,
+            loop_rounds: u64::MAX,
             tuned_capacity: 0,
         }
     }
@@ -92,6 +96,15 @@ impl Capabilities {
 
     pub(crate) fn check_threads(&self, threads: u64) -> Result<()> {
         Error::check_limit("the size of a group", threads, self.group_threads.into())
+    }
+
+    /// Refuses work that the driver would silently cut short.
+    pub(crate) fn check_rounds(&self, rounds: u64) -> Result<()> {
+        Error::check_limit(
+            "the rounds of one thread's loops on this driver",
+            rounds,
+            self.loop_rounds,
+        )
     }
 
     /// The capacity that the choice of kernels goes by.

@@ -1,9 +1,11 @@
 //! A kernel before translation, and what it must be given after.
 
 use super::{Capabilities, Parameters};
+use crate::compile::marks::{self, Marks};
 use crate::cube::*;
 use crate::group::Layout;
 use crate::memory::ptx;
+use crate::op::Arithmetic;
 use crate::wave::Target;
 use cubecl::ir::settings::Dim3;
 use std::{fmt::Debug, sync::Arc};
@@ -19,8 +21,8 @@ pub struct Kernel {
     /// Zero leaves it to the compiler.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub(crate) resident: u32,
-    /// Whether the kernel is a user's, whose indices must be held within their arrays.
-    pub(crate) is_untrusted: bool,
+    /// The 64-bit types that its device has.
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) target: Target,
     body: Arc<dyn Fn(&mut Parameters) + Send + Sync>,
 }
@@ -80,7 +82,7 @@ impl Kernel {
             key: format!("{name} {resident} {target:?} {config:?}").into(),
             threads,
             resident,
-            is_untrusted: false,
+            arithmetic: capabilities.arithmetic,
             target,
             body: Arc::new(move |parameters| body(parameters, &config)),
         }
@@ -104,7 +106,7 @@ impl Kernel {
         "lanewise_".chars().chain(letters).collect()
     }
 
-    pub(crate) fn define(&self, addresses: AddressType) -> (KernelDefinition, Signature) {
+    pub(crate) fn define(&self, addresses: AddressType) -> (KernelDefinition, Signature, Marks) {
         let layout = Layout::new(Target { is_cuda: addresses == AddressType::U64, ..self.target });
         let expand = || {
             let size = Dim3::from((self.threads, 1, 1));
@@ -119,10 +121,10 @@ impl Kernel {
         };
         // The first expansion only finds how much shared memory the collectives need.
         expand();
-        let Parameters { builder, mut signature, .. } = expand();
+        let (Parameters { builder, mut signature, .. }, marks) = marks::collect(expand);
         let definition = builder.build();
         signature.block_words = definition.info.dynamic_meta_offset / 4;
-        (definition, signature)
+        (definition, signature, marks)
     }
 }
 

@@ -88,6 +88,16 @@ impl Parameters {
         self.view_through(binding.into(), slot, item_bytes, item_bytes, access)
     }
 
+    /// The next slot, where a group reads what its other threads wrote before a `sync_storage`.
+    pub fn coherent_view(&mut self, item_words: usize) -> ViewExpand {
+        if self.layout.target.is_cuda {
+            return self.view(item_words);
+        }
+        let slot = self.next_slot();
+        let cells = self.bind::<Atomic<u32>>(slot, 4).expand;
+        self.view_through(cells.into(), slot, 4, 4 * item_words as u64, Access::Cells)
+    }
+
     /// Of the view's bindings, only the one that `access` names has the right type.
     fn view_through(
         &mut self,

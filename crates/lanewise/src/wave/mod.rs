@@ -58,6 +58,9 @@ pub(crate) struct Members {
     pub is_fixed: bool,
     #[cube(comptime)]
     pub is_wave: bool,
+    /// Whether they are all of the group, as a wave is in a small one.
+    #[cube(comptime)]
+    pub is_whole_group: bool,
 }
 
 #[cube]
@@ -109,6 +112,7 @@ impl Wave {
             most: comptime!(self.target.widest_wave()),
             is_fixed: comptime!(self.target.has_full_waves() && !self.target.waves.is_native()),
             is_wave: comptime!(true),
+            is_whole_group: comptime!(self.target.threads <= self.target.waves.expected_width()),
         }
     }
 

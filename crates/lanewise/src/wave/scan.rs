@@ -128,8 +128,17 @@ impl Wave {
         #[comptime] distance: u32,
         #[comptime] op: Monoid,
     ) -> Words {
-        let before = self.shuffle_up(run, distance);
-        Monoid::prepend(op, self.lane >= distance, before, run)
+        if op.is_monotone {
+            // Sklansky's network: the upper half of each block adds the lower half's total. Two
+            // neighbours then differ only in their innermost sum, and rounding keeps their order.
+            let lower_half = self.lane & comptime!(!(2 * distance - 1)) | comptime!(distance - 1);
+            let before = self.shuffle_words(run, lower_half);
+            Monoid::prepend(op, self.lane & distance != 0, before, run)
+        } else {
+            // Kogge and Stone's network.
+            let before = self.shuffle_up(run, distance);
+            Monoid::prepend(op, self.lane >= distance, before, run)
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the collectives do with one thread's items.
 
-use super::{Members, Wave, WaveExpand};
+use super::{Members, Prefixes, Wave, WaveExpand};
 use crate::cube::*;
 use crate::memory::{Registers, View};
 use crate::op::{Monoid, Numbers, Operator, Words};
@@ -25,24 +25,27 @@ pub(crate) fn scan_in_thread(items: &mut Registers, #[comptime] op: Monoid) -> W
     items.get(comptime!(len - 1))
 }
 
-/// Turns what [`scan_in_thread`] left into a scan across threads. `before` is real if `follows`.
+/// Turns what [`scan_in_thread`] left into a scan across threads, from the scan of their totals.
+/// The thread's `before` is real if it `follows`.
 #[cube]
 pub(crate) fn finish_scan(
     items: &mut Registers,
     follows: bool,
-    before: Words,
+    threads: &Prefixes,
     #[comptime] exclusive: bool,
     #[comptime] op: Monoid,
 ) {
     let len = items.len();
+    let total = items.get(comptime!(len - 1));
     #[unroll]
     for step in 0..len {
         let i = comptime!(len - 1 - step);
         if comptime!(exclusive && i == 0) {
-            items.set(i, before);
+            items.set(i, threads.before);
         } else {
             let own = items.get(comptime!(i - u32::from(exclusive)));
-            items.set(i, Monoid::prepend(op, follows, before, own));
+            let result = Monoid::prepend(op, follows, threads.before, own);
+            items.set(i, Monoid::settle(op, result, own, total, threads.through));
         }
     }
 }

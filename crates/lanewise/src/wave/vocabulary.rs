@@ -5,6 +5,7 @@
 //! `reduce_words`, `scan_words`, `collect_votes` and `count_votes`.
 
 use super::{Team, TeamExpand};
+use crate::compile::marks::{follow, loaded};
 use crate::cube::*;
 use crate::memory::{Atomics, Items, Read, Registers, Write};
 use crate::op::{
@@ -24,12 +25,18 @@ impl Team {
 
     /// One bit for each thread that votes true.
     pub fn ballot(&mut self, vote: bool) -> Ballot {
-        self.collect_votes(vote)
+        let mut ballot = self.collect_votes(vote);
+        #[unroll]
+        for i in 0..ballot.word_count() {
+            ballot.words.set(i, self.common(ballot.words.get(i), Words::of::<bool>(vote)));
+        }
+        ballot
     }
 
     /// The number of threads that vote true.
     pub fn count_bits(&mut self, vote: bool) -> u32 {
-        self.count_votes(vote).1
+        let count = Words::one(self.count_votes(vote).1);
+        self.common(count, Words::of::<bool>(vote)).word(0usize)
     }
 
     /// The number of threads before this one that vote true.
@@ -93,12 +100,15 @@ impl Team {
 
     /// The value of one thread, which all must name alike. Past the last thread it is any value.
     pub fn read_at<T: Value>(&mut self, value: T, index: u32) -> T {
-        self.broadcast_words(Words::of::<T>(value), index).item::<T>()
+        let own = Words::of::<T>(value);
+        let read = self.broadcast_words(own, index);
+        self.common(read, own.followed_by(Words::one(index))).item::<T>()
     }
 
     /// The value of the thread that each one names. Past the last thread it is any value.
     pub fn read_shuffled<T: Value>(&mut self, value: T, index: u32) -> T {
-        self.shuffle_words(Words::of::<T>(value), index).item::<T>()
+        let own = Words::of::<T>(value);
+        follow(self.shuffle_words(own, index), own).item::<T>()
     }
 }
 
@@ -138,7 +148,9 @@ impl Team {
     }
 
     fn reduce_by<T: Value>(&mut self, value: T, #[comptime] op: Monoid) -> T {
-        self.reduce_words(Monoid::admit(op, Words::of::<T>(value)), op).item::<T>()
+        let own = Monoid::admit(op, Words::of::<T>(value));
+        let total = self.reduce_words(own, op);
+        self.common(total, own).item::<T>()
     }
 
     fn scan_by<T: Value>(
@@ -147,9 +159,20 @@ impl Team {
         #[comptime] exclusive: bool,
         #[comptime] op: Monoid,
     ) -> Scanned<T> {
-        let prefixes = self.scan_words(Monoid::admit(op, Words::of::<T>(value)), op);
+        let own = Monoid::admit(op, Words::of::<T>(value));
+        let prefixes = self.scan_words(own, comptime!(op.for_scan()));
         let value = if exclusive { prefixes.before } else { prefixes.through };
-        Scanned::<T> { value: value.item::<T>(), total: prefixes.total.item::<T>() }
+        Scanned::<T> {
+            value: value.item::<T>(),
+            total: self.common(prefixes.total, own).item::<T>(),
+        }
+    }
+
+    /// Tells the check of collectives that all members get this result. It can then differ only
+    /// between waves, and only if what they gave does.
+    fn common(&self, result: Words, given: Words) -> Words {
+        let members = self.members();
+        if comptime!(members.is_whole_group) { loaded(result) } else { follow(result, given) }
     }
 }
 
@@ -213,17 +236,21 @@ impl Team {
         let op = comptime!(Monoid::of::<T, O>());
         let mut own = Items::<T>::new(items.len());
         own.registers.copy_from(&items.registers, 0usize);
-        self.reduce_words(scan_in_thread(&mut own.registers, op), op).item::<T>()
+        let in_thread = scan_in_thread(&mut own.registers, op);
+        let total = self.reduce_words(in_thread, op);
+        self.common(total, in_thread).item::<T>()
     }
 
     /// Replaces each item by the items up to it combined, and returns the total.
     pub fn inclusive_scan_items<T: Item, O: Operator<T>>(&mut self, items: &mut Items<T>) -> T {
-        self.scan_blocked(&mut items.registers, false, comptime!(Monoid::of::<T, O>())).item::<T>()
+        let op = comptime!(Monoid::of::<T, O>().for_scan());
+        self.scan_blocked(&mut items.registers, false, op).item::<T>()
     }
 
     /// Replaces each item by the items before it combined, and returns the total.
     pub fn exclusive_scan_items<T: Item, O: Operator<T>>(&mut self, items: &mut Items<T>) -> T {
-        self.scan_blocked(&mut items.registers, true, comptime!(Monoid::of::<T, O>())).item::<T>()
+        let op = comptime!(Monoid::of::<T, O>().for_scan());
+        self.scan_blocked(&mut items.registers, true, op).item::<T>()
     }
 
     pub(crate) fn scan_blocked(
@@ -232,9 +259,10 @@ impl Team {
         #[comptime] exclusive: bool,
         #[comptime] op: Monoid,
     ) -> Words {
-        let prefixes = self.scan_words(scan_in_thread(items, op), op);
-        finish_scan(items, !self.is_first(), prefixes.before, exclusive, op);
-        prefixes.total
+        let in_thread = scan_in_thread(items, op);
+        let prefixes = self.scan_words(in_thread, op);
+        finish_scan(items, !self.is_first(), &prefixes, exclusive, op);
+        self.common(prefixes.total, in_thread)
     }
 
     /// The item before each item. The very first gets itself.

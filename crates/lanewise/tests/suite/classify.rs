@@ -151,3 +151,21 @@ fn reads_integer_textures() {
         binned.assert_holds(&reference::bin(&ids, 201), true, 64, 0);
     }
 }
+
+/// Lavapipe ends a thread's loops after 65,535 rounds.
+#[test]
+fn one_vast_tile_is_read_to_its_end() {
+    let side = 4300;
+    let mut ids = vec![1u32; side * side];
+    (ids[side * side - 1], ids[side * side - 70_000]) = (3, 4);
+    let side = side as u32;
+    let classify =
+        GPU.prepare(Classify::each_id(IdMap::new(side, side), 5).tile(side, side).unordered());
+    let (ids, mut list) = (GPU.upload(&ids).unwrap(), Guarded::junk(&GPU, 6, 0));
+    let (mut ranges, mut dispatches, mut summary) =
+        (GPU.buffer(5).unwrap(), GPU.buffer(5).unwrap(), GPU.buffer(1).unwrap());
+    let bins =
+        lanewise::device::Bins::new(list.output(), &mut ranges, &mut dispatches, &mut summary);
+    GPU.submit(|commands| classify.unwrap().record(commands, &ids, bins)).unwrap();
+    list.assert_holds(&[0, 0, 0]);
+}

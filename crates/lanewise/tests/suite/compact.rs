@@ -58,3 +58,27 @@ fn compacts_each_sequence(gpu: &Gpu) {
         found.assert_holds(&lens);
     }
 }
+
+/// Lavapipe ends a thread's loops after 65,535 rounds, so no one group could copy the first case.
+#[test]
+fn long_records_are_spread_over_groups() {
+    let mut mixed = vec![3; 1000];
+    (mixed[5], mixed[300], mixed[301], mixed[999]) = (16_000, 100_000, 70_000, 20_000);
+    let compact = prepare_in_junk(&GPU, Compact::new(1000, 1));
+    for sizes in [vec![20_000_000], mixed] {
+        let starts = [vec![0], lanewise::reference::inclusive_scan(&sizes, |a, b| a + b)].concat();
+        let flags = Vec::from_iter((0..sizes.len()).map(|record| u32::from(record % 7 != 1)));
+        let kept =
+            (0..sizes.len()).filter(|&i| flags[i] != 0).flat_map(|i| starts[i]..starts[i + 1]);
+        let (expected, words) = (Vec::from_iter(kept), indices(starts[sizes.len()] as usize));
+        let (mut output, mut len) = (Guarded::junk(&GPU, words.len(), 1), GPU.buffer(1).unwrap());
+        let [words, starts, flags, whole] = [words, starts, flags, vec![0, sizes.len() as u32]]
+            .map(|words| GPU.upload(&words).unwrap());
+        GPU.submit(|commands| {
+            let output = output.output();
+            compact.record(commands, &words, &starts, &flags, &whole, output, &mut len, sizes.len())
+        })
+        .unwrap();
+        output.assert_holds(&expected);
+    }
+}

@@ -3,7 +3,7 @@
 use crate::harness::LARGE;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
-use crate::{bitonic, chromium, collectives, graphs, kernels, tiles};
+use crate::{bitonic, chromium, collectives, graphs, kernels, matrix, semantics, soundness, tiles};
 use lanewise::backend::{CubinCache, cubin, wgsl};
 use lanewise::device::IdMap;
 use lanewise::export::{Collective, Export, Language, NumberType};
@@ -13,51 +13,47 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const SUBGROUPS: &str = "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
 
-/// Each kernel, in each of its forms.
+/// The kernels of the matrix, and other forms of them.
 fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
+    let of_matrix = matrix::operations(LARGE / 2);
     let operations: [&dyn Operation; _] = [
         &Launch::new(1, tiles::counting::expand).threads(96),
         &Launch::new(1, kernels::cull::expand),
         &Launch::new(1, bitonic::sort_many_a_thread::expand).threads(32),
         &Launch::new(1, kernels::stray::expand),
         &Launch::new(1, kernels::bool_comparisons::expand),
-        &Reduce::<u32>::new(LARGE, Sum),
+        &Launch::new(1, semantics::each_case::expand),
+        &Launch::new(1, semantics::corners::expand),
+        &Launch::new(1, semantics::reads_shared_first::expand),
+        &Launch::new(1, soundness::copies_in_bulk::expand),
+        &Scan::<f32>::new(1, Sum).segmented(1),
         &Reduce::<f32>::argmin(1),
         &Reduce::<f64>::new(1, Max),
         &Reduce::new(1, Join),
-        &Scan::<u32>::new(LARGE, Sum),
         &Scan::<f32>::new(1, Min).exclusive(),
         &Scan::<i32, i64>::mapped(1, Widen, Sum),
         &Scan::new(1, Compose),
-        &Select::matching(LARGE, IsOdd),
         &Select::<u64>::flagged(1).with_indices(),
         &Select::matching(1, Mixed).indices(),
         &Sort::<u32>::new(1),
         &Sort::<f64>::new(LARGE).indices(),
         &Sort::<i8>::new(1).values::<u32>(),
+        &Sort::<u32>::new(1).bits(0..8),
         &Select::matching(1, IsOdd).after(PlusIndex).partition(),
-        &Unique::<u32>::new(1).with_lengths(),
-        &Repeat::<u32>::new(1),
         &Scan::<f32>::new(1, Min).exclusive().by_key::<u32>(),
-        &Scan::<u32>::new(1, Sum).segmented(1),
-        &Reduce::<u32>::new(LARGE, Sum).segmented(1),
-        &Sort::<u32>::new(LARGE).values::<u32>().segmented(1),
-        &Sort::by(5000, ByShift),
         &Sort::<u16>::new(1).merge(),
         &Sort::<f64>::new(1).upper_bounds(1),
         &Gather::<u8>::new(1),
         &Histogram::<f32>::even(1, 9, 0..1),
         &Histogram::<i16>::even(1, 9000, 0..9000),
         &TopK::<f32>::largest(1 << 19, 1),
-        &IndirectArgs::draw(1, 6),
         &IndirectArgs::draw_indexed(1, 0..6, 0),
         &IndirectArgs::dispatch(1, 64),
-        &Bin::new(1, 100),
         &Bin::new(1, 100).unordered(),
+        &Bin::new(1, 1 << 16),
         &Bin::new(1, 1 << 16).items::<[u32; 2]>().unordered(),
         &Classify::set_of_ids(IdMap::new(99, 99), 8).unordered(),
         &Classify::each_id(IdMap::new(99, 99), 8).unordered(),
-        &Compact::new(1, 1),
         &graphs::every_mode(false),
         &graphs::every_mode(true),
     ];
@@ -70,8 +66,8 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
     ]
     .concat();
     let mut distinct = BTreeMap::new();
-    for operation in
-        operations.into_iter().chain(collectives.iter().map(|launch| launch as &dyn Operation))
+    let others = collectives.iter().map(|launch| launch as &dyn Operation);
+    for operation in of_matrix.iter().map(|operation| &**operation).chain(operations).chain(others)
     {
         match operation.plan(capabilities) {
             Err(lanewise::Error::Unsupported(_)) => {}
@@ -80,7 +76,30 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
             ),
         }
     }
-    distinct.into_values().collect()
+    let copy = lanewise::backend::separating_copy(capabilities).unwrap();
+    distinct.into_values().chain(copy.kernels().cloned()).collect()
+}
+
+#[test]
+fn the_list_has_every_kernel_that_the_source_names() {
+    let listed = [H100_CUDA, Capabilities::WEBGPU].map(|capabilities| kernels(&capabilities));
+    let listed = BTreeSet::from_iter(listed.iter().flatten().map(Kernel::name));
+    let (mut folders, mut named) =
+        (vec![concat!(env!("CARGO_MANIFEST_DIR"), "/src/device").into()], 0);
+    while let Some(path) = folders.pop() {
+        let path: std::path::PathBuf = path;
+        if let Ok(entries) = path.read_dir() {
+            folders.extend(entries.map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        for call in std::fs::read_to_string(&path).unwrap().split("Kernel::new(").skip(1) {
+            let Some(name) = call.trim_start().strip_prefix('"') else { continue };
+            let name = name.split('"').next().unwrap();
+            assert!(listed.contains(name), "no listed operation has the kernel {name}");
+            named += 1;
+        }
+    }
+    assert!(named > 30);
 }
 
 #[test]

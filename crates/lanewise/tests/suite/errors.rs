@@ -132,7 +132,8 @@ fn a_buffer_of_another_device_is_refused() {
 
 #[cube]
 fn trap(_group: &mut Group, _tile: Tile) {
-    gpu_asm!("trap;");
+    // SAFETY: it is not. The test that uses it runs alone.
+    unsafe { gpu_asm!("trap;") };
 }
 
 #[test]

@@ -91,3 +91,38 @@ fn no_sort_counts_on_fewer_threads_than_it_has_digits() {
     assert!(format!("{:?}", plan.kernels().last().unwrap()).contains("threads: 256"));
     assert!(matches!(Sort::<u32>::new(9000).plan(&capabilities), Err(Error::Limit { .. })));
 }
+
+#[test]
+fn the_tables_of_a_sort_add_at_most_a_third() {
+    fn check<K: lanewise::op::RadixKey>() {
+        for capacity in [1 << 20, 1_225_043, 5_000_001, 1 << 24] {
+            for capabilities in [Capabilities::WEBGPU, h100_vulkan(), H100_CUDA] {
+                let scratch =
+                    Sort::<K>::new(capacity).plan(&capabilities).unwrap().scratch().bytes();
+                let share = scratch as f64 / (size_of::<K>() * capacity) as f64;
+                assert!(
+                    share <= 4.0 / 3.0,
+                    "{share} for {capacity} of {}",
+                    std::any::type_name::<K>()
+                );
+            }
+        }
+    }
+    check::<i8>();
+    check::<u16>();
+    check::<f32>();
+    check::<u64>();
+}
+
+#[test]
+fn work_that_a_driver_would_cut_short_is_refused() {
+    use lanewise::device::{Buckets, IdMap, Sampling};
+    let mut lavapipe = h100_vulkan();
+    lavapipe.loop_rounds = 65_535;
+    let buckets = Buckets { sampling: Sampling::Front, ..crate::sort::SMALL_BUCKETS };
+    let column = Classify::or_of_ids(IdMap::new(1, 1 << 21), 4).tile(1, 1 << 21);
+    for operation in [&Sort::<u32>::new(1 << 22).buckets(buckets) as &dyn Operation, &column] {
+        assert!(operation.plan(&h100_vulkan()).is_ok());
+        assert!(matches!(operation.plan(&lavapipe), Err(Error::Limit { limit: 65_535, .. })));
+    }
+}

@@ -14,7 +14,7 @@ on_each_device!(sorts_pairs_stably, sorts_by_digits);
 const TWO_LEVELS: usize = 5_000_000;
 const ONE_ROW: Shape = Shape { threads: 256, items: 1, ..TINY };
 
-const SMALL_BUCKETS: Buckets = Buckets {
+pub const SMALL_BUCKETS: Buckets = Buckets {
     shape: Shape { items: 3, ..ONE_ROW },
     child_bits: 4,
     merged: 3,
@@ -385,4 +385,16 @@ fn more_tiles_than_groups() {
     check_pairs(&GPU, Sort::<u32>::new(len).values::<u32>().bits(0..8), vec![len], |keys| {
         argsort_bits(keys, false, 0..8)
     });
+}
+
+#[test]
+fn portions_of_bytes_take_their_tables_in_turn() {
+    let sort = prepare_in_junk(&BARE, Sort::<i8>::new(1_225_043));
+    for len in [1_225_043, 700_000, 612_865, 5000, 1_225_043] {
+        let mut keys = random::<i8>(len, len);
+        let mut buffer = BARE.upload(&keys).unwrap();
+        BARE.submit(|commands| sort.record(commands, &mut buffer, len)).unwrap();
+        keys.sort_unstable();
+        assert_same(&BARE.download(&buffer).unwrap(), &keys);
+    }
 }

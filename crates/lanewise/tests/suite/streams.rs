@@ -15,6 +15,7 @@ pub fn on_cuda_objects(ordinal: usize) {
     threads_share_scratch(&new());
     raw_addresses_are_checked(&new());
     streams_come_and_go(&new());
+    scratch_outlives_its_operation(&new());
 }
 
 fn streams_share_scratch(cuda: &Arc<CudaContext>) {
@@ -72,6 +73,43 @@ fn raw_addresses_are_checked(cuda: &Arc<CudaContext>) {
     assert!(matches!(sort.record(&stream, raw(2), 3), Err(Error::Misaligned { .. })));
     sort.record(&stream, raw(4), 3).unwrap();
     assert_eq!(stream.clone_dtoh(&words).unwrap(), [9, 1, 2, 3, 0]);
+}
+
+/// With cudarc's events turned off, nothing of its own tells it that the scratch is still in use.
+fn scratch_outlives_its_operation(cuda: &Arc<CudaContext>) {
+    // SAFETY: one stream uses all of the test's own memory.
+    unsafe { cuda.disable_event_tracking() };
+    let (stream, keys) = (cuda.new_stream().unwrap(), random::<u32>(1, LARGE));
+    let mut expected = keys.clone();
+    expected.sort_unstable();
+    let prepare = || Context::cuda(cuda).unwrap().prepare(Sort::<u32>::new(LARGE)).unwrap();
+    let overwrite_free_memory = || {
+        let junk =
+            [(); 4].map(|()| cuda.default_stream().clone_htod(&vec![u32::MAX; LARGE]).unwrap());
+        cuda.default_stream().synchronize().map(|()| junk).unwrap()
+    };
+
+    let mut buffer = stream.clone_htod(&keys).unwrap();
+    let sort = prepare();
+    (0..20).for_each(|_| sort.record(&stream, &mut buffer, LARGE).unwrap());
+    drop(sort);
+    overwrite_free_memory();
+    assert_same(&stream.clone_dtoh(&buffer).unwrap(), &expected);
+
+    let sort = prepare();
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL).unwrap();
+    sort.record(&stream, &mut buffer, LARGE).unwrap();
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    let graph = stream.end_capture(flags).unwrap().unwrap();
+    drop(sort);
+    let junk = overwrite_free_memory();
+    stream.memcpy_htod(&keys, &mut buffer).unwrap();
+    graph.launch().unwrap();
+    assert_same(&stream.clone_dtoh(&buffer).unwrap(), &expected);
+    for junk in junk {
+        let junk = cuda.default_stream().clone_dtoh(&junk).unwrap();
+        assert!(junk.iter().all(|&word| word == u32::MAX));
+    }
 }
 
 fn streams_come_and_go(cuda: &Arc<CudaContext>) {

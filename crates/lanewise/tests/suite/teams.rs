@@ -33,11 +33,14 @@ impl Journal {
     }
 
     pub fn value<T: Value>(&mut self, value: T) {
-        intrinsic!(|scope| {
-            let mut words = Vec::new();
-            T::split(scope, value, &mut words);
-            words.into_iter().for_each(|word| self.__expand_word_method(scope, word));
-        })
+        // SAFETY: it reaches memory only through `word`.
+        unsafe {
+            intrinsic!(|scope| {
+                let mut words = Vec::new();
+                T::split(scope, value, &mut words);
+                words.into_iter().for_each(|word| self.__expand_word_method(scope, word));
+            })
+        }
     }
 
     pub fn items<T: Value>(&mut self, items: &Items<T>) {

@@ -2,7 +2,7 @@
 
 use super::nvrtc::{self, Nvrtc};
 use crate::Result;
-use crate::backend::translate::to_cuda;
+use crate::compile::translate::to_cuda;
 use crate::plan::Kernel;
 use etcetera::BaseStrategy;
 use regex::{Captures, Regex};

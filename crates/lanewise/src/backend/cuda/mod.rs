@@ -17,8 +17,8 @@ pub(crate) use memory::CudaMemory;
 pub(crate) use slices::CudaPlace;
 pub use slices::RawSlice;
 
-use super::translate::to_cuda;
 use super::{Backend, Commands, FOREIGN_COMMANDS, Memory, Place, Program, Request};
+use crate::compile::translate::to_cuda;
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan};
 use crate::{Error, Result};
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};

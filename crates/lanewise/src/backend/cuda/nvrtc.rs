@@ -5,7 +5,7 @@
 
 use super::driver::Driver;
 use super::library::{functions, load};
-use crate::backend::translate::to_cuda;
+use crate::compile::translate::to_cuda;
 use crate::plan::Kernel;
 use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_void};

@@ -8,6 +8,7 @@ use wgpu::Backend::{BrowserWebGpu, Metal};
 use wgpu::Features;
 
 const NVIDIA: u32 = 0x10de;
+const LAVAPIPE_ROUNDS: u64 = 65_535;
 
 pub(super) fn of(device: &wgpu::Device) -> Capabilities {
     let (limits, features, info) = (device.limits(), device.features(), device.adapter_info());
@@ -37,6 +38,7 @@ pub(super) fn of(device: &wgpu::Device) -> Capabilities {
         early_launches: false,
         forced_stalls: false,
         overlapping_bindings: !matches!(info.backend, BrowserWebGpu | Metal),
+        loop_rounds: if info.name.starts_with("llvmpipe") { LAVAPIPE_ROUNDS } else { u64::MAX },
         tuned_capacity: 0,
     }
 }

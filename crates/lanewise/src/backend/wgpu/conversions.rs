@@ -12,12 +12,11 @@ impl WgpuDevice for wgpu::Device {
     type Texture = wgpu::Texture;
 
     fn context(&self) -> Result<Context> {
-        let (backend, capabilities) = WgpuBackend::new(self)?;
-        Ok(Context::new(backend, capabilities))
+        WgpuBackend::context(self, None)
     }
 
     fn gpu(&self, queue: &wgpu::Queue) -> Result<Gpu> {
-        Ok(Gpu::new(self.context()?, WgpuQueue::new(self, queue)))
+        Ok(Gpu::new(WgpuBackend::context(self, Some(queue))?, WgpuQueue::new(self, queue)))
     }
 
     fn texture_ids(&self, texture: &wgpu::Texture) -> Result<TextureIds> {
@@ -27,7 +26,7 @@ impl WgpuDevice for wgpu::Device {
 
 impl From<WgpuFeatures> for Features {
     fn from(_: WgpuFeatures) -> Self {
-        Self::SUBGROUP | Self::SHADER_INT64 | Self::SHADER_F64
+        Self::SUBGROUP | Self::SHADER_INT64 | Self::SHADER_F64 | Self::MEMORY_DECORATION_COHERENT
     }
 }
 

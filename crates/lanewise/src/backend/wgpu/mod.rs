@@ -8,10 +8,10 @@ mod texture;
 
 use super::{OwnEncoder, OwnMemory, OwnPass, OwnPlace, VERSION, api as wgpu};
 use crate::backend::separation::{self, Separator};
-use crate::backend::translate::to_wgsl;
 use crate::backend::{Backend, Commands, FOREIGN_COMMANDS, Memory, Program, Request};
+use crate::compile::translate::to_wgsl;
 use crate::context::lock;
-use crate::plan::{Capabilities, Dispatch, Kernel, Plan, Range};
+use crate::plan::{Capabilities, Kernel, Plan, Range, Signature};
 use crate::{Error, Result};
 use scopes::{catching, lost};
 use std::num::NonZeroU64;
@@ -31,6 +31,8 @@ struct WgpuBackend {
     separator: Separator,
     /// Where the separator puts its copies.
     copies: Mutex<Vec<wgpu::Buffer>>,
+    /// The queue of a software device, whose driver compiles a kernel only at its first launch.
+    lazy_queue: Option<wgpu::Queue>,
 }
 
 #[derive(Debug)]
@@ -70,19 +72,25 @@ impl OpenPass for wgpu::ComputePass<'_> {
 type Launch<'a> = separation::Launch<'a, &'a wgpu::Buffer>;
 
 impl WgpuBackend {
-    fn new(device: &wgpu::Device) -> Result<(Self, Capabilities)> {
+    fn context(device: &wgpu::Device, queue: Option<&wgpu::Queue>) -> Result<crate::Context> {
         let capabilities = capabilities::of(device);
+        let is_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu
+            && !cfg!(target_family = "wasm");
         let backend = Self {
             device: device.clone(),
             placeholder: create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?,
             separator: Separator::default(),
             copies: Mutex::default(),
+            lazy_queue: queue.filter(|_| is_software).cloned(),
         };
-        Ok((backend, capabilities))
+        Ok(crate::Context::new(backend, capabilities))
     }
 
     fn build_pipeline(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        let translation = to_wgsl(kernel)?.check(capabilities)?;
+        let mut translation = to_wgsl(kernel)?.check(capabilities)?;
+        if self.device.features().contains(Features::MEMORY_DECORATION_COHERENT) {
+            translation = translation.made_coherent().map_err(|error| kernel.failure(error))?;
+        }
         let buffers = translation.signature.bindings.len() as u32;
         // Every buffer is read-write, and the block of scalars comes last.
         let entries: Vec<_> = (0..=buffers)
@@ -118,8 +126,8 @@ impl WgpuBackend {
                     .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    // No result of our own kernels rests on shared memory that they have not written.
-                    zero_initialize_workgroup_memory: kernel.is_untrusted,
+                    // Our kernels write their shared memory before they read it, and zero a user's.
+                    zero_initialize_workgroup_memory: false,
                     ..Default::default()
                 },
                 cache: None,
@@ -127,7 +135,25 @@ impl WgpuBackend {
             Pipeline { pipeline, layout }
         });
         let pipeline = pipeline.map_err(|error| kernel.failure(error))?;
+        self.warm_up(&pipeline, &translation.signature, capabilities.binding_alignment)?;
         Ok(Program { signature: translation.signature, code: Box::new(pipeline) })
+    }
+
+    /// Launches no groups of the kernel, so that a lazy driver's compiling is not timed as its work.
+    fn warm_up(&self, pipeline: &Pipeline, signature: &Signature, alignment: u64) -> Result<()> {
+        let Some(queue) = &self.lazy_queue else { return Ok(()) };
+        let block = create_buffer(&self.device, 4 * signature.block_words as u64 + QUAD_BYTES)?;
+        let launch = || {
+            let block = Range { memory: &block, start: 0, bytes: block.size() };
+            let unused = vec![None; signature.bindings.len()];
+            let bindings = self.bind(&pipeline.layout, &unused, block, alignment);
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.launch("warm up", &pipeline.pipeline, &bindings, 0);
+            drop(pass);
+            _ = queue.submit([encoder.finish()]);
+        };
+        catching(&self.device, launch).map_err(Error::device)
     }
 
     /// The buffers for the separator's copies, which grow if they must.
@@ -163,11 +189,11 @@ impl WgpuBackend {
     fn bind(
         &self,
         layout: &wgpu::BindGroupLayout,
-        dispatch: &Dispatch<&wgpu::Buffer>,
+        buffers: &[Option<Range<&wgpu::Buffer>>],
         block: Range<&wgpu::Buffer>,
         alignment: u64,
     ) -> wgpu::BindGroup {
-        let ranges = dispatch.bindings.iter().copied().chain([Some(block)]);
+        let ranges = buffers.iter().copied().chain([Some(block)]);
         let entry = |(binding, range): (u32, Option<Range<_>>)| {
             let unused = Range {
                 memory: &self.placeholder,
@@ -252,7 +278,7 @@ impl Backend for WgpuBackend {
             let (parameters, blocks) = self.upload_blocks(&launches, alignment)?;
             let bind = |((_, program, dispatch), (start, bytes)): (&Launch, _)| {
                 let block = Range { memory: &parameters, start, bytes };
-                self.bind(&program.code::<Pipeline>().layout, dispatch, block, alignment)
+                self.bind(&program.code::<Pipeline>().layout, &dispatch.bindings, block, alignment)
             };
             Ok(launches.iter().zip(blocks).map(bind).collect::<Vec<_>>())
         })

@@ -1,15 +1,20 @@
 //! From a map's pixels to its tiles' keys.
 
 use super::Classify;
+use crate::Result;
 use crate::cube::*;
-use crate::device::count::divide_up;
+use crate::device::count::{divide_up, steps_below};
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Mapping, Monoid, Sum, Words};
 use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
 
 const THREADS: u32 = 256;
-const MOST_GROUPS: u32 = 8192;
+/// More groups than this start only to keep each one's share within [`MOST_SHARE`].
+const ENOUGH_GROUPS: u32 = 8192;
+const MOST_SHARE: u32 = 64;
+/// A thread loads this many pixels at once, in a tile that has plenty.
+const PIXELS_AT_ONCE: u32 = 32;
 /// Rows whose loads are in flight together.
 const ROWS_AT_ONCE: u32 = 16;
 
@@ -41,28 +46,21 @@ impl Map {
     }
 }
 
-/// A launch of `groups` groups' work. `constants` follow the map's.
+/// A launch of `groups` groups' work, each of so many `rounds`. `constants` follow the map's.
 fn step(
     classify: &Classify,
     kernel: Kernel,
     slots: &[Slot],
     constants: &[u32],
-    groups: u32,
+    (groups, rounds): (u32, u64),
     capabilities: &Capabilities,
-) -> Step {
-    let Classify { map, tile, .. } = *classify;
+) -> Result<Step> {
+    let (map, (tile_width, tile_height)) = (classify.map, classify.largest_tile());
     let (across, down) = classify.tiles();
-    let of_map = [
-        map.width,
-        map.height,
-        map.stride,
-        tile.0.min(map.width),
-        tile.1.min(map.height),
-        across,
-        down,
-    ];
-    let grid = Grid::new(1, MOST_GROUPS, capabilities);
-    Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid).for_count(groups)
+    let of_map = [map.width, map.height, map.stride, tile_width, tile_height, across, down];
+    let grid = Grid::new(1, ENOUGH_GROUPS.max(groups / MOST_SHARE), capabilities);
+    capabilities.check_rounds(u64::from(groups.div_ceil(grid.most_groups)) * rounds)?;
+    Ok(Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid).for_count(groups))
 }
 
 /// Slots: IDs, keys.
@@ -72,7 +70,7 @@ pub(super) fn fold_step(
     op: Monoid,
     slots: [Slot; 2],
     capabilities: &Capabilities,
-) -> Step {
+) -> Result<Step> {
     let rows = ROWS_AT_ONCE.min(classify.tile.1.checked_next_power_of_two().unwrap_or(u32::MAX));
     let kernel = Kernel::new(
         "fold_tiles",
@@ -95,14 +93,11 @@ pub(super) fn fold_step(
     );
     let side_by_side = (THREADS / classify.tile.0).max(1);
     let (across, down) = classify.tiles();
-    step(
-        classify,
-        kernel,
-        &slots,
-        &[side_by_side],
-        across.div_ceil(side_by_side) * down,
-        capabilities,
-    )
+    let (width, height) = classify.largest_tile();
+    let rounds = u64::from(width.div_ceil(THREADS)) * u64::from(height.div_ceil(rows) + 2)
+        + u64::from(width.min(THREADS) + 2);
+    let strips = across.div_ceil(side_by_side) * down;
+    step(classify, kernel, &slots, &[side_by_side], (strips, rounds), capabilities)
 }
 
 /// A group takes a strip of tiles side by side. Each thread folds columns of one tile, so that a
@@ -183,22 +178,32 @@ pub(super) fn each_id_step(
     writes: bool,
     slots: [Slot; 4],
     capabilities: &Capabilities,
-) -> Step {
+) -> Result<Step> {
     // One bit for each material, and one for all other IDs.
     let words = (classify.bins as u32 + 1).div_ceil(32).next_multiple_of(THREADS);
-    let kernel = Kernel::new(
-        "list_ids",
-        (THREADS, 0),
-        capabilities,
-        (words, writes),
-        |p, &(words, writes)| {
-            let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
-            let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
-            list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, words, writes);
-        },
-    );
+    let (width, height) = classify.largest_tile();
+    let rows = (u64::from(width) * u64::from(height)).div_ceil(THREADS.into());
+    let at_once = if rows < (4 * PIXELS_AT_ONCE).into() { 1 } else { PIXELS_AT_ONCE };
+    let config = Listing { words, at_once, writes };
+    let kernel = Kernel::new("list_ids", (THREADS, 0), capabilities, config, |p, &config| {
+        let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
+        let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
+        list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, config);
+    });
+    // The rounds over the pixels, over the waves in the scan, and over a thread's IDs.
+    let ids = (u64::from(width) * u64::from(height)).min((32 * words / THREADS).into());
+    let waves = THREADS / capabilities.waves.bounds().0;
+    let rounds = rows.div_ceil(at_once.into()) + u64::from(waves + 3 * words / THREADS + 4) + ids;
     let (across, down) = classify.tiles();
-    step(classify, kernel, &slots, &[classify.bins as u32], across * down, capabilities)
+    step(classify, kernel, &slots, &[classify.bins as u32], (across * down, rounds), capabilities)
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Listing {
+    /// The size of the set of IDs.
+    words: u32,
+    at_once: u32,
+    writes: bool,
 }
 
 #[derive(CubeType)]
@@ -214,9 +219,9 @@ fn list_ids(
     map: &Map,
     lists: &mut Lists,
     materials: u32,
-    #[comptime] words: u32,
-    #[comptime] writes: bool,
+    #[comptime] config: Listing,
 ) {
+    let words = comptime!(config.words);
     let thread = group.index();
     let present = Shared::<[Atomic<u32>]>::new_slice(words as usize);
     let per_thread = words / THREADS;
@@ -229,17 +234,24 @@ fn list_ids(
         sync_cube();
         let (left, top) = (tile % map.across * map.tile_width, tile / map.across * map.tile_height);
         let width = min(map.tile_width, map.width - left);
-        for pixel in
-            range_stepped(thread, width * min(map.tile_height, map.height - top), THREADS.runtime())
-        {
-            let id = min(
-                map.ids.word((top + pixel / width) * map.stride + left + pixel % width),
-                materials,
-            );
-            let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
-            // Most pixels find their ID there, and a load does not collide.
-            if present[word].load() & bit == 0 {
-                present[word].fetch_or(bit);
+        let pixels = width * min(map.tile_height, map.height - top);
+        let stride = comptime!(THREADS * config.at_once);
+        for round in 0..steps_below(thread, pixels, stride.runtime()) {
+            let first = thread + round * stride;
+            let mut ids = Sequence::<u32>::new();
+            #[unroll]
+            for i in 0..config.at_once {
+                let pixel = first + min(i * THREADS, pixels - 1 - first);
+                ids.push(map.ids.word((top + pixel / width) * map.stride + left + pixel % width));
+            }
+            #[unroll]
+            for i in 0..config.at_once as usize {
+                let id = min(ids[i], materials);
+                let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
+                // Most pixels find their ID there, and a load does not collide.
+                if present[word].load() & bit == 0 {
+                    present[word].fetch_or(bit);
+                }
             }
         }
         // The set is complete before it is read. Each thread reads only the words that it clears.
@@ -250,7 +262,7 @@ fn list_ids(
             found += present[(thread * per_thread + i) as usize].load().count_ones();
         }
         let slots = group.exclusive_scan::<u32, Sum>(found);
-        if writes {
+        if config.writes {
             let mut slot = lists.lens.word(tile) - slots.total + slots.value;
             for word in thread * per_thread..(thread + 1) * per_thread {
                 let mut bits = present[word as usize].load();

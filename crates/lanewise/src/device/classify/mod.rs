@@ -120,6 +120,10 @@ impl Classify {
         (self.map.width.div_ceil(self.tile.0.max(1)), self.map.height.div_ceil(self.tile.1.max(1)))
     }
 
+    fn largest_tile(&self) -> (u32, u32) {
+        (self.tile.0.min(self.map.width), self.tile.1.min(self.map.height))
+    }
+
     /// The most entries that the list can need.
     pub fn most_entries(&self) -> usize {
         let tiles = u64::from(self.tiles().0) * u64::from(self.tiles().1);
@@ -167,7 +171,7 @@ impl Operation for Classify {
                     op,
                     [ids, keys],
                     capabilities,
-                ));
+                )?);
                 (vec![keys], InnerCount::Full)
             }
             Rule::EachId => {
@@ -182,7 +186,7 @@ impl Operation for Classify {
                     false,
                     [ids, lens, keys, listed],
                     capabilities,
-                ));
+                )?);
                 plan.run(
                     &Scan::<u32>::new(tiles as usize, Sum),
                     &[lens, ends],
@@ -194,7 +198,7 @@ impl Operation for Classify {
                     true,
                     [ids, ends, keys, listed],
                     capabilities,
-                ));
+                )?);
                 let total = tiles.checked_sub(1).map(|last| plan.part(ends, last, 1));
                 (vec![keys, listed], total.map_or(InnerCount::Full, InnerCount::Word))
             }

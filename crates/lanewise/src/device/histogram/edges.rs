@@ -58,6 +58,22 @@ impl Edge {
         }
     }
 
+    fn exact_range(low: Self, high: Self) -> Result<(BigInt, BigInt)> {
+        low.exact().zip(high.exact()).filter(|(low, high)| low < high).ok_or_else(|| {
+            Error::Invalid(format!(
+                "a histogram's range is finite and not empty, unlike {low}..{high}"
+            ))
+        })
+    }
+
+    /// What NumPy makes of a range.
+    pub(super) fn widened(low: Self, high: Self) -> (Self, Self) {
+        match low.exact() == high.exact() {
+            true => (Self::Float(low.approximate() - 0.5), Self::Float(high.approximate() + 0.5)),
+            false => (low, high),
+        }
+    }
+
     pub(super) fn approximate(self) -> f64 {
         match self {
             Self::Integer(number) => number as f64,
@@ -126,12 +142,7 @@ impl Format {
 
     /// For each edge of even bins that some key reaches, the radix of the least such key.
     pub fn even_starts(self, bins: u32, low: Edge, high: Edge) -> Result<Vec<u64>> {
-        let exact = low.exact().zip(high.exact()).filter(|(low, high)| low < high);
-        let (low, high) = exact.ok_or_else(|| {
-            Error::Invalid(format!(
-                "a histogram's range is finite and not empty, unlike {low}..{high}"
-            ))
-        })?;
+        let (low, high) = Edge::exact_range(low, high)?;
         // Edge `i` is `(first + i * step) / divisor` units. In lowest terms the numbers are short, and
         // each edge follows from the one before by additions.
         let (first, step) = (&low * bins, high - low);
@@ -151,6 +162,49 @@ impl Format {
             start
         };
         Ok((0..=bins).map_while(start).collect())
+    }
+
+    /// Likewise for the edges of `np.histogram`.
+    pub fn numpy_starts(self, bins: u32, low: Edge, high: Edge) -> Result<Vec<u64>> {
+        Edge::exact_range(low, high)?;
+        let (first, last) = (low.approximate(), high.approximate());
+        if !(last - first).is_finite() {
+            return Err(Error::Invalid(format!("the width of {low}..{high} is past any f64")));
+        }
+        // NumPy compares integers with integer ends exactly, to see which keys are in range.
+        let end = |end: Edge, is_upper: bool| match end {
+            Edge::Integer(end) if self.kind != KeyKind::Float => {
+                BigInt::from(end) + u8::from(is_upper)
+            }
+            _ => self.units_reaching(end.approximate(), is_upper),
+        };
+        let (start, past) = (end(low, false), end(high, true));
+        // This is `np.linspace`, to the bit.
+        let (width, bins_f64) = (last - first, f64::from(bins));
+        let inner = (1..bins).map(f64::from).map(|edge| {
+            let step = width / bins_f64;
+            let distance = if step == 0.0 { edge / bins_f64 * width } else { edge * step };
+            self.units_reaching(distance + first, false).min(past.clone()).max(start.clone())
+        });
+        let edges = [start.clone()].into_iter().chain(inner).chain([past.clone()]);
+        Ok(edges.map_while(|units| self.least_from(&units)).collect())
+    }
+
+    /// The least units that NumPy finds to reach an edge, or to be past it.
+    fn units_reaching(self, edge: f64, is_past: bool) -> BigInt {
+        if self.kind != KeyKind::Float {
+            // An integer rounds up to an `f64` from about halfway to the one below.
+            let edge = if is_past { edge.next_up() } else { edge };
+            let halfway = (edge.next_down().floor() as i128).midpoint(edge.ceil() as i128);
+            return BigInt::from(halfway) + u8::from((halfway as f64) < edge);
+        }
+        let exact = Edge::Float(edge).exact().expect("the range is finite");
+        let dropped = (exact.bits().saturating_sub(u64::from(self.fraction_bits) + 1))
+            .max((FINEST - self.unit_bits()).into());
+        // Round to the nearest float of this format, and a tie to the even one.
+        let (mut kept, rest) = exact.div_mod_floor(&(BigInt::from(1) << dropped));
+        kept += u8::from((rest << 1u32) + u8::from(kept.is_odd()) > BigInt::from(1) << dropped);
+        (kept << (dropped - u64::from(FINEST - self.unit_bits()))) + u8::from(is_past)
     }
 
     /// Likewise for edges that are keys.

@@ -15,7 +15,8 @@ use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 use edges::Format;
 use guess::Guess;
-use std::{marker::PhantomData, ops::Range, sync::Arc};
+use std::ops::{Range, RangeInclusive};
+use std::{marker::PhantomData, sync::Arc};
 
 /// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
@@ -37,7 +38,7 @@ const MANY_BINS: &Table = &[
 /// Counts the keys that fall in each bin.
 ///
 /// - A bin holds its lower edge and not its upper one. NaN, and keys outside all bins, are not counted.
-/// - Edges are exact, whatever the range is, and `-0.0` counts as `0.0`.
+/// - Edges are exact, whatever the range is, and `-0.0` counts as `0.0`. [`Self::numpy`] has NumPy's.
 /// - It takes any [`RadixKey`], and needs no arithmetic of the device's for it.
 /// - The counts may not overlap the keys. It needs no scratch, but keeps a key for each edge on the GPU.
 #[derive(Clone, Debug)]
@@ -64,9 +65,33 @@ impl<K: RadixKey> Histogram<K> {
     /// For up to `capacity` keys, in `bins` bins of one width. The range's type need not be the
     /// keys': `Histogram::<u8>::even(capacity, 256, 0..256)` counts each byte.
     pub fn even(capacity: usize, bins: usize, range: Range<impl Into<Edge>>) -> Self {
-        let (format, range) = (Format::of::<K>(), (range.start.into(), range.end.into()));
+        Self::evenly(capacity, bins, (range.start.into(), range.end.into()), Format::even_starts)
+    }
+
+    /// As [`even`](Self::even), with the bins of `np.histogram`. The last one holds its upper edge.
+    /// Edges are worked out in `f64` and then rounded to a float key's type, and integer keys are
+    /// rounded to `f64`. A range of one number is widened by a half each way.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let keys = [0.0f32, 0.25, 0.5, 1.0, 1.0];
+    /// assert_eq!(Gpu::open()?.histogram(&keys, Histogram::numpy(5, 4, 0..=1))?, [1, 1, 1, 2]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn numpy(capacity: usize, bins: usize, range: RangeInclusive<impl Into<Edge>>) -> Self {
+        let (low, high) = range.into_inner();
+        Self::evenly(capacity, bins, Edge::widened(low.into(), high.into()), Format::numpy_starts)
+    }
+
+    fn evenly(
+        capacity: usize,
+        bins: usize,
+        range: (Edge, Edge),
+        starts: fn(Format, u32, Edge, Edge) -> Result<Vec<u64>>,
+    ) -> Self {
+        let format = Format::of::<K>();
         Self::new(capacity, bins, |bins| {
-            let starts = format.even_starts(bins, range.0, range.1)?;
+            let starts = starts(format, bins, range.0, range.1)?;
             let guess =
                 (!starts.is_empty()).then(|| Guess::constants(format, bins, range, &starts));
             Ok((starts, guess))

@@ -52,7 +52,8 @@ pub struct Tile {
 /// ```
 ///
 /// - The kernel's accesses to buffers, shared memory, arrays and vectors stay in bounds, whatever
-///   it computes. Only `gpu_asm!` and CubeCL's `unsafe` and `intrinsic!` can get round that.
+///   it computes. Only `unsafe` code can get round that.
+/// - Its shared memory is zero at the start of each tile.
 /// - A buffer that it may write must not overlap another.
 /// - It must not call `terminate!`, since its group may have more tiles to run.
 /// - It needs no scratch.
@@ -157,7 +158,7 @@ impl<Parameters> Operation for Launch<Parameters> {
         for &buffer in &self.code.needs.buffers {
             slots.push(plan.argument(buffer)?);
         }
-        let mut kernel = Kernel::new(
+        let kernel = Kernel::new(
             self.name,
             (threads as u32, 0),
             capabilities,
@@ -174,7 +175,6 @@ impl<Parameters> Operation for Launch<Parameters> {
                 );
             },
         );
-        kernel.is_untrusted = true;
         plan.launches.push(Step::new(
             kernel,
             slots,

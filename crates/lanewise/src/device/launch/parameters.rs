@@ -1,5 +1,6 @@
 //! From the signature of a user's kernel to its plan's arguments.
 
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use crate::group::GroupExpand;
 use crate::memory::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
@@ -144,10 +145,10 @@ pub(crate) fn identify<F: 'static>() -> TypeId {
 
 macro_rules! kernel_fns {
     ($($name:literal $parameter:ident),*) => {
-        kernel_fns!(@ WithGroup, group, [&mut GroupExpand => group], $($name $parameter),*);
-        kernel_fns!(@ Alone, _group, [], $($name $parameter),*);
+        kernel_fns!(@ WithGroup, Role::Group, group, [&mut GroupExpand => group], $($name $parameter),*);
+        kernel_fns!(@ Alone, Role::Thread, _group, [], $($name $parameter),*);
     };
-    (@ $kind:ident, $group:ident, [$($type:ty => $passed:ident)?], $($name:literal $parameter:ident),*) => {
+    (@ $kind:ident, $role:expr, $group:ident, [$($type:ty => $passed:ident)?], $($name:literal $parameter:ident),*) => {
         #[allow(non_snake_case, unused_mut, unused_variables)]
         impl<F, Lead, $($parameter: Parameter + 'static),*> KernelFn<$kind, Lead, ($($parameter,)*)> for F
         where
@@ -164,7 +165,9 @@ macro_rules! kernel_fns {
             fn bind(self, source: &mut Source) -> Body<Lead> {
                 $(let $parameter = $parameter::take(source);)*
                 Box::new(move |scope, $group, lead| {
-                    self(scope, $($passed,)? lead, $($parameter.clone_unchecked()),*);
+                    plugged_in(scope, $role, || {
+                        self(scope, $($passed,)? lead, $($parameter.clone_unchecked()),*);
+                    });
                 })
             }
         }

@@ -10,6 +10,7 @@ use crate::device::tile::{Share, run_length};
 use crate::device::tile_scan::TileScan;
 use crate::group::Group;
 use crate::memory::View;
+use crate::op::numpy::Ties;
 use crate::op::{Mapping, Monoid, Words};
 use crate::plan::{Capabilities, Kernel};
 
@@ -76,14 +77,15 @@ fn scan_tiles(group: &mut Group, buffers: &mut Buffers, links: &Links, #[comptim
             Marks::masked(&share, &buffers.heads)
         } else {
             share.prefetch(&*group, &buffers.heads, chain.count, config.prefetch);
-            Marks::run_heads(&share, &share.load(&buffers.heads), &buffers.heads)
+            let keys = share.load(&buffers.heads);
+            Marks::run_heads(&share, &keys, &buffers.heads, comptime!(Ties::None))
         };
         let scan = TileScan::new(group, operands, &heads, config.run, config.chain.op);
 
         let prefix = chain.look_back(group, links, scan.total);
         if prefix.ready {
             let mut results =
-                scan.results(&*group, &heads, chain.tile > 0, prefix.value, config.exclusive);
+                scan.results(&*group, &heads, chain.tile > 0, &prefix, config.exclusive);
             if comptime!(config.exclusive && config.heads != Heads::None) {
                 #[unroll]
                 for i in 0..config.items {

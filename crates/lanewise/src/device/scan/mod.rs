@@ -17,6 +17,7 @@ use std::marker::PhantomData;
 ///
 /// - The operator need only be associative. It sees the real items, in order.
 /// - Float results repeat bit for bit for one device and capacity.
+/// - A [`Sum`](crate::op::Sum) of floats that are not negative never falls, and a zero leaves it level.
 /// - The output may be the input itself, if their items have one size. That costs a second read
 ///   of the input on devices that do not guarantee forward progress. No other overlap is allowed.
 /// - Scratch is two `Out` and two words for each tile of at least 512 items.
@@ -54,7 +55,7 @@ impl<T: Item> Scan<T> {
 impl<In: Item, Out: Item> Scan<In, Out> {
     /// A scan of what `map` makes of each item. [`Widen`](crate::op::Widen) gives a wider accumulator.
     pub fn mapped<M: Map<In, Out>, O: Operator<Out>>(capacity: usize, _map: M, _op: O) -> Self {
-        let (map, op) = (Mapping::of::<In, Out, M>(), Monoid::of::<Out, O>());
+        let (map, op) = (Mapping::of::<In, Out, M>(), Monoid::of::<Out, O>().for_scan());
         Self::with(Settings {
             capacity,
             map,

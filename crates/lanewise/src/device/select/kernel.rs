@@ -98,7 +98,7 @@ fn select_tiles(
         let items = load_items(&*group, &share, &buffers.input, chain.count, config);
         let operands = load_operands(&*group, &share, &buffers.beside, chain.count, config);
         let kept = if comptime!(form.filter().is_none()) {
-            Marks::run_heads(&share, &items, &buffers.input)
+            Marks::run_heads(&share, &items, &buffers.input, form.ties)
         } else if comptime!(matches!(form.test, Test::Flags)) {
             share.prefetch(&*group, &buffers.beside, chain.count, config.prefetch);
             let flags = share.load(&buffers.beside);
@@ -168,7 +168,7 @@ fn select_tiles(
                     &share,
                     &kept,
                     &scan,
-                    prefix.value,
+                    &prefix,
                     is_last,
                     room,
                 );

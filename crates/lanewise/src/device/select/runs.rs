@@ -4,6 +4,8 @@ use super::settings::{Form, Settings, Test, Totals};
 use super::{Both, ItemsOnly};
 use crate::Result;
 use crate::device::{Reduce, Shape};
+use crate::op::RadixKey;
+use crate::op::numpy::Ties;
 use crate::plan::{Capabilities, Operation, Plan};
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -11,7 +13,7 @@ use std::marker::PhantomData;
 /// Collapses each run of equal neighbours into one key, and writes a [`Tally`](super::Tally).
 ///
 /// - Keys are plain data of 4 to 64 bytes, and are equal when their bits are. So a NaN can equal
-///   itself, and `-0.0` differs from `0.0`.
+///   itself, and `-0.0` differs from `0.0`, except in [NumPy's order](Self::numpy_order).
 /// - Outputs and scratch are as for a [`Select`](super::Select); lengths double the scratch.
 #[derive(Clone, Copy, Debug)]
 pub struct Unique<K, Keep = ItemsOnly> {
@@ -52,6 +54,13 @@ impl<K: Pod> Unique<K> {
 
     fn reformed<Keep>(self, form: Form) -> Unique<K, Keep> {
         Unique { settings: Settings { form, ..self.settings }, types: PhantomData }
+    }
+}
+
+impl<K: RadixKey> Unique<K> {
+    /// Takes both zeros for equal, and all NaNs, as `np.unique` does. A run keeps its first key.
+    pub fn numpy_order(self) -> Self {
+        self.reformed(Form { ties: Ties::numpy::<K>(), ..self.settings.form })
     }
 }
 

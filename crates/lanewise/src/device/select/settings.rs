@@ -4,6 +4,7 @@ use super::{Tally, kernel, tuning};
 use crate::Result;
 use crate::device::Shape;
 use crate::device::chain::ChainConfig;
+use crate::op::numpy::Ties;
 use crate::op::{Filter, Mapping, Monoid, NonZero, Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, Plan, Step};
 use crate::wave::MAX_WIDTH;
@@ -18,6 +19,8 @@ pub(super) struct Settings {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Form {
     pub test: Test,
+    /// Which keys of different bits belong to one run.
+    pub ties: Ties,
     /// From the input to the items that are tested and written.
     pub map: Option<Mapping>,
     pub item_words: usize,
@@ -102,6 +105,7 @@ impl Settings {
     pub fn new<T>(capacity: usize, test: Test) -> Self {
         let form = Form {
             test,
+            ties: Ties::None,
             map: None,
             item_words: word_count::<T>(),
             writes_items: true,

@@ -3,6 +3,7 @@
 use super::kernel::RUN;
 use super::unloading::{Stretch, pack, unload};
 use crate::cube::*;
+use crate::device::chain::Prefix;
 use crate::device::marks::Marks;
 use crate::device::tile::Share;
 use crate::device::tile_scan::TileScan;
@@ -52,12 +53,13 @@ pub(super) fn write_totals(
     share: &Share,
     heads: &Marks,
     scan: &TileScan,
-    prefix: Words,
+    prefix: &Prefix,
     is_last: bool,
     room: u32,
 ) {
     let items = comptime!(share.rows * RUN);
-    let (before, count, follows) = (prefix.last_word(), scan.total.last_word(), share.first > 0);
+    let (before, count, follows) =
+        (prefix.value.last_word(), scan.total.last_word(), share.first > 0);
     // The keys have left before the totals take their place.
     sync_cube();
     let results = scan.results(&*group, heads, follows, prefix, true);

@@ -16,6 +16,7 @@ pub use merges::Merge;
 
 use super::{Segmented, Shape};
 use crate::group::DIGITS;
+use crate::op::numpy::Ties;
 use crate::op::{Arithmetic, Comparator, Item, KeyOf, Mapping, Order, RadixKey, word_count};
 use crate::plan::{Capabilities, Extent, Operation, Plan};
 use crate::{Error, Result};
@@ -27,7 +28,7 @@ use std::{marker::PhantomData, ops::Range};
 /// Sorts keys, with values if asked.
 ///
 /// - The sort is stable, descending too.
-/// - Floats are ordered as by `total_cmp`, and keep every bit.
+/// - Floats are ordered as by `total_cmp`, or [as in NumPy](Self::numpy_order), and keep every bit.
 /// - Keys have 1, 2, 4 or 8 bytes. On wgpu, a buffer of narrow keys must end on a whole word.
 /// - It works in place, or from one buffer into another. No other overlap is allowed.
 /// - Scratch is one copy of the keys and values, and tables: under a tenth of that for a
@@ -53,6 +54,8 @@ pub struct Argsort<K>(Sort<K, u32>);
 struct Settings {
     capacity: usize,
     key: KeyLayout,
+    /// What NumPy's order would make of the key's ties.
+    numpy_ties: Ties,
     /// What a user's key or order needs.
     arithmetic: Arithmetic,
     value_words: usize,
@@ -64,12 +67,14 @@ struct Settings {
 }
 
 impl Settings {
-    fn new(capacity: usize, key: KeyLayout) -> Self {
+    /// `K` is the key proper.
+    fn new<K: RadixKey>(capacity: usize, key: KeyLayout) -> Self {
         let bits = 0..key.bits;
         let (arithmetic, value_words) = (Arithmetic::BASIC, 0);
         Self {
             capacity,
             key,
+            numpy_ties: Ties::numpy::<K>(),
             arithmetic,
             value_words,
             argsort: false,
@@ -138,7 +143,10 @@ impl<T: Item> Sort<T> {
         const { assert!(matches!(size_of::<T>(), 4..=16), "an item has 4, 8, 12 or 16 bytes") };
         let (map, item_words) = (Mapping::of_key::<T, K>(), word_count::<T>());
         let key = KeyLayout { map: Some(map), item_words, ..KeyLayout::of::<K::Key>() };
-        Self::with(Settings { arithmetic: map.arithmetic, ..Settings::new(capacity, key) })
+        Self::with(Settings {
+            arithmetic: map.arithmetic,
+            ..Settings::new::<K::Key>(capacity, key)
+        })
     }
 
     /// A sort of up to `capacity` items by a comparator. It takes `n log n` time, so
@@ -165,14 +173,14 @@ impl<T: Item> Sort<T> {
         const { assert!(size_of::<T>() > 0, "an item has a size") };
         let (order, item_words) = (Some(Comparator::of::<T, O>()), word_count::<T>());
         let key = KeyLayout { order, item_words, ..KeyLayout::of::<u32>() };
-        Self::with(Settings { arithmetic: T::ARITHMETIC, ..Settings::new(capacity, key) })
+        Self::with(Settings { arithmetic: T::ARITHMETIC, ..Settings::new::<u32>(capacity, key) })
     }
 }
 
 impl<K: RadixKey> Sort<K> {
     /// An ascending sort of up to `capacity` keys.
     pub fn new(capacity: usize) -> Self {
-        Self::with(Settings::new(capacity, KeyLayout::of::<K>()))
+        Self::with(Settings::new::<K>(capacity, KeyLayout::of::<K>()))
     }
 }
 
@@ -210,6 +218,21 @@ impl<K, V> Sort<K, V> {
             key: KeyLayout { descending: true, ..self.settings.key },
             ..self.settings
         })
+    }
+
+    /// Orders float keys as NumPy does: both zeros are equal, and every NaN is the greatest key.
+    /// The keys still keep their bits. Integers and comparators are not affected.
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// let keys = [0.0, -f32::NAN, -0.0, -1.0];
+    /// let order = Gpu::open()?.argsort_with(&keys, Sort::new(4).numpy_order().indices())?;
+    /// assert_eq!(order, [3, 0, 2, 1]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
+    pub fn numpy_order(self) -> Self {
+        let key = KeyLayout { ties: self.settings.numpy_ties, ..self.settings.key };
+        Self::with(Settings { key, ..self.settings })
     }
 
     /// Orders by these bits of the key alone, which is faster for 16 bits or fewer.

@@ -4,6 +4,7 @@
 
 use crate::cube::*;
 use crate::group::DIGITS;
+use crate::op::numpy::{Ties, canonical};
 use crate::op::wide;
 use crate::op::{
     Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order,
@@ -21,6 +22,7 @@ pub(in crate::device) struct KeyLayout {
     /// A user's order of such items, which then have no radix.
     pub order: Option<Comparator>,
     pub kind: KeyKind,
+    pub ties: Ties,
     pub bits: u32,
     pub descending: bool,
     /// Whether the radix is only some of the key's bits.
@@ -37,6 +39,7 @@ impl KeyLayout {
             map: None,
             order: None,
             kind: K::KIND,
+            ties: Ties::None,
             bits: 8 * size_of::<K>() as u32,
             descending: false,
             is_partial: false,
@@ -75,7 +78,7 @@ impl KeyLayout {
 
     /// Whether the radix tells the whole item.
     pub fn is_reversible(self) -> bool {
-        !self.is_partial && self.map.is_none()
+        !self.is_partial && self.map.is_none() && self.ties == Ties::None
     }
 
     /// The constants for [`Radix::declare`].
@@ -126,7 +129,7 @@ impl Radix {
         } else {
             item
         };
-        let whole = self.directed(radix_order(key, layout.kind));
+        let whole = self.directed(radix_order(canonical(key, layout.ties), layout.kind));
         if layout.is_partial {
             let shifted = wide::shift_right(whole, self.shift).resized(layout.radix_words);
             let top = Words::one(shifted.last_word() & self.mask);

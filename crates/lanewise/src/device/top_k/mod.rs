@@ -8,6 +8,7 @@ mod kernels;
 use super::sort::radix::KeyLayout;
 use super::{Argsort, Select, Sort, Tally, segments};
 use crate::Result;
+use crate::op::numpy::Ties;
 use crate::op::{RadixKey, word_count};
 use crate::plan::{
     Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
@@ -34,6 +35,7 @@ pub struct TopK<K> {
     capacity: usize,
     k: usize,
     is_largest: bool,
+    ties: Ties,
     row_len: Option<usize>,
     key: PhantomData<fn(K)>,
 }
@@ -41,12 +43,17 @@ pub struct TopK<K> {
 impl<K: RadixKey> TopK<K> {
     /// The `k` largest of up to `capacity` keys.
     pub fn largest(capacity: usize, k: usize) -> Self {
-        Self { capacity, k, is_largest: true, row_len: None, key: PhantomData }
+        Self { capacity, k, is_largest: true, ties: Ties::None, row_len: None, key: PhantomData }
     }
 
     /// The `k` smallest of up to `capacity` keys.
     pub fn smallest(capacity: usize, k: usize) -> Self {
         Self { is_largest: false, ..Self::largest(capacity, k) }
+    }
+
+    /// Ranks floats as [`Sort::numpy_order`] does, so that every NaN is the largest.
+    pub fn numpy_order(self) -> Self {
+        Self { ties: Ties::numpy::<K>(), ..self }
     }
 
     /// Takes the keys as rows of this length. A call's count is then that of its rows.
@@ -155,7 +162,8 @@ impl<K: RadixKey> Operation for TopK<K> {
             Some(_) => (Extent::Times(len.into()), Extent::Times(k.into())),
             None => (Extent::Count, Extent::CountUpTo(k.into())),
         };
-        let key = KeyLayout { descending: self.is_largest, ..KeyLayout::of::<K>() };
+        let key =
+            KeyLayout { descending: self.is_largest, ties: self.ties, ..KeyLayout::of::<K>() };
         let keys =
             plan.argument(Argument::input("keys", 0).of_bytes(key.item_bytes()).with_extent(keys))?;
         let best =
@@ -173,6 +181,7 @@ impl<K: RadixKey> Operation for TopK<K> {
             if tuned_keys < LEAST_KEYS_FOR_BLOCKS || wanted > tuned_len / block_len / 2 {
                 let sort = Sort::<K>::new(len as usize * rows.unwrap_or(1));
                 let sort = if self.is_largest { sort.descending() } else { sort };
+                let sort = if self.ties == Ties::None { sort } else { sort.numpy_order() };
                 [Slot::Empty, planner.argsort(sort.indices(), keys, len, InnerCount::OfCall)?]
             } else if key.radix_words == 1 {
                 planner.order_candidates::<u32>(keys, key, len)?

@@ -100,7 +100,12 @@ impl Gpu {
 
     /// One key for each run of neighbours with equal bits.
     pub async fn unique_async<K: Pod>(&self, keys: &[K]) -> Result<Vec<K>> {
-        let unique = self.ready(Unique::new(keys.len())).await?;
+        self.unique_with_async(keys, Unique::new(keys.len())).await
+    }
+
+    /// Runs any [`Unique`] of keys alone on a slice.
+    pub async fn unique_with_async<K: Pod>(&self, keys: &[K], unique: Unique<K>) -> Result<Vec<K>> {
+        let unique = self.ready(unique).await?;
         let input = self.send(keys)?;
         self.selected(keys.len(), |commands, output, tally| {
             unique.record(commands, &input, output, tally, keys.len())
@@ -119,7 +124,16 @@ impl Gpu {
     /// # Ok::<(), lanewise::Error>(())
     /// ```
     pub async fn run_length_encode_async<K: Pod>(&self, keys: &[K]) -> Result<(Vec<K>, Vec<u32>)> {
-        let unique = self.ready(Unique::new(keys.len()).with_lengths()).await?;
+        self.run_length_encode_with_async(keys, Unique::new(keys.len())).await
+    }
+
+    /// Runs any [`Unique`] on a slice, with the length of each run.
+    pub async fn run_length_encode_with_async<K: Pod>(
+        &self,
+        keys: &[K],
+        unique: Unique<K>,
+    ) -> Result<(Vec<K>, Vec<u32>)> {
+        let unique = self.ready(unique.with_lengths()).await?;
         let input = self.send(keys)?;
         self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
             unique.record(commands, &input, output, lengths, tally, keys.len())

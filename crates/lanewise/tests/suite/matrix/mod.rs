@@ -53,6 +53,12 @@ macro_rules! matrix {
             let $n = column.capacity;
             column.check($operation, Data::new, |operation, commands, $c, $d| operation.$method(commands, $($argument),*));
         })),*];
+
+        /// Each operation, for the tests that compile every kernel.
+        #[cfg(feature = "export")]
+        pub fn operations($n: usize) -> Vec<Box<dyn lanewise::plan::Operation>> {
+            vec![$(Box::new($operation)),*]
+        }
     };
 }
 

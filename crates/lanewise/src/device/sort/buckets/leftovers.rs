@@ -6,9 +6,9 @@ use crate::cube::*;
 use crate::device::Shape;
 use crate::device::count::{divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::staging::{self, Pairs};
+use crate::device::sort::staging::{self, Pairs, PairsExpand};
 use crate::device::tile::Share;
-use crate::group::{DIGITS, Group, Ranking};
+use crate::group::{DIGIT_BITS, DIGITS, Group, Ranking};
 use crate::op::Packed64;
 use crate::op::wide;
 use crate::plan::{Capabilities, Kernel};
@@ -33,6 +33,13 @@ impl Config {
     }
 }
 
+/// A bound on the rounds of a thread's loops, for a bucket of `len` keys that differ in `bits` bits.
+pub(super) fn rounds(len: u32, bits: usize) -> u64 {
+    // A count, a copy, and a scatter with loops of its own.
+    const FOR_EACH_ROW: u64 = 8;
+    u64::from(len.div_ceil(DIGITS)) * FOR_EACH_ROW * (bits as u64).div_ceil(DIGIT_BITS.into())
+}
+
 #[derive(CubeType)]
 struct Buffers {
     output: Pairs,
@@ -42,7 +49,10 @@ struct Buffers {
 /// Slots: output, spare, tables. Constants: radix, the table of leftovers.
 pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
     Kernel::new("leftovers", config.shape.bounds(), capabilities, config, |p, &config| {
-        let [output, spare] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
+        let [output, spare] = [(); 2].map(|()| PairsExpand {
+            keys: p.coherent_view(config.key.item_words),
+            values: p.coherent_view(config.value_words),
+        });
         let (tables, radix, table) =
             (Tables::declare(p), Radix::declare(p, config.key), p.constant());
         let mut buffers = BuffersExpand { output, spare };

@@ -102,6 +102,10 @@ pub(super) fn plan(
     let tuning = tuning::look_up(key, settings.value_words, capabilities, plan.capacity);
     let designer = Designer { settings, key, tuning, capabilities };
     let buckets = designer.buckets()?;
+    if buckets.sampling == Sampling::Front {
+        // Only such a sample can leave all keys to one group.
+        capabilities.check_rounds(leftovers::rounds(plan.capacity, settings.bits.len()))?;
+    }
     let fan_outs = buckets.fan_outs(capabilities.tuning_for(plan.capacity));
     let partitions =
         fan_outs.iter().enumerate().map(|(depth, &most)| designer.partition(depth == 0, most));

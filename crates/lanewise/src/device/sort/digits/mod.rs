@@ -18,6 +18,9 @@ use scatter::Portion;
 /// With more bits than this, splitting into buckets takes fewer passes.
 pub(super) const MOST_BITS: usize = 2 * DIGIT_BITS as usize;
 
+/// The tables of fewer tiles are too small to be worth another launch.
+const LEAST_PORTION_TILES: u32 = 32;
+
 /// The state holds a histogram for each pass, then each pass's carries, then a ticket counter for
 /// each launch, then the words of the look-back.
 const HISTOGRAMS: u32 = FIRST_FREE_WORD;
@@ -38,7 +41,15 @@ pub(super) fn plan(
     let (shape, ranking) = tuning::scatter(settings, plan.capacity, capabilities)?;
 
     // A test with forced stalls also gets short portions, which otherwise start at 2^30 keys.
-    let portion_tiles = if capabilities.forced_stalls { 24 } else { MOST_KEYS / shape.tile() };
+    let mut portion_tiles = if capabilities.forced_stalls { 24 } else { MOST_KEYS / shape.tile() };
+    // Small tiles of bytes would have tables of more than a third of their size. So the portions of
+    // such a pass take the same words in turn.
+    let tile_bytes = shape.tile() * (key.item_bytes() as u32 + 4 * settings.value_words as u32);
+    let turns = if passes == 1 { (3 * 4 * DIGITS).div_ceil(tile_bytes) } else { 1 };
+    if turns > 1 {
+        let tiles = plan.capacity.div_ceil(shape.tile());
+        portion_tiles = portion_tiles.min(tiles.div_ceil(turns).max(LEAST_PORTION_TILES));
+    }
     let portion_keys = portion_tiles * shape.tile();
     let portions = plan.capacity.div_ceil(portion_keys).max(1);
     let carries = HISTOGRAMS + passes * DIGITS;
@@ -48,7 +59,11 @@ pub(super) fn plan(
         tile_words: DIGITS,
         tile_items: shape.tile(),
     };
-    let state = plan.reserve(size.words(plan.capacity))?;
+    let state = plan.reserve(size.words(if turns > 1 {
+        portion_keys.min(plan.capacity)
+    } else {
+        plan.capacity
+    }))?;
     plan.launches.push(size.begin(state, capabilities));
 
     let (counting, copies) = tuning::histogram(key, passes, plan.capacity, capabilities);
@@ -79,9 +94,11 @@ pub(super) fn plan(
                     histogram: HISTOGRAMS + pass * DIGITS,
                     carry: carries + (pass * (portions + 1) + index) * DIGITS,
                 };
-                let first_word = size.fixed_words + index * portion_tiles * DIGITS;
+                let (turn, first_tile) =
+                    if turns > 1 { (index, 0) } else { (pass, index * portion_tiles) };
+                let first_word = size.fixed_words + first_tile * DIGITS;
                 let look_back =
-                    LookBack::constants(first_word, pass as usize, capabilities.forced_stalls);
+                    LookBack::constants(first_word, turn as usize, capabilities.forced_stalls);
                 plan.launches.push(
                     Step::new(
                         kernel.clone(),

@@ -1,0 +1,49 @@
+//! Seeded, generated programs. Each is compiled twice from one text: by rustc alone, and as a kernel.
+//!
+//! `LANEWISE_SEED` and `LANEWISE_PROGRAMS` set the seed and the number of programs, at build time.
+
+#![allow(missing_docs, reason = "CubeCL generates undocumented twins")]
+
+use lanewise::bytemuck::{Pod, Zeroable};
+use lanewise::prelude::*;
+
+/// What a program takes and gives.
+#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
+#[bytemuck(crate = "lanewise::bytemuck")]
+#[repr(C)]
+pub struct Values {
+    pub a: u32,
+    pub b: u32,
+    pub c: i32,
+    pub x: f32,
+    pub y: f32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, CubeTypeMut, Item)]
+#[bytemuck(crate = "lanewise::bytemuck")]
+#[repr(C)]
+struct Pair {
+    low: u32,
+    high: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable, CubeType, CubeTypeMut, Item)]
+#[bytemuck(crate = "lanewise::bytemuck")]
+#[repr(C)]
+struct Nest {
+    pair: Pair,
+    count: i32,
+    weight: f32,
+}
+
+/// One program in its three forms.
+pub struct Program {
+    pub source: &'static str,
+    /// Whether it computes with 64-bit numbers.
+    pub is_wide: bool,
+    pub on_host: fn(Values) -> Values,
+    /// A launch for so many inputs, which gives an output for each.
+    pub launch: fn(usize) -> Launch<(Read<Values>, Write<Values>)>,
+}
+
+include!(concat!(env!("OUT_DIR"), "/programs.rs"));

@@ -1,0 +1,53 @@
+//! Changes to the source text that CubeCL writes. Each fails if the text is not spelled as it expects.
+
+/// Replaces every `old`, of which there must be `count`.
+fn replace(source: &str, old: &str, new: &str, count: usize) -> Result<String, String> {
+    match source.matches(old).count() {
+        found if found == count => Ok(source.replace(old, new)),
+        found => Err(format!("CubeCL wrote `{old}` {found} times, where {count} were expected")),
+    }
+}
+
+#[cfg(wgpu)]
+const WRITABLE: &str = "var<storage, read_write> v";
+
+/// In a browser CubeCL makes inputs read-only, but one buffer cannot be bound both ways.
+#[cfg(wgpu)]
+pub(super) fn with_writable_buffers(source: &str, buffers: usize) -> Result<String, String> {
+    replace(&source.replace("var<storage, read> v", WRITABLE), WRITABLE, WRITABLE, buffers)
+}
+
+/// On AMD's GPUs a storage barrier passes on plain writes only to buffers that are marked so.
+#[cfg(wgpu)]
+pub(super) fn with_coherent_buffers(source: &str, buffers: usize) -> Result<String, String> {
+    let mark = if source.contains("storageBarrier(") { "@coherent " } else { "" };
+    replace(source, WRITABLE, &[mark, WRITABLE].concat(), buffers)
+}
+
+/// CubeCL promises that no two pointers alias, which two views of one buffer would break.
+#[cfg(feature = "cuda")]
+pub(super) fn with_aliasing(source: &str, buffers: usize) -> Result<String, String> {
+    replace(source, "__restrict__", "", buffers)
+}
+
+/// CubeCL has no way to say how many groups should fit on one multiprocessor. Zero leaves it open.
+#[cfg(feature = "cuda")]
+pub(super) fn with_occupancy(source: &str, threads: u32, groups: u32) -> Result<String, String> {
+    let second = if groups == 0 { String::new() } else { format!(", {groups}") };
+    let bounds = format!("__launch_bounds__({threads}");
+    replace(source, &format!("{bounds})"), &format!("{bounds}{second})"), 1)
+}
+
+/// CubeCL makes a lambda of each loop's condition, which can leave what it reads in local memory.
+#[cfg(feature = "cuda")]
+pub(super) fn with_plain_loops(source: &str) -> Result<String, String> {
+    const LAMBDA_END: &str = ";\n}()) {";
+    let unwrap = |piece: &str| {
+        let parts = piece.strip_suffix(LAMBDA_END).and_then(|head| head.rsplit_once("return "));
+        parts.map_or(piece.into(), |(head, condition)| format!("{head}if (!{condition}) break;"))
+    };
+    let loops = source.matches("while").count();
+    let opened = replace(source, "while([&]{", "while(true) {", loops)?;
+    let closed = String::from_iter(opened.split_inclusive(LAMBDA_END).map(unwrap));
+    replace(&closed, ") break;", ") break;", loops)
+}
