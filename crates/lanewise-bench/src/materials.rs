@@ -64,7 +64,8 @@ pub fn measure(
     }
     let measure = |(data, map): (&str, MaterialMap)| {
         let inputs = [map.ids.clone(), (0..PIXELS as u32).collect()];
-        let mut case = Case::new(gpu, Problem::new(inputs, [vec![], vec![]], [PIXELS; 2]))?;
+        let problem = Problem::new(inputs, [vec![], vec![]], [PIXELS; 2]);
+        let mut case = Case::new(gpu, &problem)?;
         let read_ms = case.floor_ms()? / 2.0;
         let Timing { ms, peer, target, verified } = match name {
             "classify-tiles" => classify(gpu, &mut case, &map, false, read_ms),
@@ -160,7 +161,7 @@ fn classify(
         (gpu.prepare(Classify::or_of_ids(MAP, MATERIALS).unordered())?, Tables::new(gpu)?);
     let ms = time(case, |commands, buffers| {
         let ids = match (&texture, &mut *commands) {
-            (Some(texture), Commands::Wgpu(encoder)) => texture.record(encoder),
+            (Some(texture), Commands::Wgpu(encoder)) => texture.record(*encoder),
             _ => (&buffers.inputs[0]).into(),
         };
         classify.record(commands, ids, tables.with(&mut buffers.outputs[0]))

@@ -10,6 +10,11 @@
 
 static int setting(const char *name) { return atoi(getenv(name)); }
 
+static size_t next_address(void) {
+    static size_t address = 0;
+    return address += 1 << 24;
+}
+
 GIVES(cuDriverGetVersion, int, setting("DRIVER"))
 GIVES(cuDeviceGetCount, int, 1)
 GIVES(cuDeviceGet, int, 0)
@@ -21,7 +26,7 @@ MAKES(cuDevicePrimaryCtxRetain)
 MAKES(cuCtxGetCurrent)
 MAKES(cuEventCreate)
 MAKES(cuStreamCreate)
-MAKES(cuMemAlloc_v2)
+GIVES(cuMemAlloc_v2, size_t, next_address())
 MAKES(cuModuleLoadData)
 MAKES(cuModuleGetFunction)
 MAKES(nvrtcCreateProgram)

@@ -115,3 +115,20 @@ pub(crate) fn follow(result: Words, sources: Words) -> Words {
 pub(crate) fn loaded(words: Words) -> Words {
     follow(words, Words::zeros(0usize))
 }
+
+/// Tells that check that a condition is the same across each wave, and guards only that wave's own
+/// instructions. The library's collectives may branch so, where waves are native.
+#[cube]
+pub(crate) fn by_wave(condition: bool) -> bool {
+    intrinsic!(|scope| {
+        let mut marked = condition;
+        add(scope, |marks| {
+            (marks.depth > 0).then(|| {
+                let value = condition.read_value(scope);
+                marked = value.into();
+                Mark::Follow { values: vec![value], sources: Vec::new() }
+            })
+        });
+        marked
+    })
+}

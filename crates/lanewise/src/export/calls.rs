@@ -30,6 +30,7 @@ pub(super) fn kernel(call: Call, threads: u32, capabilities: &Capabilities) -> K
         let mut words = p.words();
         expand(p.scope(), &mut p.group(), &mut words, call);
     })
+    .verbatim()
 }
 
 #[cube]

@@ -12,6 +12,7 @@
 //! Where the order within a digit does not matter, all waves share one table, and nothing is checked.
 
 use super::{Group, GroupExpand, remainder};
+use crate::compile::marks::by_wave;
 use crate::cube::*;
 use crate::memory::{Items, Registers};
 use crate::op::{Monoid, Sum, refuse};
@@ -221,7 +222,7 @@ impl Group {
             }
         } else if comptime!(self.wave.target.waves.is_emulated()) {
             self.take_each_slot(&held, digits, false, ranking);
-        } else if self.wave.has_runs(digits.word(0u32)) {
+        } else if by_wave(self.wave.has_runs(digits.word(0u32))) {
             self.take_each_slot(&held, digits, true, ranking);
         } else {
             self.take_each_slot(&held, digits, false, ranking);
@@ -299,7 +300,7 @@ impl Group {
             let on_turn = remainder(self.wave.id, sharing) == turn;
             if comptime!(self.wave.target.waves.is_emulated()) {
                 self.match_rows(on_turn, items, ranking);
-            } else if on_turn {
+            } else if by_wave(on_turn) {
                 self.match_rows(true, items, ranking);
             }
             // A wave finishes with a table before the next wave starts on it.

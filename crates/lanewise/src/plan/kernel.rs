@@ -24,6 +24,8 @@ pub struct Kernel {
     /// The 64-bit types that its device has.
     pub(crate) arithmetic: Arithmetic,
     pub(crate) target: Target,
+    /// Whether the passes leave its operators as they are.
+    is_verbatim: bool,
     body: Arc<dyn Fn(&mut Parameters) + Send + Sync>,
 }
 
@@ -84,8 +86,15 @@ impl Kernel {
             resident,
             arithmetic: capabilities.arithmetic,
             target,
+            is_verbatim: false,
             body: Arc::new(move |parameters| body(parameters, &config)),
         }
+    }
+
+    /// For a kernel of built-in operators whose source a user will read.
+    #[cfg(feature = "export")]
+    pub(crate) fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
     }
 
     /// The kernel's name, as profilers and errors show it.
@@ -124,7 +133,7 @@ impl Kernel {
         let (Parameters { builder, mut signature, .. }, marks) = marks::collect(expand);
         let definition = builder.build();
         signature.block_words = definition.info.dynamic_meta_offset / 4;
-        (definition, signature, marks)
+        (definition, signature, if self.is_verbatim { Marks::default() } else { marks })
     }
 }
 

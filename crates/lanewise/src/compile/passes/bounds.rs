@@ -68,15 +68,19 @@ pub(super) fn hold(code: &Code) {
         } else if let Some(access) = Operation::get_op::<VectorInsertDynamicOp>(op, context) {
             clamp(2, access.vector(context).vector_size(context));
         } else if let Some(variable) = Operation::get_op::<DeclareVariableOp>(op, context)
-            && variable.addr_space(context).0 == AddressSpace::Local
-            && variable.initializer(context).is_none()
-            && let kind = variable.value_ty(context).get_type(context)
-            && kind.is_vector(context)
+            && let Some(kind) = unset_vector(context, variable)
         {
             // In C++, an unset component may differ between its check against a bound and its use.
             variable.set_initializer(context, Box::new(ZeroAttr::new(kind)) as AttrObj);
         }
     }
+}
+
+/// The type of a local vector with no initial value.
+fn unset_vector(context: &Context, variable: DeclareVariableOp) -> Option<TypeHandle> {
+    let kind = variable.value_ty(context).get_type(context);
+    let is_local = variable.addr_space(context).0 == AddressSpace::Local;
+    (is_local && variable.initializer(context).is_none() && kind.is_vector(context)).then_some(kind)
 }
 
 #[cube]

@@ -9,10 +9,31 @@ use super::ir::*;
 use crate::compile::marks::Role;
 use crate::cube::*;
 use cubecl::ir::attributes::FloatAttr;
-use cubecl::ir::dialect::cmp::{FClampOp, FMaxOp, FMinOp, FNotEqualOp};
+use cubecl::ir::dialect::cmp::*;
 use cubecl::ir::dialect::general::ReinterpretCastOp;
 use cubecl::ir::dialect::math::*;
 use cubecl::ir::pliron::builtin::ops::ConstantOp;
+
+/// Compilers take `x == x` for true, `x / x` for 1, and a choice by `a < b` for a minimum, though
+/// none of that holds for NaN. So the first operand of each is hidden.
+pub(super) fn hide_first_operands(code: &Code, language: Language) {
+    let context = code.context();
+    for Site { op, .. } in code.sites() {
+        let compares = Operation::get_opid(op, context).dialect.to_string() == "cmp"
+            && op.deref(context).results().all(|result| number_type(context, result) == Some(ElemType::Bool));
+        let first = operands(context, op).first().and_then(|&first| number_type(context, first));
+        if let Some(kind) = first.filter(|&kind| is_float(kind))
+            && (compares || Operation::is_op::<FDivOp>(op, context))
+        {
+            code.replace_operand(op, 0, |scope, first| {
+                scope.register_value_type::<Element, Components>(first);
+                Step { op, scope, role: Role::Function }.bind_types(kind);
+                let from_all = language == Language::Wgsl;
+                hidden_vector::expand::<Element, Unsigned, Components>(scope, first.into(), from_all).read_value(scope)
+            });
+        }
+    }
+}
 
 pub(super) fn lower(step: &Step, language: Language) -> Option<Value> {
     let (context, is_wgsl) = (step.scope.ctx(), language == Language::Wgsl);
@@ -75,12 +96,10 @@ fn lower_sum(step: &Step, is_wgsl: bool) -> Option<Value> {
         within.is_some_and(|bits| made_by::<ConstantOp>(context, bits).is_some())
     };
     // A product stays in sight, so that it can be fused.
-    let is_plain =
-        [0, 1].map(|i| is_fixed(sides[i]) || made_by::<FMulOp>(context, sides[i]).is_some());
-    let hides = is_plain.map(|is_plain| is_wgsl && !is_plain);
-    // CubeCL makes `x - x` zero, once it has found that two operands are the same.
-    let may_cancel = subtracts && is_plain == [false; 2];
-    if !may_cancel && hides == [false; 2] {
+    let is_product = |side| made_by::<FMulOp>(context, side).is_some();
+    let hides = [0, 1].map(|i| is_wgsl && !is_fixed(sides[i]) && !is_product(sides[i]));
+    // CubeCL makes `x - x` zero, so it never sees the first operand of a difference.
+    if !subtracts && hides == [false; 2] {
         return None;
     }
     lowered!(step, sum::<Element, Unsigned>[0, 1], subtracts, hides)
@@ -96,6 +115,12 @@ fn from_bits<F: Float, U: Int>(bits: U, #[comptime] hides: bool) -> F {
 #[cube]
 pub(super) fn hidden<F: Float, U: Int>(number: F, #[comptime] from_all: bool) -> F {
     from_bits::<F, U>(U::reinterpret(number), from_all)
+}
+
+#[cube]
+fn hidden_vector<F: Float, U: Int, N: Size>(numbers: Vector<F, N>, #[comptime] from_all: bool) -> Vector<F, N> {
+    let zero = if from_all { U::cast_from(CUBE_POS_Y) } else { U::new(0) };
+    Vector::<F, N>::reinterpret(Vector::<U, N>::reinterpret(numbers) | Vector::new(zero))
 }
 
 #[cube]

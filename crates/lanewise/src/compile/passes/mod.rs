@@ -38,6 +38,7 @@ pub(super) fn run(
 
     bounds::split_copies(&code)?;
     narrow::widen_arithmetic(&code);
+    floats::hide_first_operands(&code, language);
     code.rewrite(|step| {
         casts::lower(step, language)
             .or_else(|| integers::lower(step, language))

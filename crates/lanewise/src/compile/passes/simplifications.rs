@@ -4,24 +4,19 @@ use super::Language;
 use super::ir::*;
 use crate::cube::*;
 use cubecl::ir::dialect::cmp::{BoolEqualOp, BoolNotEqualOp};
-use cubecl::ir::dialect::math::{FRemOp, URemOp};
+use cubecl::ir::dialect::math::URemOp;
 
 pub(super) fn avoid(code: &Code, language: Language) {
     let context = code.context();
     for op in code.all() {
         let is_equal = Operation::is_op::<BoolEqualOp>(op, context);
-        let is_integer = Operation::is_op::<URemOp>(op, context);
-        if is_integer || Operation::is_op::<FRemOp>(op, context) {
+        if Operation::is_op::<URemOp>(op, context) {
             // It simplifies `x % 1` to `x`. So where the divisor is 1, the dividend is made the
             // right answer. For any other constant divisor the change folds away.
             let divisor = operands(context, op)[1];
             code.replace_operand(op, 0, |scope, dividend| {
                 scope.register_value_type::<Element, Components>(dividend);
-                let mended =
-                    if is_integer { integer_dividend::expand } else { float_dividend::expand };
-                let mended: NativeExpand<Vector<Element, Components>> =
-                    mended(scope, dividend.into(), divisor.into());
-                mended.read_value(scope)
+                dividend_for::expand::<Element, Components>(scope, dividend.into(), divisor.into()).read_value(scope)
             });
         } else if language == Language::Cuda
             && (is_equal || Operation::is_op::<BoolNotEqualOp>(op, context))
@@ -44,19 +39,11 @@ pub(super) fn avoid(code: &Code, language: Language) {
 }
 
 #[cube]
-fn integer_dividend<T: Numeric, N: Size>(
+fn dividend_for<T: Numeric, N: Size>(
     dividend: Vector<T, N>,
     divisor: Vector<T, N>,
 ) -> Vector<T, N> {
     select_many(divisor.equal(&Vector::from_int(1)), Vector::from_int(0), dividend)
-}
-
-#[cube]
-fn float_dividend<T: Float, N: Size>(
-    dividend: Vector<T, N>,
-    divisor: Vector<T, N>,
-) -> Vector<T, N> {
-    select_many(divisor.equal(&Vector::from_int(1)), dividend - dividend.trunc(), dividend)
 }
 
 #[cube]
