@@ -18,7 +18,7 @@ use super::tickets::{
     COUNT_WORD, FIRST_FREE_WORD, NO_TILE, PATIENCE, StateSize, Tickets, is_withheld,
 };
 use crate::cube::*;
-use crate::group::Group;
+use crate::group::{FOLD_BLOCK, Group};
 use crate::memory::State;
 use crate::op::{Monoid, Words};
 use crate::plan::{Capabilities, Parameters};
@@ -28,8 +28,6 @@ const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
 const FIRST_ENTRY: u32 = FIRST_COUNTER + 32;
 /// A longer window means more polling; a shorter one makes the chain of prefixes the bottleneck.
 const WINDOW_ITEMS: u32 = 1 << 20;
-/// The tiles in a block of a monotone scan.
-const BLOCK: u32 = 32;
 /// Every published word has this bit. The word after a value holds the bits that it displaced.
 const PUBLISHED: u32 = 1 << 31;
 
@@ -57,8 +55,8 @@ pub(super) struct ChainConfig {
 impl ChainConfig {
     pub fn new(op: Monoid, shape: Shape, capabilities: &Capabilities) -> Self {
         let tile_items = shape.tile();
-        let block = if op.is_monotone { BLOCK } else { 1 };
-        let window = (WINDOW_ITEMS / tile_items).clamp(2 * block, shape.threads) - 1;
+        let block = if op.is_monotone { FOLD_BLOCK } else { 1 };
+        let window = (WINDOW_ITEMS / tile_items + block - 1).clamp(2 * block, shape.threads) - 1;
         Self { op, tile_items, window, block, may_stall: !capabilities.forward_progress }
     }
 
@@ -212,7 +210,7 @@ impl Chain {
             late = group.highest(select(waiting, cause, NOTHING_LATE));
         }
         if op.is_monotone {
-            let folds = fold_blocks(group, value, has_prefix, target - oldest, total, op);
+            let folds = group.fold_by_blocks(value, has_prefix, target - oldest, total, op);
             *prefix = folds.0;
             *through = folds.1;
         } else {
@@ -231,54 +229,6 @@ impl Chain {
             write_entry(&links.state, entry, value);
         }
     }
-}
-
-/// Folds a window from the oldest, without and with the `total` of the tile after it. Each thread
-/// gives a `value`: first the prefix if there is one, then the `totals`.
-#[cube]
-fn fold_blocks(
-    group: &mut Group,
-    value: Words,
-    has_prefix: u32,
-    totals: u32,
-    total: Words,
-    #[comptime] op: Monoid,
-) -> (Words, Words) {
-    let (thread, whole_blocks) = (group.index(), totals / BLOCK);
-    // A spare slot before each block spreads the folds over the banks. It takes the prefix for the
-    // first block, and the fold of the block before it for the others.
-    let slots = comptime!(group.threads / BLOCK * (BLOCK + 1) + 1);
-    group.wave.tile.reserve(comptime!(slots as usize * op.words));
-    let position = thread - has_prefix;
-    let slot = select(thread < has_prefix, 0u32, position + position / BLOCK + 1);
-    group.wave.tile.set_item(slot, 0u32, value);
-    // Every total is there before its block is folded.
-    sync_cube();
-    if thread <= whole_blocks {
-        let first = thread * (BLOCK + 1) + 1;
-        let mut fold = group.wave.tile.item(first, 0u32, op.words);
-        #[unroll]
-        for i in 1..BLOCK {
-            let next = group.wave.tile.item(first, comptime!(i * op.words as u32), op.words);
-            fold = Monoid::append(op, fold, thread * BLOCK + i < totals, next);
-        }
-        group.wave.tile.set_item(first + BLOCK, 0u32, fold);
-    }
-    // Every block is folded before the blocks are.
-    sync_cube();
-    let mut blocks = group.wave.tile.item(0u32, 0u32, op.words);
-    for block in 0..whole_blocks {
-        let next = group.wave.tile.item((block + 1) * (BLOCK + 1), 0u32, op.words);
-        blocks = Monoid::prepend(op, has_prefix + block > 0, blocks, next);
-    }
-    let rest = group.wave.tile.item((whole_blocks + 1) * (BLOCK + 1), 0u32, op.words);
-    // The folds are read before the tile is used again.
-    sync_cube();
-    let (has_blocks, has_rest) = (has_prefix + whole_blocks > 0, totals % BLOCK != 0);
-    (
-        Words::select(has_rest, Monoid::prepend(op, has_blocks, blocks, rest), blocks),
-        Monoid::prepend(op, has_blocks, blocks, Monoid::prepend(op, has_rest, rest, total)),
-    )
 }
 
 #[cube]

@@ -2,7 +2,7 @@
 
 use super::Shape;
 use crate::cube::*;
-use crate::group::Group;
+use crate::group::{Group, monotone_slots};
 use crate::memory::{Quad, Registers, View};
 use crate::op::{Mapping, Monoid, Words};
 use crate::plan::Capabilities;
@@ -21,12 +21,13 @@ pub(super) fn fitted_to_runs(
     shape: Shape,
     capabilities: &Capabilities,
     item_words: &[usize],
-    operand_words: usize,
+    op: Monoid,
 ) -> Shape {
     shape.fitted(capabilities, 4, |shape| {
         let rows = shape.items / run_length(item_words);
-        let exchange = if rows > 1 { shape.threads * (rows | 1) * operand_words as u32 } else { 0 };
-        exchange + shape.collective_words(capabilities.waves, operand_words)
+        let exchange = if rows > 1 { shape.threads * (rows | 1) } else { 0 };
+        let slots = if op.is_monotone { monotone_slots(shape.threads, rows) } else { exchange };
+        slots * op.words as u32 + shape.collective_words(capabilities.waves, op.words)
     })
 }
 

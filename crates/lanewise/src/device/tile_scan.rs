@@ -12,10 +12,8 @@ use crate::op::{Monoid, Sum, Words};
 pub(super) struct TileScan {
     /// Each item, combined with those before it in its run.
     items: Registers,
-    /// For each run, the tile's runs before it, combined.
+    /// For each run, the tile's runs before it, combined. A monotone scan has them in the tile instead.
     pub runs: Registers,
-    /// The same with the run itself. Only a monotone scan has these.
-    through: Registers,
     pub total: Words,
     #[cube(comptime)]
     op: Monoid,
@@ -48,14 +46,12 @@ impl TileScan {
             let last = items.get((row + 1) * run - 1);
             runs.set(row, last.followed_by(Words::one(heads.of_run(row).count_ones())));
         }
-        let mut through =
-            Registers::new(comptime!(if op.is_monotone { len / run } else { 0 }), op.words);
         let total = if op.is_monotone {
-            group.scan_striped_both_ways(&mut runs, &mut through, op)
+            group.scan_into_tile(&runs, op)
         } else {
             group.scan_striped(&mut runs, op)
         };
-        TileScan { items, runs, through, total, op }
+        TileScan { items, runs, total, op }
     }
 
     /// A scan that only counts the marks. It has no results for items.
@@ -67,8 +63,7 @@ impl TileScan {
             runs.set_word(row, marks.of_run(row).count_ones());
         }
         let total = group.scan_striped(&mut runs, op);
-        let (items, through) = (Registers::new(0u32, 1usize), Registers::new(0u32, 1usize));
-        TileScan { items, runs, through, total, op }
+        TileScan { items: Registers::new(0u32, 1usize), runs, total, op }
     }
 
     /// Puts the earlier tiles and runs in front of each item. `prefix` is real if `follows_tile`.
@@ -89,10 +84,15 @@ impl TileScan {
         for row in 0..rows {
             let follows_run = row > 0 || group.index() > 0;
             let follows_any = follows_run || follows_tile;
-            let joined = self.after_tiles(follows_tile, prefix, self.runs.get(row));
+            let in_tile = if op.is_monotone {
+                group.scanned_in_tile(row, rows, false, op)
+            } else {
+                self.runs.get(row)
+            };
+            let joined = self.after_tiles(follows_tile, prefix, in_tile);
             let before = Words::select(follows_run, joined, prefix.value);
             let through = if op.is_monotone {
-                self.after_tiles(follows_tile, prefix, self.through.get(row))
+                self.after_tiles(follows_tile, prefix, group.scanned_in_tile(row, rows, true, op))
             } else {
                 before
             };

@@ -10,6 +10,7 @@
 #[cfg(feature = "cubecl")]
 mod foreign;
 mod histogram;
+mod monotone;
 mod rank;
 mod scan;
 mod striped;
@@ -20,6 +21,7 @@ mod votes;
 
 #[cfg(feature = "cubecl")]
 pub use foreign::GroupConfig;
+pub(crate) use monotone::{FOLD_BLOCK, monotone_slots};
 pub(crate) use rank::{DIGIT_BITS, DIGITS, Ranking};
 
 use crate::cube::*;

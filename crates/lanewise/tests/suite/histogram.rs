@@ -161,3 +161,19 @@ fn counts_each_row_apart() {
         counts.assert_holds(&Vec::from_iter(each));
     }
 }
+
+#[test]
+fn preparing_and_dropping_keeps_no_edges() {
+    let gpu = another_wgpu_device(lanewise::wgpu::Features::empty());
+    let histogram = Histogram::<u32>::even(9, 65_536, 0..1 << 20);
+    let held_after = |rounds| {
+        (0..rounds).for_each(|_| drop(gpu.prepare(histogram.clone()).unwrap()));
+        // Metal has no such report.
+        gpu.as_wgpu()
+            .unwrap()
+            .0
+            .generate_allocator_report()
+            .map(|report| report.total_allocated_bytes)
+    };
+    assert!(held_after(1) >= held_after(40));
+}

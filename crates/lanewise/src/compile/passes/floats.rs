@@ -10,7 +10,6 @@ use crate::compile::marks::Role;
 use crate::cube::*;
 use cubecl::ir::attributes::FloatAttr;
 use cubecl::ir::dialect::cmp::*;
-use cubecl::ir::dialect::general::ReinterpretCastOp;
 use cubecl::ir::dialect::math::*;
 use cubecl::ir::pliron::builtin::ops::ConstantOp;
 
@@ -20,7 +19,10 @@ pub(super) fn hide_first_operands(code: &Code, language: Language) {
     let context = code.context();
     for Site { op, .. } in code.sites() {
         let compares = Operation::get_opid(op, context).dialect.to_string() == "cmp"
-            && op.deref(context).results().all(|result| number_type(context, result) == Some(ElemType::Bool));
+            && op
+                .deref(context)
+                .results()
+                .all(|result| number_type(context, result) == Some(ElemType::Bool));
         let first = operands(context, op).first().and_then(|&first| number_type(context, first));
         if let Some(kind) = first.filter(|&kind| is_float(kind))
             && (compares || Operation::is_op::<FDivOp>(op, context))
@@ -29,7 +31,12 @@ pub(super) fn hide_first_operands(code: &Code, language: Language) {
                 scope.register_value_type::<Element, Components>(first);
                 Step { op, scope, role: Role::Function }.bind_types(kind);
                 let from_all = language == Language::Wgsl;
-                hidden_vector::expand::<Element, Unsigned, Components>(scope, first.into(), from_all).read_value(scope)
+                hidden_vector::expand::<Element, Unsigned, Components>(
+                    scope,
+                    first.into(),
+                    from_all,
+                )
+                .read_value(scope)
             });
         }
     }
@@ -72,7 +79,8 @@ pub(super) fn lower(step: &Step, language: Language) -> Option<Value> {
 }
 
 /// A constant is made from its bits, which CubeCL does not see through. WGSL has no other way to
-/// write infinity or NaN.
+/// write infinity or NaN, and NVRTC can take a constant NaN for equal to itself. A Vulkan driver
+/// sees no constant at all, since from any it might work out a zero, and drop the other factor.
 fn lower_constant(step: &Step, constant: ConstantOp, is_wgsl: bool) -> Option<Value> {
     let (scope, context) = (step.scope, step.scope.ctx());
     let kind = number_type(context, step.result()?).filter(|&kind| is_float(kind))?;
@@ -83,7 +91,7 @@ fn lower_constant(step: &Step, constant: ConstantOp, is_wgsl: bool) -> Option<Va
     };
     let word = integer(false, step.bits(kind)).constant(bits.into()).into();
     step.bind_types(kind);
-    let hides = is_wgsl && (number == 0.0 || !number.is_finite());
+    let hides = is_wgsl || !number.is_finite();
     Some(from_bits::expand::<Element, Unsigned>(scope, word, hides).read_value(scope))
 }
 
@@ -91,13 +99,9 @@ fn lower_constant(step: &Step, constant: ConstantOp, is_wgsl: bool) -> Option<Va
 fn lower_sum(step: &Step, is_wgsl: bool) -> Option<Value> {
     let (context, subtracts) = (step.scope.ctx(), step.is::<FSubOp>());
     let sides = operands(context, step.op);
-    let is_fixed = |side| {
-        let within = made_by::<ReinterpretCastOp>(context, side).map(|cast| cast.input(context));
-        within.is_some_and(|bits| made_by::<ConstantOp>(context, bits).is_some())
-    };
     // A product stays in sight, so that it can be fused.
     let is_product = |side| made_by::<FMulOp>(context, side).is_some();
-    let hides = [0, 1].map(|i| is_wgsl && !is_fixed(sides[i]) && !is_product(sides[i]));
+    let hides = [0, 1].map(|i| is_wgsl && !is_product(sides[i]));
     // CubeCL makes `x - x` zero, so it never sees the first operand of a difference.
     if !subtracts && hides == [false; 2] {
         return None;
@@ -118,7 +122,10 @@ pub(super) fn hidden<F: Float, U: Int>(number: F, #[comptime] from_all: bool) ->
 }
 
 #[cube]
-fn hidden_vector<F: Float, U: Int, N: Size>(numbers: Vector<F, N>, #[comptime] from_all: bool) -> Vector<F, N> {
+fn hidden_vector<F: Float, U: Int, N: Size>(
+    numbers: Vector<F, N>,
+    #[comptime] from_all: bool,
+) -> Vector<F, N> {
     let zero = if from_all { U::cast_from(CUBE_POS_Y) } else { U::new(0) };
     Vector::<F, N>::reinterpret(Vector::<U, N>::reinterpret(numbers) | Vector::new(zero))
 }

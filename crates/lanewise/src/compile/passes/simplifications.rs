@@ -16,7 +16,8 @@ pub(super) fn avoid(code: &Code, language: Language) {
             let divisor = operands(context, op)[1];
             code.replace_operand(op, 0, |scope, dividend| {
                 scope.register_value_type::<Element, Components>(dividend);
-                dividend_for::expand::<Element, Components>(scope, dividend.into(), divisor.into()).read_value(scope)
+                dividend_for::expand::<Element, Components>(scope, dividend.into(), divisor.into())
+                    .read_value(scope)
             });
         } else if language == Language::Cuda
             && (is_equal || Operation::is_op::<BoolNotEqualOp>(op, context))

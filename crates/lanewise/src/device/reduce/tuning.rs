@@ -17,7 +17,7 @@ const SHAPES: &Table = &[
 
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op: Monoid) -> Shape {
     let shape = look_up(SHAPES, capabilities, capacity).for_items_of(map.input_words.max(op.words));
-    fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op.words)
+    fitted_to_runs(shape, capabilities, &[map.input_words, op.words], op)
 }
 
 /// For segments of one-word items. They are measured as those above are.

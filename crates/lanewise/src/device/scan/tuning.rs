@@ -33,5 +33,5 @@ pub(super) fn shape(capabilities: &Capabilities, settings: &Settings) -> Shape {
         // The counts of heads take registers too.
         shape.resident = shape.resident.min(3);
     }
-    fitted_to_runs(shape, capabilities, &words, settings.chain_op().words)
+    fitted_to_runs(shape, capabilities, &words, settings.chain_op())
 }
