@@ -36,6 +36,8 @@ struct Nest {
     weight: f32,
 }
 
+type Buffers = (Read<Values>, Write<Values>);
+
 /// One program in its three forms.
 pub struct Program {
     pub source: &'static str,
@@ -43,7 +45,7 @@ pub struct Program {
     pub is_wide: bool,
     pub on_host: fn(Values) -> Values,
     /// A launch for so many inputs, which gives an output for each.
-    pub launch: fn(usize) -> Launch<(Read<Values>, Write<Values>)>,
+    pub launch: fn(usize) -> Launch<Buffers>,
 }
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));

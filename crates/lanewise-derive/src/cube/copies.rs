@@ -106,9 +106,9 @@ impl Copier {
                 call.args.iter_mut().for_each(|argument| self.copy(argument));
             }
             Expr::Struct(literal) => {
-                for field in &mut literal.fields {
+                for field in literal.fields.iter_mut().filter(|field| self.may_alias(&field.expr)) {
                     field.colon_token.get_or_insert_default();
-                    self.copy(&mut field.expr);
+                    field.expr = copied(&field.expr);
                 }
             }
             Expr::Tuple(literal) => literal.elems.iter_mut().for_each(|field| self.copy(field)),

@@ -1,5 +1,6 @@
 //! An operator with its type forgotten.
 
+use super::operator::Less;
 use super::{Arithmetic, Item, MAX_ITEM_WORDS, Operator, Words, WordsExpand, word_count};
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
@@ -35,7 +36,7 @@ pub(crate) struct Monoid {
     identity: [u32; MAX_ITEM_WORDS],
     combine: fn(&Scope, WordsExpand, WordsExpand) -> WordsExpand,
     skips: fn(&Scope, WordsExpand) -> Option<NativeExpand<bool>>,
-    less: Option<fn(&Scope, WordsExpand, WordsExpand) -> NativeExpand<bool>>,
+    less: Option<Less<Words>>,
 }
 
 impl Monoid {

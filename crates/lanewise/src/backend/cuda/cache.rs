@@ -31,7 +31,7 @@ impl Default for CubinCache {
             std::env::var_os("LANEWISE_CACHE")
                 .map(PathBuf::from)
                 .or_else(usual)
-                .filter(|folder| folder != ""),
+                .filter(|folder| !folder.is_empty()),
         )
     }
 }
