@@ -397,13 +397,15 @@ fn a_reader_that_stops_early_is_no_failure() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn an_interrupt_leaves_nothing_behind() {
     let folder = Folder::with(&[("in", plain("<u4", &[2u32, 1])), ("order", b"precious".into())]);
     // Nobody reads the pipe, so the command waits there with its other output written.
-    let script = r#"mkfifo pipe; set -m; "$0" "$@" & until ls .lanewise* 2>/dev/null; do
+    // A job in the background ignores interrupts, unless it is told otherwise.
+    let script = r#"mkfifo pipe; env --default-signal "$0" "$@" & until ls .lanewise* 2>/dev/null; do
         kill -0 $! || exit; sleep 0.05; done; kill -INT $!; wait $!"#;
-    let printed = folder.run_under(&["bash", "-c", script], "sort in -o pipe --indices order");
+    let printed = folder
+        .run_under(&["timeout", "300", "bash", "-c", script], "sort in -o pipe --indices order");
     assert_eq!((printed.code, std::fs::read_dir(folder.0.path()).unwrap().count()), (Some(130), 3));
     assert_eq!(std::fs::read(folder.path("order")).unwrap(), b"precious");
 }
