@@ -1,8 +1,26 @@
-//! Names the combinations of features that the source asks about.
+//! Names the combinations of features that the source asks about, and hashes the source.
 
-fn main() {
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+fn main() -> std::io::Result<()> {
     cfg_aliases::cfg_aliases! {
         wgpu: { any(feature = "wgpu-30", feature = "wgpu-31") },
         two_wgpus: { all(feature = "wgpu-30", feature = "wgpu-31") },
     }
+
+    // A checkout changes without a new version, and must not meet its earlier kernels in the cache.
+    let mut hasher = DefaultHasher::new();
+    for folder in ["src", "../lanewise-derive/src"] {
+        if std::fs::exists(folder)? {
+            println!("cargo::rerun-if-changed={folder}");
+            for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+                let entry = entry?;
+                if entry.file_type().is_file() {
+                    std::fs::read(entry.path())?.hash(&mut hasher);
+                }
+            }
+        }
+    }
+    println!("cargo::rustc-env=LANEWISE_SOURCE_HASH={:x}", hasher.finish());
+    Ok(())
 }

@@ -144,14 +144,15 @@ fn median_ms(
 /// The target is 0.5 s, and 0.1 s once the driver's cache has the kernels.
 pub fn time_first_sort(gpu: &Gpu, n: usize, seed: u64) -> Result<()> {
     let mut keys = Data::Uniform.generate(seed, n, 1);
+    let mut values = keys.clone();
     let start = Instant::now();
-    gpu.prepare(Sort::<u32>::new(n))?;
+    gpu.prepare(Sort::<u32>::new(n).values::<u32>())?;
     let preparing = start.elapsed();
-    gpu.sort(&mut keys)?;
+    gpu.sort_pairs(&mut keys, &mut values)?;
     let (whole, kernels) = (start.elapsed(), gpu.compiled_kernels());
-    anyhow::ensure!(keys.is_sorted(), "the result was wrong");
+    anyhow::ensure!(keys.is_sorted() && keys == values, "the result was wrong");
     println!(
-        "{}: {n} keys in {whole:.2?}, of which {preparing:.2?} to prepare {kernels} kernels",
+        "{}: {n} pairs in {whole:.2?}, of which {preparing:.2?} to prepare {kernels} kernels",
         gpu.name()
     );
     Ok(())

@@ -334,6 +334,15 @@ fn cuda_on_other_machines_works_or_is_passed_over() {
     is_passed_over("DRIVER=12020 NVRTC=12 MAJOR=12", "a newer one");
     let Printed { stderr, .. } = run("DRIVER=12020 NVRTC=12 MAJOR=8", "reduce in.npy");
     assert_eq!(stderr, ["Stub (CUDA): 1.500 ms of GPU time"]);
+
+    // Another NVRTC compiles the same translations anew.
+    let cached = |machine| {
+        run(machine, "reduce in.npy");
+        std::fs::read_dir(folder.path("cache")).unwrap().count()
+    };
+    let first = cached("DRIVER=12020 NVRTC=12 MAJOR=8 LANEWISE_CACHE=cache");
+    assert_eq!(cached("DRIVER=12020 NVRTC=12 MAJOR=8 LANEWISE_CACHE=cache"), first);
+    assert_eq!(cached("DRIVER=12020 NVRTC=11 MAJOR=8 LANEWISE_CACHE=cache"), first / 2 * 3);
 }
 
 #[test]

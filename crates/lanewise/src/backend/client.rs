@@ -4,6 +4,7 @@ use super::separation::{self, Separator};
 use super::{
     Backend, Commands, FOREIGN_COMMANDS, Input, Memory, Output, Place, Program, Request, Span,
 };
+use crate::compile::KernelCache;
 use crate::compile::translate::{to_definition, to_wgsl};
 use crate::cube::*;
 use crate::op::Arithmetic;
@@ -79,7 +80,7 @@ pub(crate) fn capabilities(client: &Client) -> Result<Capabilities> {
 
 /// Translating here finds a kernel's faults at once. CubeCL builds the pipeline at the first launch.
 fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-    let signature = to_wgsl(kernel)?.check(capabilities)?.signature;
+    let signature = to_wgsl(kernel, &KernelCache::default())?.check(capabilities)?.signature;
     Ok(Program { signature, code: Box::new(Task(kernel.clone())) })
 }
 

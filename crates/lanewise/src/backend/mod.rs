@@ -18,6 +18,7 @@ mod texture_ids;
 #[cfg(wgpu)]
 mod versions;
 
+pub use crate::compile::KernelCache;
 #[cfg(feature = "cuda")]
 pub use crate::compile::translate::cuda_source;
 #[cfg(wgpu)]
@@ -27,7 +28,7 @@ pub use crate::compile::translate::wgsl;
 #[doc(hidden)]
 pub use crate::device::copy::of_whole_buffers as separating_copy;
 #[cfg(feature = "cuda")]
-pub use cuda::{CubinCache, RawSlice, nvrtc::cubin};
+pub use cuda::{RawSlice, nvrtc::cubin};
 pub use span::{Commands, Count, Input, Output};
 pub(crate) use span::{Memory, Place, Request, Span};
 #[cfg(wgpu)]

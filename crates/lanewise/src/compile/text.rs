@@ -51,3 +51,23 @@ pub(super) fn with_plain_loops(source: &str) -> Result<String, String> {
     let closed = String::from_iter(opened.split_inclusive(LAMBDA_END).map(unwrap));
     replace(&closed, ") break;", ") break;", loops)
 }
+
+/// Numbers the variables as they first appear, since CubeCL numbers those in shared memory differently
+/// each time, and equal kernels should share their machine code. Quoted text stays: `v4` means
+/// something in PTX.
+#[cfg(feature = "cuda")]
+pub(super) fn with_stable_names(source: &str) -> String {
+    use regex::{Captures, Regex};
+    use std::{collections::HashMap, sync::LazyLock};
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?-u:\b)v[0-9]+(?-u:\b)|"[^"]*""#).unwrap());
+    let mut numbers = HashMap::new();
+    let rename = |found: &Captures| {
+        if found[0].starts_with('"') {
+            return found[0].to_owned();
+        }
+        let next = numbers.len();
+        format!("v{}", numbers.entry(found[0].to_owned()).or_insert(next))
+    };
+    NAMES.replace_all(source, rename).into()
+}

@@ -1,14 +1,18 @@
 //! A kernel as source text, through CubeCL's compilers.
 
+use super::marks::Marks;
 use super::passes::{self, Language};
-use super::text;
+use super::{Identity, KernelCache, text};
 use crate::cube::*;
 use crate::plan::{Capabilities, Kernel, Signature};
 use crate::{Error, Result};
 use cubecl::Compiler;
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A kernel as source text.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Translation {
     pub source: String,
     pub signature: Signature,
@@ -40,18 +44,26 @@ impl Translation {
 /// `diagnostic(off, subgroup_uniformity);` in front of a kernel planned for native waves.
 #[cfg(wgpu)]
 pub fn wgsl(kernel: &Kernel) -> Result<String> {
-    Ok(to_wgsl(kernel)?.source)
+    KernelCache::NONE.wgsl(kernel)
+}
+
+#[cfg(wgpu)]
+impl KernelCache {
+    /// As [`wgsl`], but translates only what the folder does not have.
+    pub fn wgsl(&self, kernel: &Kernel) -> Result<String> {
+        Ok(to_wgsl(kernel, self)?.source)
+    }
 }
 
 /// The kernel as CUDA C++.
 #[cfg(feature = "cuda")]
 pub fn cuda_source(kernel: &Kernel) -> Result<String> {
-    Ok(to_cuda(kernel)?.source)
+    Ok(to_cuda(kernel, &KernelCache::NONE)?.source)
 }
 
 #[cfg(wgpu)]
-pub(crate) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
-    translate(kernel, Language::Wgsl, |definition, signature| {
+pub(crate) fn to_wgsl(kernel: &Kernel, cache: &KernelCache) -> Result<Translation> {
+    translate(kernel, Language::Wgsl, cache, |definition, signature| {
         let compiled = cubecl_wgpu::WgslCompiler.compile(definition, &Default::default());
         let shader = compiled.map_err(|error| error.to_string())?;
         for (binding, access) in signature.bindings.iter_mut().zip(&shader.io) {
@@ -63,44 +75,79 @@ pub(crate) fn to_wgsl(kernel: &Kernel) -> Result<Translation> {
 }
 
 #[cfg(feature = "cuda")]
-pub(crate) fn to_cuda(kernel: &Kernel) -> Result<Translation> {
+pub(crate) fn to_cuda(kernel: &Kernel, cache: &KernelCache) -> Result<Translation> {
     use cubecl_cpp::shared::{CompilationOptions, CppCompiler};
     let mut options = CompilationOptions::default();
     options.supports_features.grid_constants = true;
-    translate(kernel, Language::Cuda, |definition, signature| {
+    translate(kernel, Language::Cuda, cache, |definition, signature| {
         let compiled =
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options);
         let compiled = compiled.map_err(|error| error.to_string())?;
         let source = text::with_aliasing(&compiled.source, signature.bindings.len())?;
         let source = text::with_occupancy(&source, kernel.threads, kernel.resident)?;
-        Ok((text::with_plain_loops(&source)?, compiled.shared_memory_size))
+        let source = text::with_stable_names(&text::with_plain_loops(&source)?);
+        Ok((source, compiled.shared_memory_size))
     })
 }
 
 /// The kernel as CubeCL's own runtime takes it. [`to_wgsl`] has found its faults.
 #[cfg(feature = "cubecl")]
 pub(crate) fn to_definition(kernel: &Kernel) -> KernelDefinition {
-    define(kernel, Language::Wgsl).expect("it has been translated before").0
+    let mended = Expansion::new(kernel, Language::Wgsl).and_then(Expansion::mend);
+    mended.expect("it has been translated before").0
 }
 
-fn define(kernel: &Kernel, language: Language) -> Result<(KernelDefinition, Signature), String> {
-    let addresses = if language == Language::Cuda { AddressType::U64 } else { AddressType::U32 };
-    let (definition, signature, marks) = kernel.define(addresses);
-    definition.body.pop_errors().into_iter().next().map_or(Ok(()), Err)?;
-    passes::run(&definition, &marks, kernel, language)?;
-    Ok((definition, signature))
+/// A kernel's IR as its Rust gives it.
+struct Expansion<'a> {
+    kernel: &'a Kernel,
+    language: Language,
+    definition: KernelDefinition,
+    signature: Signature,
+    marks: Marks,
 }
 
-/// CubeCL reports some kernels that it cannot translate by panicking.
+impl<'a> Expansion<'a> {
+    fn new(kernel: &'a Kernel, language: Language) -> Result<Self, String> {
+        let addresses =
+            if language == Language::Cuda { AddressType::U64 } else { AddressType::U32 };
+        let (definition, signature, marks) = kernel.define(addresses);
+        definition.body.pop_errors().into_iter().next().map_or(Ok(()), Err)?;
+        Ok(Self { kernel, language, definition, signature, marks })
+    }
+
+    fn mend(self) -> Result<(KernelDefinition, Signature), String> {
+        passes::run(&self.definition, &self.marks, self.kernel, self.language)?;
+        Ok((self.definition, self.signature))
+    }
+}
+
+/// The library's own kernels are looked up before any work is done. One with a user's code is first
+/// expanded, and known by its IR.
 fn translate(
     kernel: &Kernel,
     language: Language,
+    cache: &KernelCache,
     compile: impl FnOnce(KernelDefinition, &mut Signature) -> Result<(String, usize), String>,
 ) -> Result<Translation> {
+    // CubeCL reports some kernels that it cannot translate by panicking.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let (definition, mut signature) = define(kernel, language)?;
-        let (source, shared_bytes) = compile(definition, &mut signature)?;
-        Ok(Translation { source, signature, shared_bytes })
+        let expand = || Expansion::new(kernel, language);
+        let expansion = Identity::is_any_a_users(&kernel.key).then(expand).transpose()?;
+        let expansion = RefCell::new(expansion);
+        let key = || {
+            let ir = expansion.borrow().as_ref().map(|own| own.definition.body.to_string());
+            let (build, arithmetic) = (Identity::of_build(), kernel.arithmetic);
+            format!("{build} {language:?} {arithmetic:?} {} {}", kernel.key, ir.unwrap_or_default())
+        };
+        let bytes = cache.get_or_make(key, || {
+            let (definition, mut signature) = expansion.take().map_or_else(expand, Ok)?.mend()?;
+            let (source, shared_bytes) = compile(definition, &mut signature)?;
+            let mut bytes = Vec::new();
+            ciborium::into_writer(&Translation { source, signature, shared_bytes }, &mut bytes)
+                .map(|()| bytes)
+                .map_err(|error| error.to_string())
+        })?;
+        ciborium::from_reader(&bytes[..]).map_err(|error| error.to_string())
     }));
     let outcome = outcome.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);

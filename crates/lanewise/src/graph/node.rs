@@ -1,10 +1,11 @@
 //! The description of one node.
 
 use super::work::{Outputs, RawWorkExpand, WorkExpand};
+use crate::compile::Identity;
 use crate::device::launch::parameters::{Bind, Body, Needs, Source, identify};
 use crate::device::{Alone, KernelFn, WithGroup};
 use crate::op::{Item, Map, Mapping, word_count};
-use std::{any::TypeId, marker::PhantomData, sync::Arc};
+use std::{marker::PhantomData, sync::Arc};
 
 /// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
 ///
@@ -26,7 +27,7 @@ pub(super) enum Mode {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordType {
-    id: TypeId,
+    id: Identity,
     pub(super) name: &'static str,
     pub(super) words: usize,
     pub(super) arithmetic: crate::op::Arithmetic,
@@ -35,7 +36,7 @@ pub struct RecordType {
 impl RecordType {
     pub(super) fn of<R: Item>() -> Self {
         Self {
-            id: TypeId::of::<R>(),
+            id: Identity::of::<R>(),
             name: std::any::type_name::<R>(),
             words: word_count::<R>(),
             arithmetic: R::ARITHMETIC,
@@ -45,7 +46,7 @@ impl RecordType {
 
 #[derive(Clone)]
 pub(super) struct Code {
-    id: TypeId,
+    id: Identity,
     pub bind: Bind<RawWorkExpand>,
 }
 

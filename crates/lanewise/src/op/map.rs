@@ -1,9 +1,9 @@
 //! Functions applied to each input item as it is read.
 
 use super::{Arithmetic, Indexed, Item, KeyOf, Words, WordsExpand, word_count};
+use crate::compile::Identity;
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
-use std::any::TypeId;
 
 /// Turns each input item into the operand of a reduction, scan or selection, with no pass of its own.
 #[cube]
@@ -65,7 +65,7 @@ impl<T: Item> Map<T, Indexed<T>> for Enumerate {
 /// A [`Map`] on [`Words`].
 #[derive(Clone, Copy)]
 pub(crate) struct Mapping {
-    id: TypeId,
+    id: Identity,
     role: Role,
     pub input_words: usize,
     pub arithmetic: Arithmetic,
@@ -75,7 +75,7 @@ pub(crate) struct Mapping {
 impl Mapping {
     pub fn of<In: Item, Out: Item, M: Map<In, Out>>() -> Self {
         Self {
-            id: TypeId::of::<(In, Out, M)>(),
+            id: Identity::of::<(In, Out, M)>(),
             role: Role::Function,
             input_words: word_count::<In>(),
             arithmetic: In::ARITHMETIC,
@@ -85,7 +85,7 @@ impl Mapping {
 
     pub fn of_key<T: Item, K: KeyOf<T>>() -> Self {
         Self {
-            id: TypeId::of::<(T, K)>(),
+            id: Identity::of::<(T, K)>(),
             role: Role::Decision,
             input_words: word_count::<T>(),
             arithmetic: T::ARITHMETIC.union(K::Key::ARITHMETIC),

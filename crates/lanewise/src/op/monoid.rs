@@ -2,9 +2,10 @@
 
 use super::operator::Less;
 use super::{Arithmetic, Item, MAX_ITEM_WORDS, Operator, Words, WordsExpand, word_count};
+use crate::compile::Identity;
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
-use std::{any::TypeId, ops::Range};
+use std::ops::Range;
 
 /// An operator on words that a wave may apply in one instruction.
 #[doc(hidden)]
@@ -23,7 +24,7 @@ pub enum Instruction {
 /// An [`Operator`] on [`Words`].
 #[derive(Clone, Copy)]
 pub(crate) struct Monoid {
-    id: TypeId,
+    id: Identity,
     /// The size of an operand. For a vector, that is several times `component_words`.
     pub words: usize,
     component_words: usize,
@@ -45,7 +46,7 @@ impl Monoid {
         bytemuck::cast_slice_mut(&mut identity[..words])
             .copy_from_slice(bytemuck::bytes_of(&O::IDENTITY));
         Self {
-            id: TypeId::of::<(T, O)>(),
+            id: Identity::of::<(T, O)>(),
             words,
             component_words: words,
             is_segmented: false,

@@ -1,9 +1,10 @@
 //! Orders for the comparison sorts.
 
 use super::{Indexed, Item, KeyKind, RadixKey, Value, Words, WordsExpand};
+use crate::compile::Identity;
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
-use std::{any::TypeId, marker::PhantomData};
+use std::marker::PhantomData;
 
 /// A strict weak order, as `<` is on integers.
 ///
@@ -94,7 +95,7 @@ fn flip_key(key: Words, is_negative: bool, #[comptime] kind: KeyKind) -> Words {
 /// An [`Order`] on the leading words of [`Words`].
 #[derive(Clone, Copy)]
 pub(crate) struct Comparator {
-    id: TypeId,
+    id: Identity,
     less: fn(&Scope, WordsExpand, WordsExpand) -> NativeExpand<bool>,
     /// Whether the last word is a position that breaks ties.
     pub is_stable: bool,
@@ -103,13 +104,13 @@ pub(crate) struct Comparator {
 
 impl Comparator {
     pub fn of<T: Value, O: Order<T>>() -> Self {
-        let (id, less) = (TypeId::of::<(T, O)>(), less_as::expand::<T, O>);
+        let (id, less) = (Identity::of::<(T, O)>(), less_as::expand::<T, O>);
         Self { id, less, is_stable: false, is_reversed: false }
     }
 
     /// All the words as one unsigned number, lowest word first.
     pub fn unsigned() -> Self {
-        Self { id: TypeId::of::<Words>(), less: is_below::expand, ..Self::of::<u32, Ascending>() }
+        Self { id: Identity::of::<Words>(), less: is_below::expand, ..Self::of::<u32, Ascending>() }
     }
 
     pub fn stable(self) -> Self {

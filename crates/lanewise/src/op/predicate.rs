@@ -1,9 +1,9 @@
 //! Tests that decide which items a selection keeps.
 
 use super::{Arithmetic, Item, Words, WordsExpand, word_count};
+use crate::compile::Identity;
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
-use std::any::TypeId;
 
 /// Decides from an item, its index or both whether to keep it.
 ///
@@ -50,7 +50,7 @@ impl Predicate<u32> for NonZero {
 /// A [`Predicate`] on [`Words`].
 #[derive(Clone, Copy)]
 pub(crate) struct Filter {
-    id: TypeId,
+    id: Identity,
     pub param_words: usize,
     pub arithmetic: Arithmetic,
     keep: fn(&Scope, WordsExpand, NativeExpand<u32>, WordsExpand) -> NativeExpand<bool>,
@@ -59,7 +59,7 @@ pub(crate) struct Filter {
 impl Filter {
     pub fn of<T: Item, P: Predicate<T>>() -> Self {
         Self {
-            id: TypeId::of::<(T, P)>(),
+            id: Identity::of::<(T, P)>(),
             param_words: word_count::<P::Params>(),
             arithmetic: T::ARITHMETIC.union(P::Params::ARITHMETIC),
             keep: keep_as::expand::<T, P>,

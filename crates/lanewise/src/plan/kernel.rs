@@ -8,6 +8,7 @@ use crate::memory::ptx;
 use crate::op::Arithmetic;
 use crate::wave::Target;
 use cubecl::ir::settings::Dim3;
+use serde::{Deserialize, Serialize};
 use std::{fmt::Debug, sync::Arc};
 
 /// A `#[cube]` function with all of its compile-time choices made.
@@ -30,7 +31,7 @@ pub struct Kernel {
 }
 
 /// What a translated kernel must be given.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Signature {
     pub bindings: Vec<Binding>,
     pub scalars: Vec<Scalar>,
@@ -38,7 +39,7 @@ pub(crate) struct Signature {
     pub block_words: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Binding {
     /// A position in the launch's slots.
     pub slot: usize,
@@ -50,7 +51,7 @@ pub(crate) struct Binding {
     pub is_written: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Scalar {
     Start {
         slot: usize,

@@ -4,7 +4,7 @@ use crate::harness::LARGE;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
 use crate::{bitonic, chromium, collectives, graphs, kernels, matrix, semantics, soundness, tiles};
-use lanewise::backend::{CubinCache, cubin, wgsl};
+use lanewise::backend::{cubin, wgsl};
 use lanewise::device::IdMap;
 use lanewise::export::{Collective, Export, Language, NumberType};
 use lanewise::plan::{Capabilities, Kernel, Operation, Restrictions};
@@ -127,43 +127,6 @@ fn nvrtc_compiles_every_kernel() {
         compile(first, (9, 0));
         compile(&of_oldest, (7, 5));
     });
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn the_cache_keeps_code_and_mends_itself() {
-    let folder = tempfile::tempdir().unwrap();
-    let cache = CubinCache::at(folder.path().join("new"));
-    let plan = IndirectArgs::draw(1, 6).plan(&Capabilities::cuda((8, 0), 64 << 10)).unwrap();
-    let kernel = plan.kernels().next().unwrap();
-    let code = cache.cubin(kernel, (9, 0)).unwrap();
-    let file =
-        std::fs::read_dir(folder.path().join("new")).unwrap().next().unwrap().unwrap().path();
-    let (whole, written) =
-        (std::fs::read(&file).unwrap(), || file.metadata().unwrap().modified().unwrap());
-    let first_written = written();
-    assert_eq!((cache.cubin(kernel, (9, 0)).unwrap(), written()), (code.clone(), first_written));
-    assert_ne!(cache.cubin(kernel, (8, 0)).unwrap(), code);
-
-    std::fs::write(&file, &whole[..whole.len() / 2]).unwrap();
-    assert_eq!(cache.cubin(kernel, (9, 0)).unwrap(), code);
-    assert_eq!(std::fs::read(&file).unwrap(), whole);
-    assert_eq!(CubinCache::at(file.join("not a folder")).cubin(kernel, (9, 0)).unwrap(), code);
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn the_cache_knows_kernels_with_shared_memory_again() {
-    let folder = tempfile::tempdir().unwrap();
-    let plan = Sort::<u32>::new(1 << 26).plan(&H100_CUDA).unwrap();
-    let files_after_compiling = || {
-        for kernel in plan.kernels() {
-            CubinCache::at(folder.path()).cubin(kernel, (9, 0)).unwrap();
-        }
-        std::fs::read_dir(folder.path()).unwrap().count()
-    };
-    let distinct = BTreeSet::from_iter(plan.kernels().map(|kernel| format!("{kernel:?}"))).len();
-    assert_eq!([files_after_compiling(), files_after_compiling()], [distinct; 2]);
 }
 
 #[test]

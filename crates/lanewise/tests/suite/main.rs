@@ -4,6 +4,7 @@
 
 mod bin;
 mod bitonic;
+mod cache;
 mod chromium;
 mod classify;
 #[cfg(feature = "cubecl")]

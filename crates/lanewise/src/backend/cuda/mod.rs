@@ -1,6 +1,5 @@
 //! Plans on the caller's CUDA stream and device memory.
 
-mod cache;
 mod capture;
 mod driver;
 mod graph;
@@ -12,12 +11,12 @@ pub(crate) mod queue;
 mod replay;
 mod slices;
 
-pub use cache::CubinCache;
 pub(crate) use memory::CudaMemory;
 pub(crate) use slices::CudaPlace;
 pub use slices::RawSlice;
 
 use super::{Backend, Commands, FOREIGN_COMMANDS, Memory, Place, Program, Request};
+use crate::compile::KernelCache;
 use crate::compile::translate::to_cuda;
 use crate::plan::{Capabilities, Dispatch, Kernel, Plan};
 use crate::{Error, Result};
@@ -37,7 +36,7 @@ const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
 pub(crate) struct CudaBackend {
     context: Arc<CudaContext>,
     compute_capability: (i32, i32),
-    cache: CubinCache,
+    cache: KernelCache,
     tracking: Tracking,
     replays: Option<Replays>,
 }
@@ -65,7 +64,7 @@ impl CudaBackend {
         let backend = Self {
             context: context.clone(),
             compute_capability,
-            cache: CubinCache::default(),
+            cache: KernelCache::default(),
             tracking: Tracking::default(),
             replays: Replays::new(context)?,
         };
@@ -77,7 +76,7 @@ impl CudaBackend {
 
 impl Backend for CudaBackend {
     fn compile(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        let translation = to_cuda(kernel)?.check(capabilities)?;
+        let translation = to_cuda(kernel, &self.cache)?.check(capabilities)?;
         let code = self.cache.compile(kernel, &translation.source, self.compute_capability)?;
         let module = self
             .context

@@ -5,6 +5,7 @@
 
 use super::driver::Driver;
 use super::library::{functions, load};
+use crate::compile::KernelCache;
 use crate::compile::translate::to_cuda;
 use crate::plan::Kernel;
 use crate::{Error, Result};
@@ -40,10 +41,29 @@ functions! {
 
 /// The kernel as machine code for a compute capability such as `(9, 0)`. Needs NVRTC, but no GPU.
 pub fn cubin(kernel: &Kernel, compute_capability: (i32, i32)) -> Result<Vec<u8>> {
-    Nvrtc::get()?.cubin(kernel, &to_cuda(kernel)?.source, compute_capability)
+    KernelCache::NONE.cubin(kernel, compute_capability)
 }
 
-pub(super) fn options((major, minor): (i32, i32)) -> [String; 2] {
+impl KernelCache {
+    /// As [`cubin`], but translates and compiles only what the folder does not have.
+    pub fn cubin(&self, kernel: &Kernel, compute_capability: (i32, i32)) -> Result<Vec<u8>> {
+        self.compile(kernel, &to_cuda(kernel, self)?.source, compute_capability)
+    }
+
+    pub(super) fn compile(
+        &self,
+        kernel: &Kernel,
+        source: &str,
+        compute_capability: (i32, i32),
+    ) -> Result<Vec<u8>> {
+        let compiler = Nvrtc::get()?;
+        let release = compiler.release()?;
+        let key = || format!("NVRTC {release:?} {:?} {source}", options(compute_capability));
+        self.get_or_make(key, || compiler.cubin(kernel, source, compute_capability))
+    }
+}
+
+fn options((major, minor): (i32, i32)) -> [String; 2] {
     [format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++17".into()]
 }
 
@@ -56,7 +76,7 @@ impl Nvrtc {
         NVRTC.clone()
     }
 
-    pub fn release(&self) -> Result<(i32, i32)> {
+    fn release(&self) -> Result<(i32, i32)> {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: both pointers are to live integers.
         self.check(unsafe { (self.version)(&mut major, &mut minor) })?;
@@ -90,7 +110,7 @@ impl Nvrtc {
     }
 
     /// Machine code, not PTX: a driver refuses the PTX of any newer NVRTC.
-    pub fn cubin(
+    fn cubin(
         &self,
         kernel: &Kernel,
         source: &str,

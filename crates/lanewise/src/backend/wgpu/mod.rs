@@ -9,6 +9,7 @@ mod texture;
 use super::{OwnEncoder, OwnMemory, OwnPass, OwnPlace, VERSION, api as wgpu};
 use crate::backend::separation::{self, Separator};
 use crate::backend::{Backend, Commands, FOREIGN_COMMANDS, Memory, Program, Request};
+use crate::compile::KernelCache;
 use crate::compile::translate::to_wgsl;
 use crate::context::lock;
 use crate::plan::{Capabilities, Kernel, Plan, Range, Signature};
@@ -28,6 +29,7 @@ struct WgpuBackend {
     device: wgpu::Device,
     /// Bound where a kernel has a buffer that this call never touches.
     placeholder: wgpu::Buffer,
+    cache: KernelCache,
     separator: Separator,
     /// Where the separator puts its copies.
     copies: Mutex<Vec<wgpu::Buffer>>,
@@ -79,6 +81,7 @@ impl WgpuBackend {
         let backend = Self {
             device: device.clone(),
             placeholder: create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?,
+            cache: KernelCache::default(),
             separator: Separator::default(),
             copies: Mutex::default(),
             lazy_queue: queue.filter(|_| is_software).cloned(),
@@ -87,7 +90,7 @@ impl WgpuBackend {
     }
 
     fn build_pipeline(&self, kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
-        let mut translation = to_wgsl(kernel)?.check(capabilities)?;
+        let mut translation = to_wgsl(kernel, &self.cache)?.check(capabilities)?;
         if self.device.features().contains(Features::MEMORY_DECORATION_COHERENT) {
             translation = translation.made_coherent().map_err(|error| kernel.failure(error))?;
         }

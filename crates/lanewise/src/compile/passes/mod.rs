@@ -17,7 +17,7 @@ use crate::plan::Kernel;
 use ir::Code;
 
 /// The language that a kernel is about to be written in.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Language {
     #[cfg_attr(not(wgpu), allow(dead_code))]
     Wgsl,

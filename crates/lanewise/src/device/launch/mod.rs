@@ -5,12 +5,13 @@ pub(crate) mod parameters;
 pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
 
 use super::count::{CallCount, divide_up};
+use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
 use crate::plan::{Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step};
 use crate::{Error, Result};
 use parameters::{Body, Needs, Source};
-use std::{any::TypeId, marker::PhantomData, sync::Arc};
+use std::{marker::PhantomData, sync::Arc};
 
 /// With a count on the GPU every one of these starts, so there must not be too many.
 const MOST_GROUPS: u32 = 8192;
@@ -80,7 +81,7 @@ impl<Parameters> std::fmt::Debug for Launch<Parameters> {
 
 #[derive(Clone)]
 struct Code {
-    id: TypeId,
+    id: Identity,
     extent: [u32; 3],
     needs: Needs,
     bind: parameters::Bind<TileExpand>,

@@ -1,12 +1,13 @@
 //! From the signature of a user's kernel to its plan's arguments.
 
+use crate::compile::Identity;
 use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use crate::group::GroupExpand;
 use crate::memory::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
 use crate::op::{Arithmetic, Item, ItemExpand, Value, word_count};
 use crate::plan::{Argument, Extent, Parameters};
-use std::{any::TypeId, marker::PhantomData};
+use std::marker::PhantomData;
 
 /// What a kernel's signature asks of its plan.
 #[doc(hidden)]
@@ -138,9 +139,9 @@ pub(crate) fn run_body<Lead>(
 }
 
 /// Compiled kernels are found again by their function's type.
-pub(crate) fn identify<F: 'static>() -> TypeId {
+pub(crate) fn identify<F: 'static>() -> Identity {
     const { assert!(size_of::<F>() == 0, "a kernel is a function: give it constants as generics") };
-    TypeId::of::<F>()
+    Identity::of::<F>()
 }
 
 macro_rules! kernel_fns {
