@@ -23,6 +23,7 @@ compile_error!("Lanewise needs a backend: turn on the feature `wgpu-30`, `wgpu-3
 // The `Item` derive names this crate.
 extern crate self as lanewise;
 
+mod agent;
 pub mod backend;
 mod compile;
 mod context;
@@ -30,11 +31,13 @@ pub mod device;
 mod error;
 #[cfg(feature = "export")]
 pub mod export;
-mod gpu;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod graph;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod group;
+mod host;
+#[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
+mod kernel;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod memory;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
@@ -51,9 +54,9 @@ pub use device::{
     Select, Sort, Tally, TopK, Unique,
 };
 pub use error::{Error, Result};
-pub use gpu::{Buffer, Gpu, Split};
+pub use host::{Buffer, Gpu, Split};
 #[cfg(not(target_family = "wasm"))]
-pub use gpu::{DeviceInfo, devices};
+pub use host::{DeviceInfo, devices};
 
 #[doc(hidden)]
 pub use compile::support as __support;
@@ -92,6 +95,11 @@ pub mod prelude {
         Bin, Classify, Compact, Context, Count, Gather, Gpu, Histogram, IndirectArgs, Launch,
         Reduce, Repeat, Scan, Segments, Select, Sort, Split, Tally, TopK, Unique,
     };
+}
+
+/// Nothing that Lanewise keeps behind a lock is left half changed by a panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 #[cfg(all(doctest, wgpu))]

@@ -1,7 +1,9 @@
 //! Plain CPU versions of the operations: the oracle of Lanewise's tests, and of yours.
 
+pub use crate::op::key::radix_order;
+
 use crate::device::IdMap;
-use crate::op::{KeyKind, RadixKey};
+use crate::op::RadixKey;
 use bytemuck::{Pod, bytes_of};
 use std::ops::Range;
 
@@ -103,16 +105,4 @@ pub fn argsort_bits<K: RadixKey>(keys: &[K], descending: bool, bits: Range<u32>)
         keys.iter().map(|&key| (radix_order(key) ^ direction) & mask).zip(0..).collect();
     ranked.sort_unstable();
     ranked.into_iter().map(|(_, index)| index).collect()
-}
-
-/// The unsigned number, as wide as the key, that orders as the key does.
-pub fn radix_order<K: RadixKey>(key: K) -> u64 {
-    let mut bytes = [0; 8];
-    bytes[..size_of::<K>()].copy_from_slice(bytes_of(&key));
-    let (bits, sign) = (u64::from_le_bytes(bytes), 1 << (8 * size_of::<K>() - 1));
-    match K::KIND {
-        KeyKind::Unsigned => bits,
-        KeyKind::Float if bits & sign != 0 => !bits & (sign - 1),
-        KeyKind::Signed | KeyKind::Float => bits ^ sign,
-    }
 }

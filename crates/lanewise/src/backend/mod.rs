@@ -18,15 +18,15 @@ mod texture_ids;
 #[cfg(wgpu)]
 mod versions;
 
+/// The plan by which a browser's backend keeps bindings apart, for the tests of compilers.
+#[cfg(wgpu)]
+#[doc(hidden)]
+pub use crate::agent::copy::of_whole_buffers as separating_copy;
 pub use crate::compile::KernelCache;
 #[cfg(feature = "cuda")]
 pub use crate::compile::translate::cuda_source;
 #[cfg(wgpu)]
 pub use crate::compile::translate::wgsl;
-/// The plan by which a browser's backend keeps bindings apart, for the tests of compilers.
-#[cfg(wgpu)]
-#[doc(hidden)]
-pub use crate::device::copy::of_whole_buffers as separating_copy;
 #[cfg(feature = "cuda")]
 pub use cuda::{RawSlice, nvrtc::cubin};
 pub use span::{Commands, Count, Input, Output};

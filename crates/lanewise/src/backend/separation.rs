@@ -4,7 +4,7 @@
 //! work in place, one buffer given twice, and slices that meet within a binding's alignment.
 
 use super::Program;
-use crate::device::copy;
+use crate::agent::copy;
 use crate::plan::{Call, Capabilities, Dispatch, Kernel, Plan, Range};
 use crate::{Error, Result};
 use std::sync::{Arc, OnceLock};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 const EXTENSION: &str = "lanewise-kernel";
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// A folder of kernels, which several processes may share.
 ///
@@ -71,7 +71,7 @@ fn store(folder: &Path, path: &Path, contents: &[u8]) -> std::io::Result<()> {
     let mut bytes = 0;
     for (metadata, path) in files {
         bytes += metadata.len();
-        if bytes > MOST_BYTES {
+        if bytes > MAX_BYTES {
             std::fs::remove_file(path)?;
         }
     }

@@ -16,9 +16,9 @@ pub use scratch::Scratch;
 
 use crate::backend::{Backend, Memory, Program};
 use crate::plan::{Capabilities, Operation, Plan, Restrictions, ScratchSize};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// Lanewise on one device of the caller's. It keeps the kernels that it has compiled, and its
 /// clones share them.
@@ -32,11 +32,6 @@ pub struct Context {
 struct Shared {
     backend: Box<dyn Backend>,
     programs: Mutex<HashMap<Arc<str>, Arc<Program>>>,
-}
-
-/// Nothing that Lanewise keeps behind a lock is left half changed by a panic.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Context {

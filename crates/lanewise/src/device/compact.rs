@@ -1,10 +1,10 @@
 //! Order-keeping compaction of records of varying length: size, scan, copy.
 
-use super::count::{divide_up, steps_below};
-use super::search::Search;
-use super::tickets::{COUNT_WORD, StateSize};
 use super::{Launch, Scan, Tile};
 use crate::Result;
+use crate::agent::count::{divide_up, steps_below};
+use crate::agent::search::Search;
+use crate::agent::tile_counter::{COUNT_WORD, StateSize};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{Read, Write};
@@ -33,6 +33,22 @@ const NEEDS_HELP: u32 = COUNT_WORD + 1;
 /// - No other word of the output is written, and none past its end: it needs the room of `words`.
 /// - Offsets that descend or run past the data give some output, and no access out of bounds.
 /// - No output may overlap another buffer. Scratch is two words for each record.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// // One sequence of three records, of which the second is removed.
+/// let compact = gpu.prepare(Compact::new(1000, 1))?;
+/// let (words, starts) = (gpu.upload(&[10, 11, 20, 30, 31])?, gpu.upload(&[0, 2, 3, 5])?);
+/// let (flags, sequences) = (gpu.upload(&[1, 0, 1])?, gpu.upload(&[0, 3])?);
+/// let (mut output, mut lens) = (gpu.buffer(5)?, gpu.buffer(1)?);
+/// gpu.submit(|commands| {
+///     compact.record(commands, &words, &starts, &flags, &sequences, &mut output, &mut lens, 3)
+/// })?;
+/// assert_eq!(gpu.download(&lens)?, [4]);
+/// assert_eq!(gpu.download(&output)?[..4], [10, 11, 30, 31]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Compact {
     capacity: usize,

@@ -1,9 +1,9 @@
 //! Reading items at listed positions.
 
 use super::Shape;
-use super::count::{CallCount, divide_up};
-use super::tile::Share;
 use crate::Result;
+use crate::agent::count::{CallCount, divide_up};
+use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{Registers, View};
@@ -19,6 +19,18 @@ const SHAPE: Shape = Shape::new(256, 4, 1, 65535);
 /// - An item is any plain data of 1 or 2 bytes, or of whole words up to 64 bytes.
 /// - An index past the end of the input gives an item whose bits are zero.
 /// - The output may not overlap another buffer. It needs no scratch.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let gather = gpu.prepare(Gather::<f32>::new(1000))?;
+/// let (items, indices) = (gpu.upload(&[0.5, 1.5, 2.5])?, gpu.upload(&[2, 0])?);
+/// let mut output = gpu.buffer(2)?;
+/// gpu.submit(|commands| gather.record(commands, &items, &indices, &mut output, 2))?;
+/// assert_eq!(gpu.download(&output)?, [2.5, 0.5]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("take"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Gather<T> {
     capacity: usize,

@@ -1,6 +1,6 @@
 //! Indirect draw and dispatch arguments from a count on the GPU.
 
-use super::count::{CallCount, divide_up};
+use crate::agent::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::memory::View;
 use crate::op::Words;
@@ -10,6 +10,16 @@ use crate::{Error, Result};
 /// Writes the arguments of an indirect draw or dispatch from a count, clamped to the capacity.
 ///
 /// The layouts are those of wgpu, Vulkan, Metal and Direct3D 12. It needs no scratch.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let draw = gpu.prepare(IndirectArgs::draw(1000, 6))?;
+/// let (count, mut arguments) = (gpu.upload(&[42])?, gpu.buffer(4)?);
+/// gpu.submit(|commands| draw.record(commands, &mut arguments, Count::on_gpu(&count)))?;
+/// assert_eq!(gpu.download(&arguments)?, [6, 42, 0, 0]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectArgs {
     capacity: usize,

@@ -1,12 +1,12 @@
 //! Run-length decoding: sum the lengths, mark where each run starts in a tile, and fill in between.
 
-use super::count::{CallCount, divide_up};
-use super::search::Search;
 use super::select::tally;
 use super::sort::staging;
-use super::tile::Share;
 use super::{Scan, Shape, Tally};
 use crate::Result;
+use crate::agent::count::{CallCount, divide_up};
+use crate::agent::search::Search;
+use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{Registers, View};
@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 /// An odd number of items avoids bank conflicts.
 const SHAPE: Shape = Shape::new(256, 15, 8, 1056);
 /// Where empty runs make more than this for each place, searching is faster than marking.
-const MOST_RUNS_A_PLACE: u32 = 4;
+const MAX_RUNS_A_PLACE: u32 = 4;
 /// The runs that a thread reads side by side.
 const BATCH: u32 = 4;
 
@@ -31,6 +31,18 @@ const BATCH: u32 = 4;
 /// - What does not fit the output is dropped, and the tally says so; it counts up to `u32::MAX`.
 /// - Nothing past the last run is written. No output may overlap another buffer.
 /// - Scratch is a word for each run, and that of a scan.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let repeat = gpu.prepare(Repeat::<u32>::new(1000))?;
+/// let (items, lengths) = (gpu.upload(&[7, 2])?, gpu.upload(&[2, 1])?);
+/// let (mut output, mut tally) = (gpu.buffer(3)?, gpu.buffer(1)?);
+/// gpu.submit(|commands| repeat.record(commands, &items, &lengths, &mut output, &mut tally, 2))?;
+/// assert_eq!(gpu.download(&output)?, [7, 7, 2]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("BlockRunLengthDecode"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Repeat<T> {
     runs: usize,
@@ -115,7 +127,7 @@ fn run_of(ends: &View, place: u32, first: u32, last: u32) -> u32 {
 #[cube]
 fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u32) {
     let (thread, threads, rows) = (group.index(), comptime!(group.threads), comptime!(share.rows));
-    if last - first > comptime!(MOST_RUNS_A_PLACE * share.tile_items) {
+    if last - first > comptime!(MAX_RUNS_A_PLACE * share.tile_items) {
         for position in range_stepped(thread, share.valid, group.size()) {
             group.wave.tile.set(position, run_of(ends, share.first + position, first, last));
         }

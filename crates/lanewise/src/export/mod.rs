@@ -23,8 +23,8 @@ use calls::Call;
 use function::regex;
 use std::collections::BTreeSet;
 
-const MOST_THREADS: u32 = 1024;
-const MOST_ITEMS: u32 = 32;
+const MAX_THREADS: u32 = 1024;
+const MAX_ITEMS: u32 = 32;
 
 /// Source text with a function `PREFIX_TYPE_TEAM_COLLECTIVE` for each collective that is asked for.
 ///
@@ -130,15 +130,15 @@ impl Export {
                 self.prefix
             ));
         }
-        if !(1..=MOST_THREADS).contains(&self.threads) {
+        if !(1..=MAX_THREADS).contains(&self.threads) {
             return refusal(format!(
-                "a group has 1 to {MOST_THREADS} threads, not {}",
+                "a group has 1 to {MAX_THREADS} threads, not {}",
                 self.threads
             ));
         }
-        if !self.items.is_power_of_two() || self.items > MOST_ITEMS {
+        if !self.items.is_power_of_two() || self.items > MAX_ITEMS {
             return refusal(format!(
-                "a thread's items are a power of two up to {MOST_ITEMS}, not {}",
+                "a thread's items are a power of two up to {MAX_ITEMS}, not {}",
                 self.items
             ));
         }

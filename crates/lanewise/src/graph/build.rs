@@ -3,9 +3,9 @@
 use super::node::{Mode, RecordType, Spec};
 use crate::{Error, Result};
 
-const MOST_DEPTH: u32 = 32;
-const MOST_INDICES: u32 = 1 << 16;
-const MOST_HOST_WORDS: u64 = 512;
+const MAX_DEPTH: u32 = 32;
+const MAX_INDICES: u32 = 1 << 16;
+const MAX_HOST_WORDS: u64 = 512;
 
 /// A node's words in the state: these three, a counter for each level, and one for each index.
 pub(super) const BAD_INDEX: u32 = 0;
@@ -86,12 +86,12 @@ impl Spec {
         let sizes = [self.threads(), self.batch(), self.most_groups(), self.indices()];
         require(!sizes.contains(&0), "has no threads, groups, batch or indices".into())?;
         require(
-            self.indices() <= MOST_INDICES,
-            format!("has {} indices, past the limit of {MOST_INDICES}", self.indices()),
+            self.indices() <= MAX_INDICES,
+            format!("has {} indices, past the limit of {MAX_INDICES}", self.indices()),
         )?;
         require(
-            self.depth <= MOST_DEPTH,
-            format!("has a depth of {}, past the limit of {MOST_DEPTH}", self.depth),
+            self.depth <= MAX_DEPTH,
+            format!("has a depth of {}, past the limit of {MAX_DEPTH}", self.depth),
         )?;
         let (senders, edges) = (self.sent.len(), self.edges.len());
         require(senders == edges, format!("has {senders} senders, but sends to {edges} nodes"))?;
@@ -128,7 +128,7 @@ impl Built {
             )));
         }
         if entry.from_host
-            && u64::from(entry.most) * entry.record.words.max(1) as u64 > MOST_HOST_WORDS
+            && u64::from(entry.most) * entry.record.words.max(1) as u64 > MAX_HOST_WORDS
         {
             return Err(
                 first.fault("takes more than 2 KiB of records from the host: put them in a buffer")

@@ -6,13 +6,13 @@ use super::node::{Code, Mode};
 use super::work::{
     Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store,
 };
+use crate::agent::count::divide_up;
+use crate::agent::search::Search;
+use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::device::BinInfo;
-use crate::device::count::divide_up;
-use crate::device::launch::parameters::{Body, Source, run_body};
-use crate::device::search::Search;
-use crate::device::tickets::COUNT_WORD;
 use crate::group::Group;
+use crate::kernel::parameters::{Body, Source, run_body};
 use crate::memory::View;
 use crate::op::{Words, word_count};
 use crate::plan::{Capabilities, Kernel, Parameters, constants};

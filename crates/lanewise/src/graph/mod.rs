@@ -49,11 +49,11 @@ use build::Built;
 use node::RecordType;
 use std::{marker::PhantomData, sync::Arc};
 
-/// Marks a [`Graph`] whose entry records come from a slice on the host.
+/// Flags a [`Graph`] whose entry records come from a slice on the host.
 #[derive(Debug)]
 pub struct FromHost<R>(PhantomData<R>);
 
-/// Marks a [`Graph`] whose entry records come from a buffer.
+/// Flags a [`Graph`] whose entry records come from a buffer.
 #[derive(Debug)]
 pub struct FromBuffer<R>(PhantomData<R>);
 

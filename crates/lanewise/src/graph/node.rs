@@ -2,8 +2,8 @@
 
 use super::work::{Outputs, RawWorkExpand, WorkExpand};
 use crate::compile::Identity;
-use crate::device::launch::parameters::{Bind, Body, Needs, Source, identify};
 use crate::device::{Alone, KernelFn, WithGroup};
+use crate::kernel::parameters::{Bind, Body, Needs, Source, identify};
 use crate::op::{Item, Map, Mapping, word_count};
 use std::{marker::PhantomData, sync::Arc};
 

@@ -4,14 +4,14 @@ use super::build::{Built, LEVELS, Placed, TOO_DEEP};
 use super::kernel::{self, Config, HELPER_THREADS, Lookup, Shape, Tables};
 use super::node::{Mode, Spec};
 use super::work::{Format, Queue};
-use crate::device::tickets::StateSize;
+use crate::agent::tile_counter::StateSize;
 use crate::device::{ActiveBin, BinInfo, BinSummary};
 use crate::op::{Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Plan, Slot, Step};
 use crate::{Bin, Result, Scan};
 
 /// Every one of these starts at each level, however few records there are.
-const MOST_GROUPS: u32 = 2048;
+const MAX_GROUPS: u32 = 2048;
 
 /// A node's memory among the queues.
 struct Layout {
@@ -67,7 +67,7 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let first = built.position(entry.node);
     let kernel =
         kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
-    let grid = Grid::new(HELPER_THREADS, MOST_GROUPS, capabilities);
+    let grid = Grid::new(HELPER_THREADS, MAX_GROUPS, capabilities);
     let constants = planner.queue(first, 0).constants();
     planner.plan.launches.push(Step::new(kernel, vec![queues, state, entries], constants, grid));
     planner.plan.end_stage("entry".into());
@@ -165,7 +165,7 @@ impl Planner<'_> {
         let kernels: Vec<_> = spec.lookups().into_iter().map(kernel).collect();
         let groups = (room.div_ceil(spec.batch()) * spec.most_groups())
             .saturating_add(spec.array.unwrap_or(0));
-        let grid = Grid::new(1, MOST_GROUPS, capabilities);
+        let grid = Grid::new(1, MAX_GROUPS, capabilities);
 
         for level in 0..=spec.depth {
             let queue = self.queue(position, level);

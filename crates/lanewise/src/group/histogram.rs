@@ -9,6 +9,7 @@ impl Group {
     /// How many of the group's items name each of `bin_count` bins. Items that name none are ignored.
     ///
     /// The counts are striped: item `i` of thread `t` is that of bin `i * size + t`, or zero past the last.
+    #[doc(alias("BlockHistogram"))]
     pub fn histogram(&mut self, bins: &Items<u32>, #[comptime] bin_count: u32) -> Items<u32> {
         let threads = comptime!(self.threads);
         self.counters.clear(self.index, threads, bin_count);

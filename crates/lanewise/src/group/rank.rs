@@ -88,6 +88,7 @@ pub(crate) struct DigitCounts {
 impl Group {
     /// Where each item would stand if the group's items were stably sorted by their low `bits` bits,
     /// of which there are 1 to 8.
+    #[doc(alias("BlockRadixRank"))]
     pub fn radix_rank(&mut self, keys: &Items<u32>, #[comptime] bits: u32) -> Items<u32> {
         refuse(comptime!(
             (!(1..=DIGIT_BITS).contains(&bits))

@@ -49,3 +49,15 @@ keys! {
     Signed: i8, i16, i32, i64;
     Float: half::f16 = 10, half::bf16 = 7, f32 = 23, f64 = 52;
 }
+
+/// The unsigned number, as wide as the key, that orders as the key does.
+pub fn radix_order<K: RadixKey>(key: K) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
+    let (bits, sign) = (u64::from_le_bytes(bytes), 1 << (8 * size_of::<K>() - 1));
+    match K::KIND {
+        KeyKind::Unsigned => bits,
+        KeyKind::Float if bits & sign != 0 => !bits & (sign - 1),
+        KeyKind::Signed | KeyKind::Float => bits ^ sign,
+    }
+}

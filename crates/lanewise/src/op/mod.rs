@@ -1,7 +1,7 @@
 //! What users plug in: items, associative operators, orders, maps, predicates and radix keys.
 
 mod item;
-mod key;
+pub(crate) mod key;
 mod map;
 mod monoid;
 mod number;

@@ -10,7 +10,7 @@ use crate::cube::*;
 pub const MAX_ITEM_WORDS: usize = 16;
 
 /// Enough for a key, a value and a position.
-const MOST_WORDS: usize = 2 * MAX_ITEM_WORDS + 1;
+const MAX_WORDS: usize = 2 * MAX_ITEM_WORDS + 1;
 
 /// The size of `T` in words. A type that is no whole number of words, or too large, does not build.
 pub(crate) const fn word_count<T>() -> usize {
@@ -29,13 +29,13 @@ pub(crate) struct Words;
 
 #[derive(Clone, Copy)]
 pub(crate) struct WordsExpand {
-    words: [NativeExpand<u32>; MOST_WORDS],
+    words: [NativeExpand<u32>; MAX_WORDS],
     len: usize,
 }
 
 impl WordsExpand {
     pub fn collect(from: impl IntoIterator<Item = NativeExpand<u32>>) -> Self {
-        let (mut words, mut len) = ([0u32.into(); MOST_WORDS], 0);
+        let (mut words, mut len) = ([0u32.into(); MAX_WORDS], 0);
         for word in from {
             words[len] = word;
             len += 1;

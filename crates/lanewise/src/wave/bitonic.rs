@@ -1,4 +1,4 @@
-//! The bitonic sort of a wave's or a group's items.
+//! Batcher's bitonic sort, of a wave's or a group's items.
 //!
 //! Each merge first compares an item with its mirror image in the run, then halves the stride
 //! down to one. In that form every comparison puts the lesser item at the lower position. So the

@@ -81,6 +81,7 @@ impl Wave {
     }
 
     /// This thread's lane.
+    #[doc(alias("WaveGetLaneIndex"))]
     pub fn index(&self) -> u32 {
         self.lane
     }
@@ -95,6 +96,7 @@ impl Wave {
     }
 
     /// The number of lanes in a full wave.
+    #[doc(alias("WaveGetLaneCount"))]
     pub fn width(&self) -> u32 {
         self.width
     }

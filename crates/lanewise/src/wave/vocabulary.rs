@@ -19,11 +19,13 @@ use crate::wave::{Ballot, Network, Peers, Scanned};
 #[cube]
 impl Team {
     /// Whether this is thread 0.
+    #[doc(alias("WaveIsFirstLane"))]
     pub fn is_first(&self) -> bool {
         self.index() == 0
     }
 
     /// One bit for each thread that votes true.
+    #[doc(alias("WaveActiveBallot"))]
     pub fn ballot(&mut self, vote: bool) -> Ballot {
         let mut ballot = self.collect_votes(vote);
         #[unroll]
@@ -34,27 +36,32 @@ impl Team {
     }
 
     /// The number of threads that vote true.
+    #[doc(alias("WaveActiveCountBits"))]
     pub fn count_bits(&mut self, vote: bool) -> u32 {
         let count = Words::one(self.count_votes(vote).1);
         self.common(count, Words::of::<bool>(vote)).word(0usize)
     }
 
     /// The number of threads before this one that vote true.
+    #[doc(alias("WavePrefixCountBits"))]
     pub fn prefix_count_bits(&mut self, vote: bool) -> u32 {
         self.count_votes(vote).0
     }
 
     /// Whether any thread votes true.
+    #[doc(alias("WaveActiveAnyTrue"))]
     pub fn any(&mut self, vote: bool) -> bool {
         self.count_bits(vote) != 0
     }
 
     /// Whether every thread votes true.
+    #[doc(alias("WaveActiveAllTrue"))]
     pub fn all(&mut self, vote: bool) -> bool {
         self.count_bits(!vote) == 0
     }
 
     /// Whether every thread's value has the same bits.
+    #[doc(alias("WaveActiveAllEqual"))]
     pub fn all_equal<T: Value>(&mut self, value: T) -> bool {
         let own = Words::of::<T>(value);
         let first = self.broadcast_words(own, 0u32);
@@ -63,6 +70,7 @@ impl Team {
 
     /// The threads whose keys have the same low `bits` bits as this thread's. A group compares
     /// every pair of keys, so prefer a wave's where it will do.
+    #[doc(alias("WaveMatch"))]
     pub fn match_any(&mut self, key: u32, #[comptime] bits: u32) -> Ballot {
         let members = self.members();
         self.wave_mut().match_keys(&members, key, bits)
@@ -94,11 +102,13 @@ impl Team {
 #[cube]
 impl Team {
     /// The value of thread 0.
+    #[doc(alias("WaveReadLaneFirst"))]
     pub fn read_first<T: Value>(&mut self, value: T) -> T {
         self.read_at::<T>(value, 0u32)
     }
 
     /// The value of one thread, which all must name alike. Past the last thread it is any value.
+    #[doc(alias("WaveReadLaneAt"))]
     pub fn read_at<T: Value>(&mut self, value: T, index: u32) -> T {
         let own = Words::of::<T>(value);
         let read = self.broadcast_words(own, index);
@@ -106,6 +116,7 @@ impl Team {
     }
 
     /// The value of the thread that each one names. Past the last thread it is any value.
+    #[doc(alias("ShuffleIndex"))]
     pub fn read_shuffled<T: Value>(&mut self, value: T, index: u32) -> T {
         let own = Words::of::<T>(value);
         follow(self.shuffle_words(own, index), own).item::<T>()
@@ -116,11 +127,13 @@ impl Team {
 #[cube]
 impl Team {
     /// The values combined in thread order.
+    #[doc(alias("BlockReduce", "WarpReduce"))]
     pub fn reduce<T: Item, O: Operator<T>>(&mut self, value: T) -> T {
         self.reduce_by::<T>(value, comptime!(Monoid::of::<T, O>()))
     }
 
     /// The values up to this thread's combined, and the total.
+    #[doc(alias("BlockScan", "WarpScan"))]
     pub fn inclusive_scan<T: Item, O: Operator<T>>(&mut self, value: T) -> Scanned<T> {
         self.scan_by::<T>(value, false, comptime!(Monoid::of::<T, O>()))
     }
@@ -204,24 +217,33 @@ macro_rules! arithmetic {
 
 arithmetic! {
     /// The sum.
+    #[doc(alias = "WaveActiveSum")]
     sum => reduce_numbers::<Sum>;
     /// The product.
+    #[doc(alias = "WaveActiveProduct")]
     product => reduce_numbers::<Product>;
     /// The least value. NaN is skipped.
+    #[doc(alias = "WaveActiveMin")]
     min => reduce_numbers::<Min>;
     /// The greatest value. NaN is skipped.
+    #[doc(alias = "WaveActiveMax")]
     max => reduce_numbers::<Max>;
     /// The bits that are set in every value.
+    #[doc(alias = "WaveActiveBitAnd")]
     bit_and => reduce_bits::<BitAnd>;
     /// The bits that are set in any value.
+    #[doc(alias = "WaveActiveBitOr")]
     bit_or => reduce_bits::<BitOr>;
     /// The bits that are set in an odd number of values.
+    #[doc(alias = "WaveActiveBitXor")]
     bit_xor => reduce_bits::<BitXor>;
     /// The sum of the values before this thread's. Thread 0 gets 0.
+    #[doc(alias = "WavePrefixSum")]
     prefix_sum => numbers_before::<Sum>;
     /// The sum of the values up to this thread's.
     inclusive_prefix_sum => numbers_through::<Sum>;
     /// The product of the values before this thread's. Thread 0 gets 1.
+    #[doc(alias = "WavePrefixProduct")]
     prefix_product => numbers_before::<Product>;
     /// The product of the values up to this thread's.
     inclusive_prefix_product => numbers_through::<Product>;
@@ -266,6 +288,7 @@ impl Team {
     }
 
     /// The item before each item. The very first gets itself.
+    #[doc(alias("BlockShuffle"))]
     pub fn predecessors<T: Value>(&mut self, items: &Items<T>) -> Items<T> {
         let len = items.len();
         let previous_thread = self.index() - min(self.index(), 1u32);
@@ -282,6 +305,7 @@ impl Team {
     }
 
     /// Whether each item starts a run: it is the very first, or its bits differ from the last one's.
+    #[doc(alias("BlockDiscontinuity"))]
     pub fn head_flags<T: Value>(&mut self, items: &Items<T>) -> Items<bool> {
         let previous = self.predecessors::<T>(items);
         let mut heads = Items::<bool>::new(items.len());
@@ -294,6 +318,7 @@ impl Team {
     }
 
     /// Each item less the one before it. The very first stays as it is.
+    #[doc(alias("BlockAdjacentDifference"))]
     pub fn adjacent_difference<T: Number>(&mut self, items: &Items<T>) -> Items<T> {
         let previous = self.predecessors::<T>(items);
         let mut differences = Items::<T>::new(items.len());
@@ -306,6 +331,7 @@ impl Team {
     }
 
     /// The same tile, blocked instead of striped.
+    #[doc(alias("BlockExchange", "WarpExchange"))]
     pub fn striped_to_blocked<T: Value>(&mut self, items: &Items<T>) -> Items<T> {
         let members = self.members();
         Items::<T>::of(self.wave_mut().exchange(&members, &items.registers, true))
@@ -318,6 +344,7 @@ impl Team {
     }
 
     /// `len` items a thread, from index `first` of the buffer on. Those past its end are zero.
+    #[doc(alias("BlockLoad", "WarpLoad"))]
     pub fn load<T: Item>(&mut self, input: &Read<T>, first: u32, #[comptime] len: u32) -> Items<T> {
         let members = self.members();
         Items::<T>::of(self.wave_mut().load_tile(&members, &input.view, first, len, true))
@@ -335,6 +362,7 @@ impl Team {
     }
 
     /// Writes the items from index `first` of the buffer on. Those past its end are dropped.
+    #[doc(alias("BlockStore", "WarpStore"))]
     pub fn store<T: Item>(&mut self, output: &Write<T>, first: u32, items: &Items<T>) {
         let members = self.members();
         self.wave_mut().store_tile(&members, &output.view, first, &items.registers, true);
@@ -387,6 +415,7 @@ impl Team {
     }
 
     /// Stably sorts the first `count` keys.
+    #[doc(alias("BlockMergeSort", "WarpMergeSort"))]
     pub fn sort<K: Value, O: Order<K>>(&mut self, keys: &mut Items<K>, count: u32) {
         let network =
             comptime!(Network { order: Comparator::of::<K, O>().stable(), is_partial: true });

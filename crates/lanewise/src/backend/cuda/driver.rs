@@ -10,7 +10,7 @@ use std::ffi::c_void;
 use std::sync::LazyLock;
 
 /// The driver of CUDA 12.3, the first whose graphs have more than one kind of edge.
-const LEAST_FOR_GRAPHS: i32 = 12_030;
+const MIN_FOR_GRAPHS: i32 = 12_030;
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]
@@ -77,7 +77,7 @@ impl Driver {
 impl GraphCalls {
     /// `None` if the driver is too old.
     pub fn get() -> Result<Option<Self>> {
-        let is_new = Driver::get()?.cuda_version()? >= LEAST_FOR_GRAPHS;
+        let is_new = Driver::get()?.cuda_version()? >= MIN_FOR_GRAPHS;
         is_new.then(|| Self::find(library()?)).transpose()
     }
 }

@@ -3,7 +3,7 @@
 use super::CudaPlace;
 use super::driver::Relaxed;
 use super::slices::Access;
-use crate::context::lock;
+use crate::lock;
 use crate::{Error, Result};
 use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DriverError};
 use std::mem::ManuallyDrop;

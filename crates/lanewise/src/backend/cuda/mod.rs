@@ -30,7 +30,7 @@ use slices::Access;
 use std::sync::Arc;
 
 /// The oldest devices whose lanes make progress apart, and that have relaxed loads and stores.
-const LEAST_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
+const MIN_COMPUTE_CAPABILITY: (i32, i32) = (7, 0);
 
 #[derive(Debug)]
 pub(crate) struct CudaBackend {
@@ -51,7 +51,7 @@ pub(crate) fn device_count() -> Result<usize> {
 impl CudaBackend {
     pub fn new(context: &Arc<CudaContext>) -> Result<(Self, Capabilities)> {
         let compute_capability = context.compute_capability().map_err(Error::device)?;
-        if compute_capability < LEAST_COMPUTE_CAPABILITY {
+        if compute_capability < MIN_COMPUTE_CAPABILITY {
             let (major, minor) = compute_capability;
             return Err(Error::NoDevice(format!(
                 "CUDA needs compute capability 7.0, and this device has {major}.{minor}: use it through wgpu"

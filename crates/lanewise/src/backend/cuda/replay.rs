@@ -4,13 +4,13 @@ use super::driver::GraphCalls;
 use super::graph::Graph;
 use super::launching::{self, Launch};
 use crate::Result;
-use crate::context::lock;
+use crate::lock;
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 /// Streams come and go unseen, so past this many chains all are forgotten.
-const MOST_CHAINS: usize = 512;
+const MAX_CHAINS: usize = 512;
 
 /// A stream, and the functions of a call. A graph never runs beside itself, so streams share none.
 type Chain = (u64, Vec<usize>);
@@ -71,7 +71,7 @@ impl Replays {
         let mut graphs = lock(&self.graphs);
         let known = graphs.get(&chain).cloned();
         if known.is_none() {
-            if graphs.len() == MOST_CHAINS {
+            if graphs.len() == MAX_CHAINS {
                 graphs.clear();
             }
             graphs.insert(chain, Arc::default());

@@ -11,7 +11,7 @@ use crate::backend::separation::{self, Separator};
 use crate::backend::{Backend, Commands, FOREIGN_COMMANDS, Memory, Program, Request};
 use crate::compile::KernelCache;
 use crate::compile::translate::to_wgsl;
-use crate::context::lock;
+use crate::lock;
 use crate::plan::{Capabilities, Kernel, Plan, Range, Signature};
 use crate::{Error, Result};
 use scopes::{catching, lost};
@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, Features};
 
 /// The most bindings that any kernel has.
-const MOST_BINDINGS: u64 = 16;
+const MAX_BINDINGS: u64 = 16;
 /// The widest element of a binding.
 const QUAD_BYTES: u64 = 16;
 
@@ -80,7 +80,7 @@ impl WgpuBackend {
             && !cfg!(target_family = "wasm");
         let backend = Self {
             device: device.clone(),
-            placeholder: create_buffer(device, MOST_BINDINGS * capabilities.binding_alignment)?,
+            placeholder: create_buffer(device, MAX_BINDINGS * capabilities.binding_alignment)?,
             cache: KernelCache::default(),
             separator: Separator::default(),
             copies: Mutex::default(),

@@ -1,10 +1,10 @@
 //! Filling the list from indices that a sort has put in order.
 
 use super::{COUNTERS, Settings};
+use crate::agent::count::divide_up;
+use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::count::divide_up;
-use crate::device::tickets::COUNT_WORD;
 use crate::group::Group;
 use crate::memory::{State, View};
 use crate::op::Words;

@@ -1,8 +1,8 @@
 //! One group turns the bins' counts into the table, the active bins and the summary.
 
 use super::{ActiveBin, BinInfo, BinSummary, COUNTERS, Settings};
+use crate::agent::count::divide_up;
 use crate::cube::*;
-use crate::device::count::divide_up;
 use crate::device::indirect::dispatch_size;
 use crate::group::Group;
 use crate::memory::{State, View};

@@ -5,8 +5,8 @@ mod layout;
 mod tiles;
 mod tuning;
 
-use super::tickets::{FIRST_FREE_WORD, StateSize};
 use super::{IdMap, Scan, Sort};
+use crate::agent::tile_counter::{FIRST_FREE_WORD, StateSize};
 use crate::backend::{Output, Span};
 use crate::op::{Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan, Slot};
@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 use tiles::Task;
 use tuning::Design;
 
-pub(crate) const MOST_BINS: u32 = 1 << 16;
+pub(crate) const MAX_BINS: u32 = 1 << 16;
 /// The state has a counter for each bin, then one for the items that are in none.
 const COUNTERS: u32 = FIRST_FREE_WORD;
 /// The word of the state that holds the number of bins times the number of tiles.
@@ -31,6 +31,19 @@ const OFFSET_COUNT: u32 = 1;
 /// - No output may overlap another buffer.
 /// - Scratch is a word for each bin. In order, it is also up to a word for each item with fewer
 ///   than 256 bins, and up to six with more.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let bin = gpu.prepare(Bin::new(1000, 3))?;
+/// let (keys, mut list) = (gpu.upload(&[2, 0, 2, 1])?, gpu.buffer(4)?);
+/// let (mut table, mut active, mut summary) = (gpu.buffer(3)?, gpu.buffer(3)?, gpu.buffer(1)?);
+/// let bins = lanewise::device::Bins::new(&mut list, &mut table, &mut active, &mut summary);
+/// gpu.submit(|commands| bin.record(commands, &keys, bins, 4))?;
+/// assert_eq!(gpu.download(&list)?, [1, 3, 0, 2]);
+/// assert_eq!(gpu.download(&table)?[2].count, 2);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Bin<T = super::IndicesOnly> {
     pub(super) settings: Settings,
@@ -152,7 +165,7 @@ impl<T> Operation for Bin<T> {
 impl Settings {
     /// Declares the arguments that [`Bins`] holds.
     pub fn outputs(&self, plan: &mut Plan) -> Result<[Slot; 4]> {
-        Error::check_limit("the number of bins", self.bins.into(), MOST_BINS.into())?;
+        Error::check_limit("the number of bins", self.bins.into(), MAX_BINS.into())?;
         if self.bins == 0 || self.items_per_group == 0 {
             return Err(Error::Invalid(
                 "a binning has at least one bin, and one item for each group".into(),

@@ -9,10 +9,10 @@
 use super::gather::listed;
 use super::tuning::Design;
 use super::{COUNTERS, OFFSET_COUNT, Settings};
+use crate::agent::count::divide_up;
+use crate::agent::tile::Share;
+use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
-use crate::device::count::divide_up;
-use crate::device::tickets::COUNT_WORD;
-use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, State, View};
 use crate::op::Words;

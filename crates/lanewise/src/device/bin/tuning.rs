@@ -1,13 +1,13 @@
 //! The shape of a binning's passes, and how they use their counters.
 
 use super::Settings;
-use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::agent::shape::{Class, Shape, Table, look_up};
 use crate::group::Ranking;
 use crate::plan::Capabilities;
 
 const CACHE_COUNTERS: u32 = 1024;
 /// With up to this many, and room for them, each bin has a counter of its own.
-const MOST_COUNTERS: u32 = 2048;
+const MAX_COUNTERS: u32 = 2048;
 
 /// The first class is measured on an H100; the others are not tuned.
 const SHAPES: &Table = &[
@@ -19,7 +19,7 @@ const SHAPES: &Table = &[
 ];
 
 /// A stable ranking has counters for each wave, so it takes fewer bins.
-const MOST_STABLE_COUNTERS: u32 = 512;
+const MAX_STABLE_COUNTERS: u32 = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Design {
@@ -39,9 +39,9 @@ impl Design {
             shape.threads =
                 (2 * shape.threads).min(capabilities.group_threads / 256 * 256).max(256);
             shape.resident = shape.resident.div_ceil(2);
-            if settings.bins < MOST_COUNTERS {
+            if settings.bins < MAX_COUNTERS {
                 shape = shape.fitted(capabilities, 4, |shape| {
-                    shape.tile() + 2 * MOST_COUNTERS + shape.threads
+                    shape.tile() + 2 * MAX_COUNTERS + shape.threads
                 });
             }
         }
@@ -54,8 +54,8 @@ impl Design {
             (counters <= most && 4 * words <= capabilities.shared_bytes).then_some(ranking)
         };
         let stable = Ranking::new(counters.ilog2(), capabilities.target(shape.threads));
-        let stable = fits(stable, MOST_STABLE_COUNTERS).filter(|_| settings.is_stable);
-        let ranking = stable.or(fits(Ranking::unordered(counters.ilog2()), MOST_COUNTERS));
+        let stable = fits(stable, MAX_STABLE_COUNTERS).filter(|_| settings.is_stable);
+        let ranking = stable.or(fits(Ranking::unordered(counters.ilog2()), MAX_COUNTERS));
         let counters = ranking.map_or(CACHE_COUNTERS, Ranking::digits);
         Self { shape, counters, ranking, is_stable: stable.is_some() }
     }

@@ -2,17 +2,17 @@
 
 use super::Classify;
 use crate::Result;
+use crate::agent::count::{divide_up, steps_below};
 use crate::cube::*;
-use crate::device::count::{divide_up, steps_below};
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Mapping, Monoid, Sum, Words};
 use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
 
 const THREADS: u32 = 256;
-/// More groups than this start only to keep each one's share within [`MOST_SHARE`].
+/// More groups than this start only to keep each one's share within [`MAX_SHARE`].
 const ENOUGH_GROUPS: u32 = 8192;
-const MOST_SHARE: u32 = 64;
+const MAX_SHARE: u32 = 64;
 /// A thread loads this many pixels at once, in a tile that has plenty.
 const PIXELS_AT_ONCE: u32 = 32;
 /// Rows whose loads are in flight together.
@@ -58,7 +58,7 @@ fn step(
     let (map, (tile_width, tile_height)) = (classify.map, classify.largest_tile());
     let (across, down) = classify.tiles();
     let of_map = [map.width, map.height, map.stride, tile_width, tile_height, across, down];
-    let grid = Grid::new(1, ENOUGH_GROUPS.max(groups / MOST_SHARE), capabilities);
+    let grid = Grid::new(1, ENOUGH_GROUPS.max(groups / MAX_SHARE), capabilities);
     capabilities.check_rounds(u64::from(groups.div_ceil(grid.most_groups)) * rounds)?;
     Ok(Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid).for_count(groups))
 }

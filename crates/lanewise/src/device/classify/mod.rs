@@ -39,6 +39,20 @@ impl IdMap {
 /// listed as `row * tiles_across + column`, and a pixel as `y * width + x`. Each gets a group of
 /// the caller's dispatch, or for pixels each 64 do. The map's size is fixed when it is prepared;
 /// preparing for another size compiles nothing new, unless it needs another tuning.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// use lanewise::device::{Bins, IdMap};
+/// // Two tiles of 2 by 1 pixels, whose IDs together are 3 and 1.
+/// let classify = gpu.prepare(Classify::or_of_ids(IdMap::new(4, 1), 4).tile(2, 1))?;
+/// let (ids, mut tiles) = (gpu.upload(&[1, 2, 1, 1])?, gpu.buffer(2)?);
+/// let (mut table, mut active, mut summary) = (gpu.buffer(4)?, gpu.buffer(4)?, gpu.buffer(1)?);
+/// let bins = Bins::new(&mut tiles, &mut table, &mut active, &mut summary);
+/// gpu.submit(|commands| classify.record(commands, &ids, bins))?;
+/// assert_eq!(gpu.download(&tiles)?, [1, 0]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Classify {
     map: IdMap,
@@ -145,7 +159,7 @@ impl Operation for Classify {
                 "a tile has pixels, and a map's stride is at least its width".into(),
             ));
         }
-        Error::check_limit("the number of bins", self.bins, super::bin::MOST_BINS.into())?;
+        Error::check_limit("the number of bins", self.bins, super::bin::MAX_BINS.into())?;
         let mut plan = Plan::new("classify", self.most_entries(), capabilities)?;
         let is_pixels = matches!(rule, Rule::Pixels);
         let bin = Settings {

@@ -1,7 +1,7 @@
 //! From the edges of bins to the keys at which each bin starts, in exact arithmetic on the host.
 
+use crate::op::key::radix_order;
 use crate::op::{KeyKind, RadixKey};
-use crate::reference::radix_order;
 use crate::{Error, Result};
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;

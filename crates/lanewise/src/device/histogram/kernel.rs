@@ -5,13 +5,13 @@
 //! atomic wait for the last.
 
 use super::guess::Guess;
+use crate::agent::count::{CallCount, divide_up};
+use crate::agent::search::Search;
+use crate::agent::tile::{Share, run_length};
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::count::{CallCount, divide_up};
-use crate::device::search::Search;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging;
-use crate::device::tile::{Share, run_length};
 use crate::group::Group;
 use crate::memory::{Registers, State, View};
 use crate::op::{KeyKind, Words, is_below};

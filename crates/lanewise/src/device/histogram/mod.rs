@@ -6,9 +6,10 @@ mod kernel;
 
 pub use edges::Edge;
 
-use super::shape::{Class, Table, look_up};
 use super::sort::radix::KeyLayout;
-use super::{Shape, clear, segments};
+use super::{Shape, segments};
+use crate::agent::clear;
+use crate::agent::shape::{Class, Table, look_up};
 use crate::op::RadixKey;
 use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step};
 use crate::wave::MAX_WIDTH;
@@ -41,6 +42,17 @@ const MANY_BINS: &Table = &[
 /// - Edges are exact, whatever the range is, and `-0.0` counts as `0.0`. [`Self::numpy`] has NumPy's.
 /// - It takes any [`RadixKey`], and needs no arithmetic of the device's for it.
 /// - The counts may not overlap the keys. It needs no scratch, but keeps a key for each edge on the GPU.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let histogram = gpu.prepare(Histogram::<f32>::even(1000, 2, 0..1))?;
+/// let (keys, mut counts) = (gpu.upload(&[0.1, 0.5, 0.7, 1.0])?, gpu.buffer(2)?);
+/// gpu.submit(|commands| histogram.record(commands, &keys, &mut counts, 4))?;
+/// assert_eq!(gpu.download(&counts)?, [1, 2]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceHistogram", "HistogramEven", "HistogramRange"))]
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
     capacity: usize,

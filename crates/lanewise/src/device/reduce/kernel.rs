@@ -1,9 +1,9 @@
 //! The kernel of both launches of a reduction.
 
+use crate::agent::count::{CallCount, divide_up};
+use crate::agent::tile::{Share, run_length};
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::count::{CallCount, divide_up};
-use crate::device::tile::{Share, run_length};
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Mapping, Monoid};

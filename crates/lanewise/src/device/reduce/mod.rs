@@ -21,6 +21,17 @@ use std::marker::PhantomData;
 /// - Float results repeat bit for bit for one device, capacity and count.
 /// - The result may not overlap the input.
 /// - Scratch is one `Out` for each tile of at least 512 items.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let sum = gpu.prepare(Reduce::<u32>::new(1000, Sum))?;
+/// let (items, mut result) = (gpu.upload(&[3, 1, 4])?, gpu.buffer(1)?);
+/// gpu.submit(|commands| sum.record(commands, &items, &mut result, 3))?;
+/// assert_eq!(gpu.download(&result)?, [8]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceReduce", "TransformReduce"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Reduce<In, Out = In> {
     pub(super) capacity: usize,

@@ -1,8 +1,8 @@
 //! The shapes of a reduction.
 
 use super::segmented::tree::tree_words;
-use crate::device::shape::{Class, Shape, Table, look_up};
-use crate::device::tile::fitted_to_runs;
+use crate::agent::shape::{Class, Shape, Table, look_up};
+use crate::agent::tile::fitted_to_runs;
 use crate::op::{Mapping, Monoid};
 use crate::plan::Capabilities;
 

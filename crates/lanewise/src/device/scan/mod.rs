@@ -3,10 +3,10 @@
 mod kernel;
 mod tuning;
 
-use super::chain::ChainConfig;
 use super::segments::{self, heads};
 use super::{ByKey, Segmented, Shape};
 use crate::Result;
+use crate::agent::look_back::LookBackConfig;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged, word_count};
 use crate::plan::{Argument, Capabilities, Grid, Operation, Plan, Slot, Step, When};
 use crate::wave::MAX_WIDTH;
@@ -21,6 +21,17 @@ use std::marker::PhantomData;
 /// - The output may be the input itself, if their items have one size. That costs a second read
 ///   of the input on devices that do not guarantee forward progress. No other overlap is allowed.
 /// - Scratch is two `Out` and two words for each tile of at least 512 items.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let scan = gpu.prepare(Scan::<u32>::new(1000, Sum).exclusive())?;
+/// let (items, mut offsets) = (gpu.upload(&[3, 1, 4])?, gpu.buffer(3)?);
+/// gpu.submit(|commands| scan.record(commands, &items, &mut offsets, 3))?;
+/// assert_eq!(gpu.download(&offsets)?, [0, 3, 4]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceScan", "InclusiveScan", "ExclusiveScan", "cumsum"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Scan<In, Out = In> {
     settings: Settings,
@@ -126,7 +137,7 @@ impl Settings {
         [self.map.input_words, self.op.words, key_words]
     }
 
-    fn chain_op(&self) -> Monoid {
+    fn tile_op(&self) -> Monoid {
         if self.heads == Heads::None { self.op } else { self.op.segmented() }
     }
 
@@ -153,26 +164,26 @@ impl Settings {
         let (capabilities, items) = (&plan.capabilities.clone(), self.capacity as u32);
         let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, self));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
-        let chain = ChainConfig::new(self.chain_op(), shape, capabilities);
-        let state = plan.reserve(chain.state_size().words(items))?;
+        let look_back = LookBackConfig::new(self.tile_op(), shape, capabilities);
+        let state = plan.reserve(look_back.state_size().words(items))?;
         let mut grid = shape.grid(capabilities);
         if let Some(offsets) = offsets {
             let mask = plan.reserve(heads::mask_words(items).into())?;
-            heads::mark(plan, offsets, mask, items, (state, chain.state_size()));
+            heads::mark(plan, offsets, mask, items, (state, look_back.state_size()));
             slots.push(mask);
             // The call's count is that of the segments.
             grid = Grid::fixed(grid.groups(items), capabilities);
         } else {
-            plan.launches.push(chain.state_size().begin(state, capabilities));
+            plan.launches.push(look_back.state_size().begin(state, capabilities));
         }
         slots.push(state);
 
-        let kernel = kernel::scan(shape, self, chain, capabilities);
+        let kernel = kernel::scan(shape, self, look_back, capabilities);
         let run = |totals_only, when| {
-            let constants = ChainConfig::constants(totals_only, capabilities);
+            let constants = LookBackConfig::constants(totals_only, capabilities);
             Step::new(kernel.clone(), slots.clone(), constants, grid).when(when)
         };
-        if chain.may_stall {
+        if look_back.may_stall {
             // A late tile may be half overwritten, so no group must ever need to total it again.
             plan.launches.push(run(true, When::InPlace));
         }

@@ -1,8 +1,8 @@
 //! The shapes of a scan.
 
 use super::{Heads, Settings};
-use crate::device::shape::{Class, Shape, Table, look_up};
-use crate::device::tile::fitted_to_runs;
+use crate::agent::shape::{Class, Shape, Table, look_up};
+use crate::agent::tile::fitted_to_runs;
 use crate::plan::Capabilities;
 
 /// For one-word items. The first two classes are measured on an H100; the last is not tuned.
@@ -33,5 +33,5 @@ pub(super) fn shape(capabilities: &Capabilities, settings: &Settings) -> Shape {
         // The counts of heads take registers too.
         shape.resident = shape.resident.min(3);
     }
-    fitted_to_runs(shape, capabilities, &words, settings.chain_op())
+    fitted_to_runs(shape, capabilities, &words, settings.tile_op())
 }

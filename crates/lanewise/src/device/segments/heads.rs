@@ -1,14 +1,14 @@
 //! A mask with a bit set for the first item of each segment.
 
 use super::Cuts;
+use crate::agent::count::divide_up;
+use crate::agent::tile_counter::{StateSize, Zeroing};
 use crate::cube::*;
-use crate::device::count::divide_up;
-use crate::device::tickets::{StateSize, Zeroing};
 use crate::memory::State;
 use crate::plan::{Grid, Kernel, Plan, Slot, Step};
 
 const THREADS: u32 = 256;
-const MOST_GROUPS: u32 = 2048;
+const MAX_GROUPS: u32 = 2048;
 const WORDS_A_GROUP: u32 = 4 * THREADS;
 /// A thread marks this many neighbours, so that short segments share an atomic.
 const SEGMENTS_A_THREAD: u32 = 4;
@@ -37,7 +37,7 @@ pub(in crate::device) fn mark(
         let mut zeroing = Zeroing::declare(p);
         clear::expand(p.scope(), &cuts, &mask, marks, &mut zeroing);
     });
-    let groups = mask_words(items).div_ceil(WORDS_A_GROUP).min(MOST_GROUPS);
+    let groups = mask_words(items).div_ceil(WORDS_A_GROUP).min(MAX_GROUPS);
     plan.launches.push(Step::new(
         clearing,
         [&slots[..], &[state]].concat(),
@@ -49,7 +49,7 @@ pub(in crate::device) fn mark(
             let (cuts, mask) = (Cuts::declare(p), p.state());
             mark_all::expand(p.scope(), &cuts, &mask);
         });
-        let grid = Grid::new(SEGMENTS_A_THREAD * threads, MOST_GROUPS, capabilities);
+        let grid = Grid::new(SEGMENTS_A_THREAD * threads, MAX_GROUPS, capabilities);
         plan.launches.push(Step::new(marking, slots, Vec::new(), grid));
     }
 }

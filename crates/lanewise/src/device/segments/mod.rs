@@ -2,8 +2,8 @@
 
 pub(super) mod heads;
 
-use super::count::CallCount;
-use super::search::Search;
+use crate::agent::count::CallCount;
+use crate::agent::search::Search;
 use crate::cube::*;
 use crate::memory::View;
 use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot, When};
@@ -19,6 +19,18 @@ use crate::{Error, Result};
 /// - Items outside all segments play no part, and their places in an output are not written.
 /// - Indices, whether a map is given them or a sort writes them, count from the buffer's start.
 /// - Offsets that descend or run past the items give some output, and no access out of bounds.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let sums = gpu.prepare(Reduce::<u32>::new(1000, Sum).segmented(100))?;
+/// let (items, offsets) = (gpu.upload(&[5, 1, 4, 2])?, gpu.upload(&[0, 0, 3, 4])?);
+/// let mut totals = gpu.buffer(3)?;
+/// gpu.submit(|commands| sums.record(commands, &items, &mut totals, Segments::offsets(&offsets, 3)))?;
+/// assert_eq!(gpu.download(&totals)?, [0, 10, 2]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceSegmentedReduce", "DeviceSegmentedScan", "DeviceSegmentedSort"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Segmented<Op> {
     pub(super) operation: Op,

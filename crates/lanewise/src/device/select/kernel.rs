@@ -3,13 +3,13 @@
 use super::settings::{Form, Test};
 use super::totals::{items_from_last_head, write_lengths, write_totals};
 use super::unloading::{Stretch, gather, pack, unload};
+use crate::agent::flags::Flags;
+use crate::agent::look_back::{LookBack, LookBackConfig, TileState};
+use crate::agent::tile::Share;
+use crate::agent::tile_counter::NO_TILE;
+use crate::agent::tile_scan::TileScan;
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::chain::{Chain, ChainConfig, Links};
-use crate::device::marks::Marks;
-use crate::device::tickets::NO_TILE;
-use crate::device::tile::Share;
-use crate::device::tile_scan::TileScan;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Mapping, Words};
@@ -25,7 +25,7 @@ struct Config {
     form: Form,
     /// Whether there is a binding to spare for the quads of the flags or the values.
     has_spare_binding: bool,
-    chain: ChainConfig,
+    look_back: LookBackConfig,
 }
 
 /// A buffer that this kind of selection does not have repeats another, and is never touched.
@@ -41,17 +41,17 @@ struct Buffers {
     tally: View,
 }
 
-/// Slots: the form's arguments, then state. Constants: the chain's.
+/// Slots: the form's arguments, then state. Constants: the look-back's.
 pub(super) fn select_kernel(
     shape: Shape,
     form: Form,
-    chain: ChainConfig,
+    look_back: LookBackConfig,
     capabilities: &Capabilities,
 ) -> Kernel {
     let has_spare_binding =
         form.arguments().iter().flatten().count() as u32 + 3 <= capabilities.bindings;
     let config =
-        Config { items: shape.items, prefetch: shape.prefetch, form, has_spare_binding, chain };
+        Config { items: shape.items, prefetch: shape.prefetch, form, has_spare_binding, look_back };
     Kernel::new("select", shape.bounds(), capabilities, config, |p, &config| {
         let form = config.form;
         let mut quads = [form.loads_items(), config.has_spare_binding].into_iter();
@@ -63,9 +63,9 @@ pub(super) fn select_kernel(
         let [input, beside, items, indices, extra, tally] =
             views.map(|view| view.unwrap_or_else(|| tally.clone_unchecked()));
         let mut buffers = BuffersExpand { input, beside, items, indices, extra, tally };
-        let links = Links::declare(p);
+        let tile_state = TileState::declare(p);
         let params = p.params(form.filter().map_or(0, |filter| filter.param_words));
-        select_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &links, params, config);
+        select_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &tile_state, params, config);
     })
 }
 
@@ -73,12 +73,12 @@ pub(super) fn select_kernel(
 fn select_tiles(
     group: &mut Group,
     buffers: &mut Buffers,
-    links: &Links,
+    tile_state: &TileState,
     params: Words,
     #[comptime] config: Config,
 ) {
     let form = config.form;
-    let mut chain = Chain::new(group, links, config.chain);
+    let mut look_back = LookBack::new(group, tile_state, config.look_back);
     let mut room = u32::MAX.runtime();
     if form.writes_items {
         room = buffers.items.len;
@@ -89,27 +89,27 @@ fn select_tiles(
     if comptime!(form.totals.is_some() || form.writes_lengths) {
         room = min(room, buffers.extra.len);
     }
-    if chain.count == 0 && CUBE_POS_X == 0 {
+    if look_back.count == 0 && CUBE_POS_X == 0 {
         write_tallies(&*group, buffers, 0u32, 0u32, room, form);
     }
 
-    while chain.tile != NO_TILE {
-        let share = Share::striped(&*group, chain.tile, chain.count, config.items, RUN);
-        let items = load_items(&*group, &share, &buffers.input, chain.count, config);
-        let operands = load_operands(&*group, &share, &buffers.beside, chain.count, config);
+    while look_back.tile != NO_TILE {
+        let share = Share::striped(&*group, look_back.tile, look_back.count, config.items, RUN);
+        let items = load_items(&*group, &share, &buffers.input, look_back.count, config);
+        let operands = load_operands(&*group, &share, &buffers.beside, look_back.count, config);
         let kept = if comptime!(form.filter().is_none()) {
-            Marks::run_heads(&share, &items, &buffers.input, form.ties)
+            Flags::run_heads(&share, &items, &buffers.input, form.ties)
         } else if comptime!(matches!(form.test, Test::Flags)) {
-            share.prefetch(&*group, &buffers.beside, chain.count, config.prefetch);
+            share.prefetch(&*group, &buffers.beside, look_back.count, config.prefetch);
             let flags = share.load(&buffers.beside);
-            Marks::passing(&share, &flags, params, comptime!(form.filter().unwrap()))
+            Flags::passing(&share, &flags, params, comptime!(form.filter().unwrap()))
         } else {
-            Marks::passing(&share, &items, params, comptime!(form.filter().unwrap()))
+            Flags::passing(&share, &items, params, comptime!(form.filter().unwrap()))
         };
 
         // Find where each run's kept items go in the tile. The count is the last word of a total.
         let scan = if comptime!(form.totals.is_some()) {
-            TileScan::new(group, operands, &kept, RUN, config.chain.op)
+            TileScan::new(group, operands, &kept, RUN, config.look_back.op)
         } else {
             TileScan::counting(group, &kept, config.items / RUN)
         };
@@ -126,9 +126,10 @@ fn select_tiles(
         } else {
             scan.total
         };
-        let prefix = chain.look_back(group, links, published);
+        let prefix = look_back.prefix(group, tile_state, published);
         if prefix.ready {
-            let (before, is_last) = (prefix.value.last_word(), chain.tile == chain.tiles - 1);
+            let (before, is_last) =
+                (prefix.value.last_word(), look_back.tile == look_back.tiles - 1);
             if form.writes_lengths {
                 write_lengths(
                     &*group,
@@ -174,10 +175,10 @@ fn select_tiles(
                 );
             }
             if is_last {
-                write_tallies(&*group, buffers, before + total, chain.count, room, form);
+                write_tallies(&*group, buffers, before + total, look_back.count, room, form);
             }
         }
-        chain.advance(group);
+        look_back.advance(group);
     }
 }
 

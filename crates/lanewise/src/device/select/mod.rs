@@ -25,33 +25,46 @@ use std::marker::PhantomData;
 /// - An output may be shorter than the count. What does not fit is dropped, and the tally says so.
 /// - Nothing past the kept items is written. No output may overlap another buffer.
 /// - Scratch is four words for each tile of at least 512 items.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let select = gpu.prepare(Select::<u32>::flagged(1000))?;
+/// let (items, flags) = (gpu.upload(&[3, 1, 4])?, gpu.upload(&[1, 0, 1])?);
+/// let (mut kept, mut tally) = (gpu.buffer(3)?, gpu.buffer(1)?);
+/// gpu.submit(|commands| select.record(commands, &items, &flags, &mut kept, &mut tally, 3))?;
+/// assert_eq!(gpu.download(&tally)?[0].count, 2);
+/// assert_eq!(gpu.download(&kept)?[..2], [3, 4]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceSelect", "DevicePartition", "copy_if"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Select<T, By = ByFlags, Keep = ItemsOnly, In = T> {
     settings: Settings,
     types: PhantomData<fn(T, By, Keep, In)>,
 }
 
-/// Marks a [`Select`] that keeps the items whose `u32` flag is not zero.
+/// Flags a [`Select`] that keeps the items whose `u32` flag is not zero.
 #[derive(Clone, Copy, Debug)]
 pub struct ByFlags;
 
-/// Marks a [`Select`] that asks a [`Predicate`], which is given a `Params` at each call.
+/// Flags a [`Select`] that asks a [`Predicate`], which is given a `Params` at each call.
 #[derive(Clone, Copy, Debug)]
 pub struct ByPredicate<Params>(PhantomData<Params>);
 
-/// Marks a [`Select`] that writes the items.
+/// Flags a [`Select`] that writes the items.
 #[derive(Clone, Copy, Debug)]
 pub struct ItemsOnly;
 
-/// Marks a [`Select`] that writes the items' positions.
+/// Flags a [`Select`] that writes the items' positions.
 #[derive(Clone, Copy, Debug)]
 pub struct IndicesOnly;
 
-/// Marks a [`Select`] that writes the items and their positions.
+/// Flags a [`Select`] that writes the items and their positions.
 #[derive(Clone, Copy, Debug)]
 pub struct Both;
 
-/// Marks a [`Select`] that writes the items, and apart from them all the others.
+/// Flags a [`Select`] that writes the items, and apart from them all the others.
 #[derive(Clone, Copy, Debug)]
 pub struct AndRest;
 

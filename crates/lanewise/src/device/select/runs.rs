@@ -15,13 +15,26 @@ use std::marker::PhantomData;
 /// - Keys are plain data of 4 to 64 bytes, and are equal when their bits are. So a NaN can equal
 ///   itself, and `-0.0` differs from `0.0`, except in [NumPy's order](Self::numpy_order).
 /// - Outputs and scratch are as for a [`Select`](super::Select); lengths double the scratch.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let encode = gpu.prepare(Unique::<u32>::new(1000).with_lengths())?;
+/// let keys = gpu.upload(&[7, 7, 2, 7])?;
+/// let (mut runs, mut lengths, mut tally) = (gpu.buffer(3)?, gpu.buffer(3)?, gpu.buffer(1)?);
+/// gpu.submit(|commands| encode.record(commands, &keys, &mut runs, &mut lengths, &mut tally, 4))?;
+/// assert_eq!(gpu.download(&runs)?, [7, 2, 7]);
+/// assert_eq!(gpu.download(&lengths)?, [2, 1, 1]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceRunLengthEncode"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Unique<K, Keep = ItemsOnly> {
     settings: Settings,
     types: PhantomData<fn(K, Keep)>,
 }
 
-/// Marks a [`Unique`] that writes the keys and the lengths of their runs.
+/// Flags a [`Unique`] that writes the keys and the lengths of their runs.
 #[derive(Clone, Copy, Debug)]
 pub struct WithLengths;
 
@@ -30,6 +43,18 @@ pub struct WithLengths;
 /// Keys are equal as for [`Unique`]. A reduction writes each run's key and result, and a
 /// [`Tally`](super::Tally); its outputs are as for a [`Select`](super::Select), and its scratch is
 /// as for a scan. Results of more than 16 bytes need more than WebGPU's default shared memory.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let sums = gpu.prepare(Reduce::<u32>::new(1000, Sum).by_key::<u32>())?;
+/// let (keys, values) = (gpu.upload(&[7, 7, 2])?, gpu.upload(&[3, 1, 5])?);
+/// let (mut runs, mut totals, mut tally) = (gpu.buffer(2)?, gpu.buffer(2)?, gpu.buffer(1)?);
+/// gpu.submit(|commands| sums.record(commands, &keys, &values, &mut runs, &mut totals, &mut tally, 3))?;
+/// assert_eq!(gpu.download(&totals)?, [4, 5]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("ReduceByKey", "InclusiveScanByKey"))]
 #[derive(Clone, Copy, Debug)]
 pub struct ByKey<K, Op> {
     pub(in crate::device) operation: Op,

@@ -2,8 +2,8 @@
 
 use super::{Tally, kernel, tuning};
 use crate::Result;
+use crate::agent::look_back::LookBackConfig;
 use crate::device::Shape;
-use crate::device::chain::ChainConfig;
 use crate::op::numpy::Ties;
 use crate::op::{Filter, Mapping, Monoid, NonZero, Sum, word_count};
 use crate::plan::{Argument, Capabilities, Extent, Plan, Step};
@@ -72,7 +72,7 @@ impl Form {
         self.map.map_or(self.item_words, |map| map.input_words)
     }
 
-    pub fn chain_op(self) -> Monoid {
+    pub fn tile_op(self) -> Monoid {
         match self.totals {
             Some(totals) => totals.op.segmented(),
             None if self.writes_lengths => Monoid::of::<u32, Sum>().segmented(),
@@ -123,7 +123,7 @@ impl Settings {
         let maps = [form.map, form.totals.map(|totals| totals.map)].into_iter().flatten();
         maps.map(|map| map.arithmetic)
             .chain(form.filter().map(|filter| filter.arithmetic))
-            .chain([form.chain_op().arithmetic])
+            .chain([form.tile_op().arithmetic])
             .try_for_each(|needed| plan.require(needed))?;
         let arguments = form.arguments().into_iter().flatten();
         let mut slots =
@@ -131,14 +131,14 @@ impl Settings {
 
         let shape = self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, form));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
-        let chain = ChainConfig::new(form.chain_op(), shape, capabilities);
-        let state = plan.reserve(chain.state_size().words(plan.capacity))?;
+        let look_back = LookBackConfig::new(form.tile_op(), shape, capabilities);
+        let state = plan.reserve(look_back.state_size().words(plan.capacity))?;
         slots.push(state);
-        plan.launches.push(chain.state_size().begin(state, capabilities));
+        plan.launches.push(look_back.state_size().begin(state, capabilities));
         plan.launches.push(Step::new(
-            kernel::select_kernel(shape, form, chain, capabilities),
+            kernel::select_kernel(shape, form, look_back, capabilities),
             slots,
-            ChainConfig::constants(false, capabilities),
+            LookBackConfig::constants(false, capabilities),
             shape.grid(capabilities),
         ));
         Ok(plan)

@@ -2,11 +2,11 @@
 
 use super::kernel::RUN;
 use super::unloading::{Stretch, pack, unload};
+use crate::agent::flags::Flags;
+use crate::agent::look_back::Prefix;
+use crate::agent::tile::Share;
+use crate::agent::tile_scan::TileScan;
 use crate::cube::*;
-use crate::device::chain::Prefix;
-use crate::device::marks::Marks;
-use crate::device::tile::Share;
-use crate::device::tile_scan::TileScan;
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::Words;
@@ -51,7 +51,7 @@ pub(super) fn write_totals(
     group: &mut Group,
     totals: &mut View,
     share: &Share,
-    heads: &Marks,
+    heads: &Flags,
     scan: &TileScan,
     prefix: &Prefix,
     is_last: bool,

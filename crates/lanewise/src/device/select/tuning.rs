@@ -2,7 +2,7 @@
 
 use super::kernel::RUN;
 use super::settings::Form;
-use crate::device::shape::{Class, Shape, Table, look_up};
+use crate::agent::shape::{Class, Shape, Table, look_up};
 use crate::plan::Capabilities;
 
 /// For one-word items. The first two classes are measured on an H100; the last is not tuned.
@@ -43,6 +43,6 @@ pub(super) fn shape(capabilities: &Capabilities, capacity: u32, form: Form) -> S
     let shape = look_up(table, capabilities, capacity).for_items_of(held);
     shape.fitted(capabilities, RUN, |shape| {
         shape.tile() * packed_words as u32
-            + shape.collective_words(capabilities.waves, form.chain_op().words)
+            + shape.collective_words(capabilities.waves, form.tile_op().words)
     })
 }

@@ -1,10 +1,10 @@
 //! The way of the marked items of a tile through shared memory to an output.
 
 use super::kernel::RUN;
+use crate::agent::flags::Flags;
+use crate::agent::tile::Share;
+use crate::agent::tile_scan::TileScan;
 use crate::cube::*;
-use crate::device::marks::Marks;
-use crate::device::tile::Share;
-use crate::device::tile_scan::TileScan;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Mapping;
@@ -31,7 +31,7 @@ impl Stretch {
 pub(super) fn pack(
     group: &mut Group,
     share: &Share,
-    kept: &Marks,
+    kept: &Flags,
     scan: &TileScan,
     items: &Registers,
     #[comptime] with_rest: bool,

@@ -7,11 +7,11 @@
 use super::Settings;
 use super::radix::{KeyLayout, Radix};
 use crate::Result;
+use crate::agent::count::{CallCount, divide_up};
+use crate::agent::shape::{Class, Table, look_up};
+use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::count::{CallCount, divide_up};
-use crate::device::shape::{Class, Table, look_up};
-use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Words;
@@ -32,7 +32,7 @@ const PIVOT_WORDS_A_THREAD: u32 = 16;
 const FAN_BITS: u32 = 4;
 const LEVELS: u32 = 32 / FAN_BITS;
 /// An index pays for this many keys and queries, and where there is a query for this many keys.
-const LEAST_INDEXED: u32 = 1 << 18;
+const MIN_INDEXED: u32 = 1 << 18;
 const KEYS_A_QUERY: u32 = 32;
 
 /// Finds where each of many keys belongs among sorted ones. It is made by
@@ -41,6 +41,18 @@ const KEYS_A_QUERY: u32 = 32;
 /// - The sorted keys and the queries each have a count. The capacity is that of the queries.
 /// - Keys that are not sorted give some positions, and no access out of bounds.
 /// - The output may not overlap another buffer. Scratch is at most a twelfth of the sorted keys.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let search = gpu.prepare(Sort::<u32>::new(1000).lower_bounds(100))?;
+/// let (sorted, queries) = (gpu.upload(&[1, 5, 5, 8])?, gpu.upload(&[5, 9])?);
+/// let mut positions = gpu.buffer(2)?;
+/// gpu.submit(|commands| search.record(commands, &sorted, &queries, &mut positions, (4, 2)))?;
+/// assert_eq!(gpu.download(&positions)?, [1, 4]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("lower_bound", "upper_bound", "searchsorted"))]
 #[derive(Clone, Debug)]
 pub struct Bounds<K> {
     settings: Settings,
@@ -84,7 +96,7 @@ impl<K> Operation for Bounds<K> {
         let (len, capacity) = (CallCount::second(&mut plan)?, self.settings.capacity as u32);
 
         let mut index = Slot::Empty;
-        if capabilities.tuning_for(capacity.min(plan.capacity)) >= LEAST_INDEXED
+        if capabilities.tuning_for(capacity.min(plan.capacity)) >= MIN_INDEXED
             && key.item_bytes() >= 4
         {
             let entries = level_start(capacity, 1) + (capacity >> FAN_BITS);

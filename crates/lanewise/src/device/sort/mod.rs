@@ -1,18 +1,18 @@
 //! Stable sorts, and the choice between their methods. Merges and searches keep to a sort's order.
 
 mod bounds;
-mod buckets;
-mod digits;
 mod extremes;
 mod launcher;
-mod merges;
+mod merge;
+mod onesweep;
 pub(super) mod radix;
 mod route;
+mod sample;
 pub(super) mod staging;
 
 pub use bounds::Bounds;
-pub use buckets::{Buckets, Sampling};
-pub use merges::Merge;
+pub use merge::Merge;
+pub use sample::{Buckets, Sampling};
 
 use super::{Segmented, Shape};
 use crate::group::DIGITS;
@@ -33,13 +33,24 @@ use std::{marker::PhantomData, ops::Range};
 /// - It works in place, or from one buffer into another. No other overlap is allowed.
 /// - Scratch is one copy of the keys and values, and tables: under a tenth of that for a
 ///   million items or more on a large GPU, and up to a third within WebGPU's default limits.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let sort = gpu.prepare(Sort::<f32>::new(1000).values::<u32>())?;
+/// let (mut depths, mut ids) = (gpu.upload(&[1.5, -2.0, 0.0])?, gpu.upload(&[10, 11, 12])?);
+/// gpu.submit(|commands| sort.record(commands, &mut depths, &mut ids, 3))?;
+/// assert_eq!(gpu.download(&ids)?, [11, 12, 10]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceRadixSort", "DeviceMergeSort", "SortKeys", "SortPairs", "Onesweep"))]
 #[derive(Clone, Debug)]
 pub struct Sort<K, V = NoValues> {
     settings: Settings,
     types: PhantomData<fn(K, V)>,
 }
 
-/// Marks a [`Sort`] of keys alone.
+/// Flags a [`Sort`] of keys alone.
 #[derive(Clone, Debug)]
 pub struct NoValues;
 
@@ -47,6 +58,16 @@ pub struct NoValues;
 ///
 /// It is made by [`Sort::indices`] and promises the same. Its scratch has a second copy of the
 /// keys, since they have no output buffer to pass through.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let argsort = gpu.prepare(Sort::<u32>::new(1000).descending().indices())?;
+/// let (keys, mut order) = (gpu.upload(&[4, 9, 4])?, gpu.buffer(3)?);
+/// gpu.submit(|commands| argsort.record(commands, &keys, &mut order, 3))?;
+/// assert_eq!(gpu.download(&order)?, [1, 0, 2]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Argsort<K>(Sort<K, u32>);
 
@@ -106,12 +127,12 @@ impl Settings {
         self.check(&plan)?;
         let route = Route::declare(&mut plan, self, Extent::Count)?;
         if self.key.order.is_some() {
-            merges::plan(&mut plan, self, &route, None)?;
+            merge::plan(&mut plan, self, &route, None)?;
             return Ok(plan);
         }
         self.shape.map(|shape| shape.checked(capabilities, DIGITS, 1)).transpose()?;
         let method =
-            if self.bits.len() <= digits::MOST_BITS { digits::plan } else { buckets::plan };
+            if self.bits.len() <= onesweep::MAX_BITS { onesweep::plan } else { sample::plan };
         method(&mut plan, self, &route, capabilities)?;
         Ok(plan)
     }
@@ -274,13 +295,13 @@ impl<K> Argsort<K> {
 
 impl<K, V> Operation for Segmented<Sort<K, V>> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        merges::plan_segments(self, &self.operation.settings, capabilities)
+        merge::plan_segments(self, &self.operation.settings, capabilities)
     }
 }
 
 impl<K> Operation for Segmented<Argsort<K>> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        merges::plan_segments(self, &self.operation.0.settings, capabilities)
+        merge::plan_segments(self, &self.operation.0.settings, capabilities)
     }
 }
 

@@ -1,8 +1,8 @@
 //! A tile of keys and values on its way through shared memory.
 
 use super::radix::{KeyLayout, Radix};
+use crate::agent::tile::Share;
 use crate::cube::*;
-use crate::device::tile::Share;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
 use crate::op::Words;

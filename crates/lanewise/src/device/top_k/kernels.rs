@@ -1,7 +1,7 @@
 //! The steps of a top-k between its sorts.
 
+use crate::agent::count::{CallCount, divide_up, steps_below};
 use crate::cube::*;
-use crate::device::count::{CallCount, divide_up, steps_below};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::Group;
 use crate::memory::{Registers, View};

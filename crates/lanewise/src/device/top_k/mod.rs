@@ -16,10 +16,10 @@ use crate::plan::{
 use kernels::{BLOCKS_A_GROUP, TEAM, THREADS};
 use std::marker::PhantomData;
 
-const MOST_BLOCK: u32 = 512;
-const MOST_GROUPS: u32 = 8192;
+const MAX_BLOCK: u32 = 512;
+const MAX_GROUPS: u32 = 8192;
 /// Fewer keys than this are sorted whole, which takes fewer launches.
-const LEAST_KEYS_FOR_BLOCKS: u32 = 1 << 19;
+const MIN_KEYS_FOR_BLOCKS: u32 = 1 << 19;
 
 /// Finds the `k` largest or smallest keys and their indices, best first.
 ///
@@ -30,6 +30,17 @@ const LEAST_KEYS_FOR_BLOCKS: u32 = 1 << 19;
 /// - No output may overlap another buffer. Scratch is at most that of an argsort of 4-byte or
 ///   wider keys and its indices,
 ///   and far less where `k` is under a 64th of half a million keys or more.
+///
+/// ```
+/// # use lanewise::prelude::*;
+/// # let gpu = Gpu::open()?;
+/// let top = gpu.prepare(TopK::<u32>::largest(1000, 3))?;
+/// let (keys, mut best, mut indices) = (gpu.upload(&[4, 9, 4, 9])?, gpu.buffer(3)?, gpu.buffer(3)?);
+/// gpu.submit(|commands| top.record(commands, &keys, &mut best, &mut indices, 4))?;
+/// assert_eq!(gpu.download(&indices)?, [1, 3, 0]);
+/// # Ok::<(), lanewise::Error>(())
+/// ```
+#[doc(alias("DeviceTopK"))]
 #[derive(Clone, Copy, Debug)]
 pub struct TopK<K> {
     capacity: usize,
@@ -81,7 +92,7 @@ struct Planner {
 impl Planner {
     fn launch(&mut self, kernel: Kernel, slots: &[Slot], items: u32, items_per_group: u32) {
         let grid =
-            Grid::fixed(items.div_ceil(items_per_group).min(MOST_GROUPS), &self.plan.capabilities);
+            Grid::fixed(items.div_ceil(items_per_group).min(MAX_GROUPS), &self.plan.capabilities);
         let slots = [&[Slot::Count], slots].concat();
         self.plan.launches.push(Step::new(kernel, slots, self.constants.into(), grid));
     }
@@ -174,11 +185,11 @@ impl<K: RadixKey> Operation for TopK<K> {
         let tuned_len = if rows.is_some() { len } else { tuned_keys };
         let wanted = self.k.clamp(1, tuned_len.max(1) as usize) as u32;
         // The blocks and the candidates are then about as many.
-        let block_len = (tuned_len / wanted).isqrt().next_power_of_two().clamp(TEAM, MOST_BLOCK);
+        let block_len = (tuned_len / wanted).isqrt().next_power_of_two().clamp(TEAM, MAX_BLOCK);
         let constants = [if rows.is_some() { len } else { 0 }, k, block_len];
         let mut planner = Planner { plan, rows: rows.map(|rows| rows as u32), constants };
         let [chosen, order] =
-            if tuned_keys < LEAST_KEYS_FOR_BLOCKS || wanted > tuned_len / block_len / 2 {
+            if tuned_keys < MIN_KEYS_FOR_BLOCKS || wanted > tuned_len / block_len / 2 {
                 let sort = Sort::<K>::new(len as usize * rows.unwrap_or(1));
                 let sort = if self.is_largest { sort.descending() } else { sort };
                 let sort = if self.ties == Ties::None { sort } else { sort.numpy_order() };

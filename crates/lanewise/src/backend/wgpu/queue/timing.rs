@@ -3,7 +3,7 @@
 use super::transfers::{Part, SMALL_BYTES, copy_mapped};
 use super::{OwnEncoder, OwnPass, WgpuQueue, wgpu};
 use crate::backend::queue::{Pending, Record, Running, Scope, Target, Transfer};
-use crate::context::lock;
+use crate::lock;
 use crate::{Error, Result};
 use std::time::Duration;
 use web_time::Instant;

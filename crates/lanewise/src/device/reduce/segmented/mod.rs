@@ -10,8 +10,8 @@ pub(super) mod tree;
 
 use super::{Reduce, tuning};
 use crate::Result;
+use crate::agent::count::divide_up;
 use crate::cube::*;
-use crate::device::count::divide_up;
 use crate::device::segments::{self, Cuts};
 use crate::device::{Segmented, Shape};
 use crate::group::Group;

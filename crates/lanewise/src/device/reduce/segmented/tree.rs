@@ -1,9 +1,9 @@
 //! A tile in shared memory, under a tree of partial results.
 
 use super::Config;
+use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::tile::Share;
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Monoid, Words};

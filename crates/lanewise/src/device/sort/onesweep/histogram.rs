@@ -1,0 +1,110 @@
+//! Counting the digits of every pass in one read of the keys.
+
+use super::HISTOGRAMS;
+use crate::agent::count::divide_up;
+use crate::agent::tile::{Share, run_length};
+use crate::agent::tile_counter::COUNT_WORD;
+use crate::cube::*;
+use crate::device::Shape;
+use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::group::{DIGITS, Group};
+use crate::memory::{State, View};
+use crate::op::Words;
+use crate::plan::{Capabilities, Kernel};
+
+#[derive(Clone, Copy, Debug)]
+struct Config {
+    items: u32,
+    key: KeyLayout,
+    passes: u32,
+    /// Each counter has this many copies, in neighbouring banks, so that lanes seldom collide.
+    copies: u32,
+}
+
+/// Slots: keys, state. Constants: each pass's digit.
+pub(super) fn kernel(
+    shape: Shape,
+    copies: u32,
+    key: KeyLayout,
+    passes: u32,
+    capabilities: &Capabilities,
+) -> Kernel {
+    let config = Config { items: shape.items, key, passes, copies };
+    Kernel::new("histogram", shape.bounds(), capabilities, config, |p, &config| {
+        let (keys, state) = (p.view_of_bytes(config.key.item_bytes(), true), p.state());
+        let mut digits = Sequence::<Radix>::__expand_new(p.scope());
+        for _ in 0..config.passes {
+            let digit = Radix::declare(p, config.key);
+            digits.__expand_push_method(p.scope(), digit);
+        }
+        count_digits::expand(p.scope(), &mut p.group(), &keys, &state, &digits, config);
+    })
+}
+
+#[cube]
+fn count_digits(
+    group: &mut Group,
+    keys: &View,
+    state: &State,
+    digits: &Sequence<Radix>,
+    #[comptime] config: Config,
+) {
+    let (thread, threads) = (group.index(), comptime!(group.threads));
+    let bins = config.passes * DIGITS;
+    let count = group.uniform(state.get(COUNT_WORD));
+    let tiles = divide_up(count, comptime!(group.threads * config.items));
+    if CUBE_POS_X < tiles {
+        group.counters.clear(thread, comptime!(group.threads), bins * config.copies);
+        for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+            let run =
+                comptime!(if keys.has_quads { run_length(&[config.key.item_words]) } else { 1 });
+            let share = Share::striped(&*group, tile, count, config.items, run);
+            let items = share.load(keys);
+            if share.is_full() {
+                #[unroll]
+                for i in 0..config.items {
+                    count_key(group, digits, items.get(i), 1u32, config);
+                }
+            } else {
+                #[unroll]
+                for i in 0..config.items {
+                    count_key(
+                        group,
+                        digits,
+                        items.get(i),
+                        u32::cast_from(share.is_real(i)),
+                        config,
+                    );
+                }
+            }
+        }
+        // The counters are complete before they are summed.
+        sync_cube();
+
+        for bin in range_stepped(thread, bins.runtime(), threads.runtime()) {
+            let mut sum = 0u32;
+            for copy in 0..config.copies {
+                sum += group.counters.get(bin * config.copies + (copy + thread) % config.copies);
+            }
+            if sum != 0 {
+                state.add(HISTOGRAMS + bin, sum);
+            }
+        }
+    }
+}
+
+#[cube]
+fn count_key(
+    group: &mut Group,
+    digits: &Sequence<Radix>,
+    key: Words,
+    weight: u32,
+    #[comptime] config: Config,
+) {
+    let copy = group.index() % config.copies;
+    #[unroll]
+    for pass in 0..config.passes {
+        let bin = pass * DIGITS + digits[pass as usize].digit(key);
+        group.counters.add(bin * config.copies + copy, weight);
+    }
+}

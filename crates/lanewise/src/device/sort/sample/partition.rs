@@ -1,0 +1,221 @@
+//! A level's pass: each tile is ordered by child, and written back in one piece.
+
+use super::gather::{Gather, Room, mark_words};
+use super::split::children_of;
+use super::tables::{Level, Segment, Tables, Tile, UNSORTED};
+use crate::agent::count::divide_up;
+use crate::agent::tile::Share;
+use crate::agent::tile_counter::COUNT_WORD;
+use crate::cube::*;
+use crate::device::Shape;
+use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::device::sort::staging::{self, Pairs};
+use crate::group::{Group, Ranking};
+use crate::memory::{Registers, View};
+use crate::plan::{Capabilities, Kernel};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Config {
+    pub key: KeyLayout,
+    pub value_words: usize,
+    /// Whether the one segment is the input.
+    pub is_root: bool,
+    pub makes_indices: bool,
+    pub ranking: Ranking,
+    pub shape: Shape,
+}
+
+impl Config {
+    /// The group's tile holds the keys and the values in turn, then the distances of a gather's
+    /// first runs, then the splitters, then the gather's marks. What it does not take is left to
+    /// the cache, which limits how many short runs can be on their way at once.
+    fn safe_runs(self) -> u32 {
+        if self.is_root || self.value_words == 0 { 0 } else { self.shape.tile() / 8 }
+    }
+
+    fn tree_at(self) -> u32 {
+        self.shape.tile() * self.key.item_words.max(self.value_words) as u32 + self.safe_runs()
+    }
+
+    fn room(self) -> Room {
+        let tree_words = self.ranking.digits() * self.key.radix_words as u32;
+        Room { marks_at: self.tree_at() + tree_words, distances_end: self.tree_at() }
+    }
+
+    pub fn shared_words(self) -> u32 {
+        let marks = if self.is_root { 0 } else { mark_words(self.shape.threads, self.shape.items) };
+        self.room().marks_at + marks + marks.max(self.ranking.counter_words())
+    }
+}
+
+#[derive(CubeType)]
+struct Buffers {
+    from: Pairs,
+    to: Pairs,
+    tables: Tables,
+    radix: Radix,
+    above: Level,
+    level: Level,
+}
+
+/// Slots: pairs, their destination, tables. Constants: radix, the level above, this level.
+pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
+    Kernel::new("partition", config.shape.bounds(), capabilities, config, |p, &config| {
+        let [from, to] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
+        let (tables, radix) = (Tables::declare(p), Radix::declare(p, config.key));
+        let [above, level] = [(); 2].map(|()| Level::declare(p));
+        let mut buffers = BuffersExpand { from, to, tables, radix, above, level };
+        partition::expand(p.scope(), &mut p.group(), &mut buffers, config);
+    })
+}
+
+#[cube]
+fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
+    let items = comptime!(config.shape.items);
+    if config.is_root {
+        let count = buffers.tables.state.get(COUNT_WORD);
+        // With no tile counted, every later kernel finds nothing to do.
+        let is_unsorted = buffers.tables.state.get(UNSORTED) != 0;
+        let segment = buffers.tables.get::<Segment>(buffers.level.segments, 0u32);
+        let tiles = group.agreed(select(is_unsorted, divide_up(count, config.shape.tile()), 0u32));
+        for number in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
+            let share = Share::wave_striped(&*group, number, count, items);
+            let keys = share.load(&buffers.from.keys);
+            let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
+            let values = staging::load_values(&share, &buffers.from.values, config.makes_indices);
+            unload(&*group, &mut buffers.to.keys, &share);
+            unload_values(group, &mut buffers.to.values, &share, &slots, &values);
+        }
+    } else {
+        // Tiles of neighbouring segments go side by side, since their runs share cache lines.
+        let segments = group.agreed(buffers.tables.state.get(buffers.above.span_count));
+        let longest = group.agreed(buffers.tables.state.get(buffers.level.longest));
+        let mut which = CUBE_POS_X % max(segments, 1u32);
+        let mut number = CUBE_POS_X / max(segments, 1u32);
+        while number < longest {
+            let segment = buffers.tables.get::<Segment>(buffers.level.segments, which);
+            if number < group.agreed(segment.tiles) {
+                let tile =
+                    buffers.tables.get::<Tile>(buffers.level.tiles, segment.first_tile + number);
+                partition_runs(group, buffers, segment, number, tile, config);
+            }
+            number += (which + CUBE_COUNT_X) / segments;
+            which = (which + CUBE_COUNT_X) % segments;
+        }
+    }
+}
+
+#[cube]
+fn partition_runs(
+    group: &mut Group,
+    buffers: &mut Buffers,
+    segment: Segment,
+    number: u32,
+    tile: Tile,
+    #[comptime] config: Config,
+) {
+    let items = comptime!(config.shape.items);
+    let runs = buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows));
+    let gather = Gather::new(
+        group,
+        &buffers.tables,
+        &buffers.above,
+        runs,
+        tile.start,
+        tile.end,
+        items,
+        config.room(),
+    );
+    let share = Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
+    let keys = gather.load(&*group, &share, &buffers.from.keys);
+    let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
+    if comptime!(config.value_words == 0) {
+        unload(&*group, &mut buffers.to.keys, &share);
+    } else {
+        // The keys leave while the values are on their way in, unless they have overwritten distances.
+        let is_intact = group.agreed(gather.runs) <= config.safe_runs();
+        if !is_intact {
+            unload(&*group, &mut buffers.to.keys, &share);
+            Gather::new(
+                group,
+                &buffers.tables,
+                &buffers.above,
+                runs,
+                tile.start,
+                tile.end,
+                items,
+                config.room(),
+            );
+        }
+        let values = gather.load(&*group, &share, &buffers.from.values);
+        if is_intact {
+            unload(&*group, &mut buffers.to.keys, &share);
+        }
+        unload_values(group, &mut buffers.to.values, &share, &slots, &values);
+    }
+}
+
+/// Orders the keys in the group's tile, writes the tile's offsets, and returns each key's slot.
+#[cube]
+fn stage_keys(
+    group: &mut Group,
+    buffers: &mut Buffers,
+    segment: Segment,
+    number: u32,
+    share: &Share,
+    keys: &Registers,
+    #[comptime] config: Config,
+) -> Registers {
+    let digits = comptime!(config.ranking.digits());
+    let radixes = staging::radixes_of(keys, &buffers.radix);
+    let mut slots = children_of(
+        group,
+        &buffers.tables,
+        &buffers.level,
+        segment,
+        number,
+        &radixes,
+        digits,
+        config.tree_at(),
+    );
+    staging::pad(share, &mut slots, comptime!(digits - 1).runtime());
+
+    // Counting starts with a barrier, after which the last tile has left and the gather is done.
+    let counts = group.count_digits(&slots, config.ranking);
+    let row = buffers.level.offsets + (segment.first_tile + number) * buffers.level.row_stride;
+    let owned = counts.first_slots.len();
+    #[unroll]
+    for i in 0..owned {
+        let (child, offset) = (group.index() * owned + i, counts.first_slots.word(i));
+        if child <= segment.children {
+            buffers.tables.set::<u32>(row, child * buffers.level.child_stride, offset);
+            buffers.tables.state.add(buffers.level.starts + segment.first_child + child, offset);
+        }
+    }
+    group.rank_digits(&mut slots, &counts, config.ranking);
+    staging::stage(group, &slots, keys, 0u32);
+    slots
+}
+
+#[cube]
+fn unload(group: &Group, view: &mut View, share: &Share) {
+    // The items are all staged before they leave.
+    sync_cube();
+    staging::unload(group, view, share.first, share.valid, comptime!(share.rows));
+}
+
+#[cube]
+fn unload_values(
+    group: &mut Group,
+    view: &mut View,
+    share: &Share,
+    slots: &Registers,
+    values: &Registers,
+) {
+    if comptime!(view.item_words > 0) {
+        // The keys have left, and the values are found, before those take their place.
+        sync_cube();
+        staging::stage(group, slots, values, 0u32);
+        unload(&*group, view, share);
+    }
+}

@@ -1,0 +1,212 @@
+//! Running a user's own kernel.
+
+pub(crate) mod parameters;
+
+pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
+
+use crate::agent::count::{CallCount, divide_up};
+use crate::compile::Identity;
+use crate::cube::*;
+use crate::group::Group;
+use crate::plan::{Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step};
+use crate::{Error, Result};
+use parameters::{Body, Needs, Source};
+use std::{marker::PhantomData, sync::Arc};
+
+/// With a count on the GPU every one of these starts, so there must not be too many.
+const MAX_GROUPS: u32 = 8192;
+
+/// The items that one run of a kernel's body is for.
+#[derive(CubeType)]
+pub struct Tile {
+    /// The tile's number. Use it in place of `CUBE_POS`: a group may run several tiles in turn.
+    pub index: u32,
+    /// The index of its first item.
+    pub first: u32,
+    /// Its number of items. Only the last tile has fewer than asked for.
+    pub len: u32,
+    /// The number of items in all tiles.
+    pub count: u32,
+}
+
+/// A user's `#[cube]` kernel, as an operation. One group runs it for each tile of the count.
+///
+/// ```
+/// use lanewise::prelude::*;
+///
+/// #[cube]
+/// fn tile_sums(group: &mut Group, tile: Tile, items: Read<u32>, sums: Write<u32>) {
+///     let sum = group.sum(items.get(tile.first + group.index()));
+///     if group.is_first() {
+///         sums.set(tile.index, sum);
+///     }
+/// }
+///
+/// # fn main() -> lanewise::Result<()> {
+/// let gpu = Gpu::open()?;
+/// let kernel = gpu.prepare(Launch::new(1000, tile_sums::expand).threads(3))?;
+/// let (items, mut sums) = (gpu.upload(&[1, 2, 3, 4, 5])?, gpu.buffer(2)?);
+/// gpu.submit(|commands| kernel.record(commands, (&items, &mut sums), 5))?;
+/// assert_eq!(gpu.download(&sums)?, [6, 9]);
+/// # Ok(())
+/// # }
+/// ```
+///
+/// - The kernel's accesses to buffers, shared memory, arrays and vectors stay in bounds, whatever
+///   it computes. Only `unsafe` code can get round that.
+/// - Its shared memory is zero at the start of each tile.
+/// - A buffer that it may write must not overlap another.
+/// - It must not call `terminate!`, since its group may have more tiles to run.
+/// - It needs no scratch.
+pub struct Launch<Parameters> {
+    capacity: usize,
+    name: &'static str,
+    code: Code,
+    items_per_group: Option<u32>,
+    emulated_width: Option<u32>,
+    parameters: PhantomData<fn(Parameters)>,
+}
+
+impl<Parameters> Clone for Launch<Parameters> {
+    fn clone(&self) -> Self {
+        Self { code: self.code.clone(), ..*self }
+    }
+}
+
+impl<Parameters> std::fmt::Debug for Launch<Parameters> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Launch").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone)]
+struct Code {
+    id: Identity,
+    extent: [u32; 3],
+    needs: Needs,
+    bind: parameters::Bind<TileExpand>,
+}
+
+impl std::fmt::Debug for Code {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (self.id, self.extent).fmt(formatter)
+    }
+}
+
+impl<Parameters> Launch<Parameters> {
+    /// A launch over up to `capacity` items, with 256 threads in a group and one item for each.
+    pub fn new<Expanded, F: KernelFn<WithGroup, TileExpand, Expanded, Parameters = Parameters>>(
+        capacity: usize,
+        kernel: F,
+    ) -> Self {
+        let path = std::any::type_name::<F>();
+        let name =
+            path.split("::expand").next().and_then(|path| path.rsplit("::").next()).unwrap_or(path);
+        let bind = Arc::new(move |source: &mut Source| kernel.bind(source));
+        let code =
+            Code { id: parameters::identify::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
+        Self {
+            capacity,
+            name,
+            code,
+            items_per_group: None,
+            emulated_width: None,
+            parameters: PhantomData,
+        }
+    }
+
+    /// The size of a group: any number up to the device's limit.
+    pub fn threads(self, threads: u32) -> Self {
+        self.threads_3d(threads, 1, 1)
+    }
+
+    /// The size of a group in several dimensions, for [`Group::position`].
+    pub fn threads_3d(self, width: u32, height: u32, depth: u32) -> Self {
+        Self { code: Code { extent: [width, height, depth], ..self.code }, ..self }
+    }
+
+    /// The size of a tile, if it is not one item for each thread.
+    pub fn items_per_group(self, items: u32) -> Self {
+        Self { items_per_group: Some(items), ..self }
+    }
+
+    /// Emulates waves of this width, a power of two from 4 to 128, whatever the device has.
+    pub fn emulated_waves(self, width: u32) -> Self {
+        Self { emulated_width: Some(width), ..self }
+    }
+}
+
+impl<Parameters> Operation for Launch<Parameters> {
+    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
+        let capabilities = &capabilities.restricted(&Restrictions {
+            emulated_width: self.emulated_width,
+            ..Default::default()
+        })?;
+        let threads = self
+            .code
+            .extent
+            .iter()
+            .fold(1u64, |threads, &side| threads.saturating_mul(side.into()));
+        capabilities.check_threads(threads)?;
+        let items_per_group = self.items_per_group.unwrap_or(threads as u32);
+        if threads == 0 || items_per_group == 0 {
+            return Err(Error::Invalid("a group has at least one thread and one item".into()));
+        }
+
+        let mut plan = Plan::new(self.name, self.capacity, capabilities)?;
+        plan.require(self.code.needs.arithmetic)?;
+        let mut slots = vec![Slot::Count];
+        for &buffer in &self.code.needs.buffers {
+            slots.push(plan.argument(buffer)?);
+        }
+        let kernel = Kernel::new(
+            self.name,
+            (threads as u32, 0),
+            capabilities,
+            self.code.clone(),
+            |p, code| {
+                let (count, items_per_group) = (CallCount::declare(p), p.constant());
+                let body = (code.bind)(&mut Source(p));
+                run_tiles::expand(
+                    p.scope(),
+                    &mut p.group_seen_as(code.extent),
+                    &count,
+                    items_per_group,
+                    &body,
+                );
+            },
+        );
+        plan.launches.push(Step::new(
+            kernel,
+            slots,
+            vec![items_per_group],
+            Grid::new(items_per_group, MAX_GROUPS, capabilities),
+        ));
+        Ok(plan)
+    }
+}
+
+#[cube]
+fn run_tiles(
+    group: &mut Group,
+    count: &CallCount,
+    items_per_group: u32,
+    #[comptime] body: &Body<TileExpand>,
+) {
+    let count = group.uniform(count.get());
+    for index in range_stepped(CUBE_POS_X, divide_up(count, items_per_group), CUBE_COUNT_X) {
+        let first = index * items_per_group;
+        run_body(
+            group,
+            Tile { index, first, len: min(count - first, items_per_group), count },
+            body,
+        );
+        // The body is done with its own shared memory before it starts on the next tile.
+        sync_cube();
+    }
+}
+
+#[cube]
+fn run_body(group: &mut Group, tile: Tile, #[comptime] body: &Body<TileExpand>) {
+    intrinsic!(|scope| parameters::run_body(scope, body, group, tile))
+}
