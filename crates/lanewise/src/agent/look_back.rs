@@ -156,7 +156,10 @@ impl LookBack {
                 if late == NOTHING_LATE {
                     self.publish(&*group, tile_state, target, self.tiles + target, value);
                     ready = target == self.own;
-                    target = min(target + stride, self.own);
+                    target += stride;
+                    if comptime!(self.config.block > 1) {
+                        target = min(target, self.own);
+                    }
                 } else if late == PREFIX_LATE {
                     target = self.oldest(target);
                 } else {
