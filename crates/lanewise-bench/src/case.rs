@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use std::time::{Duration, Instant};
 
 pub const RUNS: usize = 11;
-const LEAST_TIME: Duration = Duration::from_millis(10);
+const MIN_TIME: Duration = Duration::from_millis(10);
 /// Under Vulkan a card idles at a fraction of its clock, and speeds up only under steady load.
 const WGPU_WAKING: Duration = Duration::from_millis(400);
 const WGPU_WARM_UP: Duration = Duration::from_millis(70);
@@ -158,12 +158,9 @@ impl<'a> Case<'a> {
 }
 
 /// Short runs are noisy, so they go on for a while.
-pub fn repeat(
-    least_runs: usize,
-    mut run: impl FnMut() -> Result<Duration>,
-) -> Result<Vec<Duration>> {
+pub fn repeat(min_runs: usize, mut run: impl FnMut() -> Result<Duration>) -> Result<Vec<Duration>> {
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < least_runs || start.elapsed() < LEAST_TIME {
+    while times.len() < min_runs || start.elapsed() < MIN_TIME {
         times.push(run()?);
     }
     Ok(times)
@@ -194,7 +191,7 @@ fn copy(commands: &mut Commands, from: &Buffer<u32>, to: &Buffer<u32>) -> lanewi
             let (from, to) = (from.device_ptr(stream).0, to.device_ptr(stream).0);
             // SAFETY: both allocations hold `bytes`, and only this stream uses them.
             unsafe { result::memcpy_dtod_async(to, from, bytes, stream.cu_stream()) }
-                .map_err(|error| Error::Device(error.to_string()))
+                .map_err(|error| Error::Device(error.to_string().into()))
         }
         _ => Err(foreign()),
     }

@@ -93,7 +93,7 @@ impl Cub {
         // SAFETY: the addresses are those of the row's buffers, which hold `count` items.
         let run = move |call: &mut Call| match unsafe { entry(call) } {
             0 => Ok(()),
-            code => Err(Error::Device(format!("CUB returned error {code}"))),
+            code => Err(Error::Device(format!("CUB returned error {code}").into())),
         };
         let mut call = Call {
             scratch: 0,

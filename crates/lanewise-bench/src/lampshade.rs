@@ -47,7 +47,7 @@ fn contender<'a>(
             return Err(Error::Foreign("stream"));
         };
         record(encoder, buffers.inputs.each_ref().map(raw), buffers.outputs.each_ref().map(raw))
-            .map_err(|error| Error::Device(error.to_string()))
+            .map_err(|error| Error::Device(error.to_string().into()))
     })
 }
 

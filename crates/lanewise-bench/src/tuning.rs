@@ -29,8 +29,8 @@ fn numbers<const N: usize>(text: &str) -> Result<[u32; N]> {
 }
 
 fn shape(text: &str) -> Result<Shape> {
-    let [threads, items, resident, groups, prefetch] = numbers(text)?;
-    Ok(Shape { threads, items, resident, groups, prefetch })
+    let [threads, items, occupancy, groups, prefetch] = numbers(text)?;
+    Ok(Shape { threads, items, occupancy, groups, prefetch })
 }
 
 impl std::str::FromStr for Tuning {

@@ -21,7 +21,11 @@ fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            report(&format!("lanewise: {error:#}").replace('\n', " "));
+            // The library's errors already quote their sources.
+            let ours = error.chain().position(|cause| cause.is::<lanewise::Error>());
+            let causes = error.chain().take(ours.map_or(usize::MAX, |last| last + 1));
+            let text = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
+            report(&format!("lanewise: {text}").replace('\n', " "));
             ExitCode::FAILURE
         }
     }
@@ -82,7 +86,7 @@ fn describe(gpu: &Gpu) -> String {
         capabilities.waves.expected_width(),
         capabilities.group_threads,
         capabilities.shared_bytes / 1024,
-        capabilities.most_items(4),
+        capabilities.max_items(4),
         if capabilities.arithmetic.int64 { ", 64-bit integers" } else { "" },
         if capabilities.arithmetic.float64 { ", f64" } else { "" },
     )

@@ -6,16 +6,16 @@ use lanewise_cli::materials::MaterialMap;
 use std::collections::BTreeSet;
 use std::{fs::File, io::BufReader, path::Path};
 
-const MOST_PIXELS: u64 = 1 << 28;
-const MOST_MATERIALS: usize = 1 << 16;
+const MAX_PIXELS: u64 = 1 << 28;
+const MAX_MATERIALS: usize = 1 << 16;
 
 /// `admit` is asked about the size before any pixel is read.
 pub fn read(path: &Path, admit: impl Fn(u32, u32) -> lanewise::Result<()>) -> Result<MaterialMap> {
     let admit = |width: u64, height: u64| {
         let pixels = width.saturating_mul(height);
         ensure!(
-            (1..=MOST_PIXELS).contains(&pixels),
-            "the map is {width}x{height}, and must have 1 to {MOST_PIXELS} pixels"
+            (1..=MAX_PIXELS).contains(&pixels),
+            "the map is {width}x{height}, and must have 1 to {MAX_PIXELS} pixels"
         );
         admit(width as u32, height as u32)?;
         Ok((width as u32, height as u32))
@@ -75,8 +75,8 @@ fn read_png(path: &Path, admit: impl Fn(u64, u64) -> Result<(u32, u32)>) -> Resu
     for word in words() {
         colours.insert(word);
         ensure!(
-            colours.len() <= MOST_MATERIALS,
-            "it has more than {MOST_MATERIALS} colours, the limit of materials"
+            colours.len() <= MAX_MATERIALS,
+            "it has more than {MAX_MATERIALS} colours, the limit of materials"
         );
     }
     let colours = Vec::from_iter(colours);

@@ -8,9 +8,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 /// NumPy's own limit.
-const MOST_HEADER_BYTES: u64 = 10_000;
+const MAX_HEADER_BYTES: u64 = 10_000;
 /// An array of numbers needs two.
-const MOST_BRACKETS: usize = 6;
+const MAX_BRACKETS: usize = 6;
 
 /// A file whose header has been read and found sound.
 pub struct Array<'a> {
@@ -143,11 +143,11 @@ fn header_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
             "it is not a .npy file: load text such as CSV in NumPy, and write it by numpy.save"
         ),
     };
-    ensure!(rest <= MOST_HEADER_BYTES, "its header claims more than {MOST_HEADER_BYTES} bytes");
+    ensure!(rest <= MAX_HEADER_BYTES, "its header claims more than {MAX_HEADER_BYTES} bytes");
     reader.take(rest).read_to_end(&mut bytes)?;
     let brackets = bytes.iter().skip(10).filter(|byte| b"([{".contains(byte)).count();
     ensure!(
-        brackets <= MOST_BRACKETS,
+        brackets <= MAX_BRACKETS,
         "its header describes records or other nested items, which are not supported"
     );
     ensure!(

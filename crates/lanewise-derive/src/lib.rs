@@ -2,6 +2,7 @@
 
 mod blocking;
 mod cube;
+mod kernel_args;
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
@@ -23,6 +24,13 @@ pub fn cube(options: TokenStream, input: TokenStream) -> TokenStream {
     cube::mend(options.into(), parse_macro_input!(input))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
+}
+
+/// Lets a `CubeType` struct be the arguments of one of the library's own kernels.
+#[doc(hidden)]
+#[proc_macro_derive(KernelArgs)]
+pub fn derive_kernel_args(input: TokenStream) -> TokenStream {
+    kernel_args::derive(parse_macro_input!(input)).into()
 }
 
 /// Lets a struct of items be an item itself: an element of buffers and an operand of collectives.

@@ -64,7 +64,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             mapped_at_creation: false,
         })
     };
-    let tiles = buffer(4 * classify.most_entries(), wgpu::BufferUsages::empty());
+    let tiles = buffer(4 * classify.max_entries(), wgpu::BufferUsages::empty());
     let table = buffer(BINS as usize * size_of::<BinInfo>(), wgpu::BufferUsages::INDIRECT);
     let (mut active, mut summary) = (gpu.buffer(BINS as usize)?, gpu.buffer(1)?);
     let classify = gpu.prepare(classify)?;

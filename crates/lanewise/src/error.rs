@@ -1,5 +1,7 @@
 //! Why a call was refused or failed.
 
+use std::{error::Error as StdError, fmt, sync::Arc};
+
 /// The result of anything that can be refused or can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -117,9 +119,17 @@ pub enum Error {
         message: String,
     },
 
-    /// The driver reported a failure, such as a lack of memory.
-    #[error("the device failed: {0}")]
-    Device(String),
+    /// The device has too little memory left. The same call may work once some is freed.
+    #[error(transparent)]
+    OutOfMemory(Cause),
+
+    /// The device is lost, or a fault has spoilt its CUDA context. A new one must be opened.
+    #[error(transparent)]
+    DeviceLost(Cause),
+
+    /// The driver reported some other failure.
+    #[error(transparent)]
+    Device(Cause),
 }
 
 impl Error {
@@ -130,12 +140,96 @@ impl Error {
         Ok(())
     }
 
-    pub(crate) fn device(cause: impl std::fmt::Display) -> Self {
-        Self::Device(one_line(cause))
+    /// Keeps an error of wgpu's, cudarc's or CubeCL's.
+    pub(crate) fn device(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        let source: Arc<dyn StdError + Send + Sync> = cause.into().into();
+        let (variant, summary) = kind_of(&*source);
+        // wgpu spreads the causes of an error over several indented lines.
+        let detail = source.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+        variant(Cause { text: format!("{summary}: {detail}"), source: Some(source) })
+    }
+
+    #[cfg(wgpu)]
+    pub(crate) fn lost() -> Self {
+        Self::DeviceLost(LOST.1.to_owned().into())
     }
 }
 
-/// wgpu spreads the causes of an error over several indented lines.
-fn one_line(text: impl std::fmt::Display) -> String {
-    text.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+/// A variant, and how its text starts.
+type Kind = (fn(Cause) -> Error, &'static str);
+
+const OUT_OF_MEMORY: Kind = (Error::OutOfMemory, "the device is out of memory");
+const LOST: Kind = (Error::DeviceLost, "the device is lost, and a new one must be opened");
+
+fn kind_of(error: &(dyn StdError + 'static)) -> Kind {
+    #[cfg(feature = "wgpu-30")]
+    if let Some(wgpu_30::Error::OutOfMemory { .. }) = error.downcast_ref() {
+        return OUT_OF_MEMORY;
+    }
+    #[cfg(feature = "wgpu-31")]
+    if let Some(wgpu_31::Error::OutOfMemory { .. }) = error.downcast_ref() {
+        return OUT_OF_MEMORY;
+    }
+    #[cfg(feature = "cuda")]
+    if let Some(cudarc::driver::DriverError(code)) = error.downcast_ref() {
+        use cudarc::driver::sys::CUresult::*;
+        match code {
+            CUDA_ERROR_OUT_OF_MEMORY => return OUT_OF_MEMORY,
+            // After these, the driver answers every call in the context with the same error.
+            CUDA_ERROR_ILLEGAL_ADDRESS
+            | CUDA_ERROR_LAUNCH_TIMEOUT
+            | CUDA_ERROR_ASSERT
+            | CUDA_ERROR_HARDWARE_STACK_ERROR
+            | CUDA_ERROR_ILLEGAL_INSTRUCTION
+            | CUDA_ERROR_MISALIGNED_ADDRESS
+            | CUDA_ERROR_INVALID_ADDRESS_SPACE
+            | CUDA_ERROR_INVALID_PC
+            | CUDA_ERROR_LAUNCH_FAILED
+            | CUDA_ERROR_CONTEXT_IS_DESTROYED => return LOST,
+            _ => {}
+        }
+    }
+    (Error::Device, "the device failed")
 }
+
+/// A device's failure, which derefs to its text. Its `source` is the error of wgpu or cudarc, if
+/// there was one.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    text: String,
+    source: Option<Arc<dyn StdError + Send + Sync>>,
+}
+
+impl StdError for Cause {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(&**self.source.as_ref()?)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(formatter)
+    }
+}
+
+impl std::ops::Deref for Cause {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl From<String> for Cause {
+    fn from(text: String) -> Self {
+        Self { text, source: None }
+    }
+}
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Cause {}

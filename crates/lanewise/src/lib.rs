@@ -26,7 +26,6 @@ extern crate self as lanewise;
 mod agent;
 pub mod backend;
 mod compile;
-mod context;
 pub mod device;
 mod error;
 #[cfg(feature = "export")]
@@ -44,19 +43,22 @@ pub mod memory;
 pub mod op;
 pub mod plan;
 pub mod reference;
+mod runtime;
 #[allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 pub mod wave;
 
-pub use backend::{Commands, Count, Input, Output};
-pub use context::{Argument, Arguments, Context, Prepared, Preparing, Scratch, Segments};
+#[doc(inline)]
+pub use device::buffers;
 pub use device::{
-    Argsort, Bin, Classify, Compact, Gather, Histogram, IndirectArgs, Launch, Reduce, Repeat, Scan,
-    Select, Sort, Tally, TopK, Unique,
+    Argsort, Bin, Classify, Compact, Gather, Histogram, IndirectArgs, Reduce, Repeat, Scan,
+    Segments, Select, Sort, Tally, TopK, Unique,
 };
-pub use error::{Error, Result};
+pub use error::{Cause, Error, Result};
 pub use host::{Buffer, Gpu, Split};
 #[cfg(not(target_family = "wasm"))]
 pub use host::{DeviceInfo, devices};
+pub use kernel::{Argument, Arguments, Launch};
+pub use runtime::{Commands, Context, Count, Input, Output, Prepared, Preparing, Scratch};
 
 #[doc(hidden)]
 pub use compile::support as __support;
@@ -105,6 +107,18 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 #[cfg(all(doctest, wgpu))]
 #[doc = include_str!("../../../docs/engines.md")]
 struct EnginesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/operations.md")]
+struct OperationsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/kernels.md")]
+struct KernelsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/graphs.md")]
+struct GraphsPage;
 
 /// The library's own kernels are written for CubeCL's attribute as it is.
 mod cube {

@@ -78,7 +78,7 @@ pub fn require_list(array: &Array, rule: &str) -> Result<()> {
 
 /// Refuses more words than the device can take at once.
 fn check_words(gpu: &Gpu, path: &Path, what: &str, words: u64) -> Result<()> {
-    let limit = gpu.capabilities().most_items(4);
+    let limit = gpu.capabilities().max_items(4);
     ensure!(
         words <= limit,
         "{}: there are {words} {what}, past the limit of {limit}",

@@ -8,30 +8,41 @@ use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
 #[cfg(wgpu)]
-use crate::plan::{Argument, Extent, Plan};
-use crate::plan::{Capabilities, Kernel, Slot, Step, When};
+use crate::plan::{BufferSpec, Capabilities, Extent};
+use crate::plan::{KernelArgs, Plan, Slot, Step};
 
 const SHAPE: Shape = Shape::new(256, 4, 1, 8192);
 
-/// `slots` are the source, the destination, and the state that holds the count.
+#[derive(CubeType, KernelArgs)]
+struct CopyArgs {
+    from: View,
+    to: View,
+    state: State,
+}
+
+/// Copies as many items as the `state` counts.
 pub(crate) fn launch(
-    slots: [Slot; 3],
+    plan: &mut Plan,
+    from: Slot,
+    to: Slot,
+    state: Slot,
     item_bytes: u64,
-    when: When,
-    capabilities: &Capabilities,
-) -> Step {
-    let kernel = Kernel::new("copy", SHAPE.bounds(), capabilities, item_bytes, |p, &bytes| {
-        let (from, mut to, state) =
-            (p.view_of_bytes(bytes, true), p.view_of_bytes(bytes, true), p.state());
-        let run = if from.has_quads { run_length(&[from.item_words]) } else { 1 };
-        copy::expand(p.scope(), &p.group(), &from, &mut to, &state, run);
-    });
-    Step::new(kernel, slots.into(), Vec::new(), SHAPE.grid(capabilities)).when(when)
+) -> &mut Step {
+    let [from, to] = [from, to].map(|slot| View::of_bytes(slot, item_bytes).with_quads(true));
+    let grid = SHAPE.grid(&plan.capabilities);
+    plan.launch(
+        "copy",
+        copy::expand,
+        CopyArgs { from, to, state: State::of(state) },
+        SHAPE.bounds(),
+        grid,
+    )
 }
 
 #[cube]
-fn copy(group: &Group, from: &View, to: &mut View, state: &State, #[comptime] run: u32) {
-    copy_items(group, from, to, state.get(COUNT_WORD), run);
+fn copy(group: &mut Group, args: &mut CopyArgs) {
+    let run = comptime!(if args.from.has_quads { run_length(&[args.from.item_words]) } else { 1 });
+    copy_items(&*group, &args.from, &mut args.to, args.state.get(COUNT_WORD), run);
 }
 
 #[cube]
@@ -47,15 +58,25 @@ fn copy_items(group: &Group, from: &View, to: &mut View, count: u32, #[comptime]
 #[cfg(wgpu)]
 pub fn of_whole_buffers(capabilities: &Capabilities) -> crate::Result<Plan> {
     let mut plan = Plan::new("copy", u32::MAX as usize, capabilities)?;
-    let slots = vec![
-        plan.argument(Argument::input("original", 1).with_extent(Extent::Whole))?,
-        plan.argument(Argument::output("copy", 1, Extent::Whole))?,
-    ];
-    let shape = SHAPE.fitted(capabilities, 1, |_| 0);
-    let kernel = Kernel::new("copy words", shape.bounds(), capabilities, (), |p, ()| {
-        let (from, mut to) = (p.view(1), p.view(1));
-        copy_items::expand(p.scope(), &p.group(), &from, &mut to, from.len, 1);
-    });
-    plan.launches.push(Step::new(kernel, slots, Vec::new(), shape.grid(capabilities)));
+    let from = plan.argument(BufferSpec::input("original", 1).with_extent(Extent::Whole))?;
+    let to = plan.argument(BufferSpec::output("copy", 1, Extent::Whole))?;
+    let (args, shape) = (
+        WholeArgs { from: View::of(from, 1), to: View::of(to, 1) },
+        SHAPE.fitted(capabilities, 1, |_| 0),
+    );
+    plan.launch("copy words", copy_whole::expand, args, shape.bounds(), shape.grid(capabilities));
     Ok(plan)
+}
+
+#[cfg(wgpu)]
+#[derive(CubeType, KernelArgs)]
+struct WholeArgs {
+    from: View,
+    to: View,
+}
+
+#[cfg(wgpu)]
+#[cube]
+fn copy_whole(group: &mut Group, args: &mut WholeArgs) {
+    copy_items(&*group, &args.from, &mut args.to, args.from.len, 1u32);
 }

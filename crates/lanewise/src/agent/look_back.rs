@@ -23,17 +23,21 @@ use crate::cube::*;
 use crate::group::{FOLD_BLOCK, Group};
 use crate::memory::State;
 use crate::op::{Monoid, Words};
-use crate::plan::{Capabilities, Parameters};
+use crate::plan::{Capabilities, KernelArgs, Slot};
 
 /// An operation may run over its tiles twice, with a tile counter for each run.
 const FIRST_COUNTER: u32 = FIRST_FREE_WORD;
+/// The tile state starts one 128-byte cache line after the tile counters.
 const FIRST_ENTRY: u32 = FIRST_COUNTER + 32;
-/// A longer window means more polling; a shorter one makes the chain of prefixes the bottleneck.
+/// The items that a look-back window spans, roughly. A longer window means more polling; a shorter
+/// one makes the serial chain of prefixes the bottleneck.
 const WINDOW_ITEMS: u32 = 1 << 20;
-/// Every published word has this bit. The word after a value holds the bits that it displaced.
+/// The status flag, in bit 31 of every word of an entry, since relaxed writes may arrive in any
+/// order. One more word follows the value, whose bit `i` is the true bit 31 of word `i`.
 const PUBLISHED: u32 = 1 << 31;
 
-/// What keeps a window from being read: nothing, its prefix, or the total of tile `n` as `n + 2`.
+/// What a look-back gave up waiting for: nothing, the window's prefix, or the total of tile `n`,
+/// coded as `n + FIRST_TOTAL_LATE`. The group takes the greatest code of its threads.
 const NOTHING_LATE: u32 = 0;
 const PREFIX_LATE: u32 = 1;
 const FIRST_TOTAL_LATE: u32 = 2;
@@ -69,15 +73,10 @@ impl LookBackConfig {
             tile_items: self.tile_items,
         }
     }
-
-    /// The constants for [`TileState::declare`]. A run of totals only publishes them, and skips the rest.
-    pub fn constants(totals_only: bool, capabilities: &Capabilities) -> Vec<u32> {
-        vec![totals_only.into(), (capabilities.forced_stalls && !totals_only).into()]
-    }
 }
 
-/// The look-back's part of a kernel's parameters.
-#[derive(CubeType)]
+/// The tile state of a decoupled look-back, as a field of a kernel's `KernelArgs` struct.
+#[derive(CubeType, KernelArgs)]
 pub(crate) struct TileState {
     pub words: State,
     totals_only: u32,
@@ -85,12 +84,10 @@ pub(crate) struct TileState {
 }
 
 impl TileState {
-    pub fn declare(parameters: &mut Parameters) -> TileStateExpand {
-        TileStateExpand {
-            words: parameters.state(),
-            totals_only: parameters.constant(),
-            forced_stalls: parameters.constant(),
-        }
+    /// With `totals_only`, the launch publishes each tile's total, and does no look-back.
+    pub fn new(state: Slot, totals_only: bool, capabilities: &Capabilities) -> Self {
+        let forced_stalls = (capabilities.forced_stalls && !totals_only).into();
+        Self { words: State::of(state), totals_only: totals_only.into(), forced_stalls }
     }
 }
 
@@ -180,6 +177,7 @@ impl LookBack {
             self.tile = self.own;
         } else {
             self.tile = self.pending;
+            // The dropped tile's shared memory is read before the next tile overwrites it.
             sync_cube();
         }
     }

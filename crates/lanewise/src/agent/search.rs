@@ -36,3 +36,10 @@ impl Search {
         self.probe = self.low + (self.high - self.low) / 2;
     }
 }
+
+/// The node of the `pivot`th of `leaves - 1` sorted pivots, counted from 1, in a binary tree stored
+/// level by level. That is Eytzinger's layout, which avoids bank conflicts in shared memory.
+#[cube]
+pub(crate) fn pivot_node(pivot: u32, leaves: u32) -> u32 {
+    (leaves + pivot) >> (pivot.trailing_zeros() + 1)
+}

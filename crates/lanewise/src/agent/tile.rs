@@ -54,7 +54,7 @@ pub(crate) struct Share {
 
 #[cube]
 impl Share {
-    /// Runs dealt to the threads of the group in turn.
+    /// Striped by runs: thread `t` has run `t` of each row, so that wide loads coalesce.
     pub fn striped(
         group: &Group,
         tile: u32,
@@ -66,7 +66,7 @@ impl Share {
         Share::new(group, tile, count, group.index() * run, stride, items / run, run)
     }
 
-    /// A stretch for each wave, dealt to its lanes item by item.
+    /// Warp-striped: each wave has a contiguous part of the tile, striped across its lanes.
     pub fn wave_striped(group: &Group, tile: u32, count: u32, #[comptime] items: u32) -> Share {
         Share::new(
             group,
@@ -286,14 +286,14 @@ impl Share {
     fn is_direct(&self, view: &View) -> bool {
         let mut direct = self.is_full();
         if comptime!(view.has_quads) {
-            // On CUDA quads count from item 0, so a slice's lead cannot make up for an odd origin.
+            // Both must be aligned, and not only their sum, since on CUDA quads count from item 0.
             let origin = self.origin * comptime!(view.item_words as u32);
             direct = direct && (view.lead | origin) % 4 == 0;
         }
         direct
     }
 
-    /// The sum is taken in the width of an address, so that its constant part joins the access.
+    /// The sum is taken at address width, so that its constant part can be an immediate offset.
     fn offset(&self, view: &View, #[comptime] i: u32) -> usize {
         let steps = self.stride as usize * comptime!((i / self.run) as usize)
             + comptime!((i % self.run) as usize);

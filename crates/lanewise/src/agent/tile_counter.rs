@@ -1,14 +1,14 @@
-//! Dealing tiles to groups in order, and the kernel that readies the state for it.
+//! The tile counter of a decoupled look-back, and the kernel that initialises the tile state.
 //!
 //! Groups draw tile numbers from a counter, so every tile before a group's own belongs to a group
 //! that has started. An operation's state region holds the count, then what it lays out itself.
 
-use super::count::{CallCount, divide_up};
+use super::count::{CallCount, divide_up, steps_below};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
+use crate::plan::{Grid, KernelArgs, Plan, Slot};
 
 /// The word of the state that holds the clamped count.
 pub(crate) const COUNT_WORD: u32 = 0;
@@ -18,10 +18,12 @@ pub(crate) const FIRST_ITEM: u32 = COUNT_WORD + 1;
 pub(crate) const FIRST_FREE_WORD: u32 = 32;
 /// A tile number that no tile has.
 pub(crate) const NO_TILE: u32 = u32::MAX;
-/// How often a group asks for a late tile's total before it works that out itself.
+/// The spin limit: how often a group polls a late tile before it computes that tile's total itself.
 pub(crate) const SPIN_LIMIT: u32 = 128;
 
 const BEGIN_THREADS: u32 = 128;
+const WORDS_A_GROUP: u32 = 8 * BEGIN_THREADS;
+const MAX_GROUPS: u32 = 2048;
 
 /// The size of a state region that grows with the number of tiles.
 #[derive(Clone, Copy)]
@@ -42,29 +44,40 @@ impl StateSize {
             + u64::from(capacity.div_ceil(self.tile_items)) * u64::from(self.tile_words)
     }
 
-    /// The constants for [`Zeroing::declare`].
-    pub fn constants(self) -> [u32; 3] {
-        [self.fixed_words, self.tile_words, self.tile_items]
+    pub fn zeroing(self, state: Slot) -> Zeroing {
+        let Self { fixed_words, tile_words, tile_items } = self;
+        Zeroing { state: View::of(state, 1), fixed_words, tile_words, tile_items }
     }
 
-    /// The launch that notes the count in `state`, and zeroes as much of it as that count uses.
-    pub fn begin(self, state: Slot, capabilities: &Capabilities) -> Step {
-        let kernel = Kernel::new("begin", (BEGIN_THREADS, 1), capabilities, (), |p, ()| {
-            let (count, mut zeroing) = (CallCount::declare(p), Zeroing::declare(p));
-            begin::expand(p.scope(), &count, &mut zeroing);
-        });
-        let tiles_a_group = (8 * BEGIN_THREADS).div_ceil(self.tile_words.max(1));
-        Step::new(
-            kernel,
-            vec![Slot::Count, state],
-            self.constants().into(),
-            Grid::new(self.tile_items * tiles_a_group, 2048, capabilities),
-        )
+    /// Adds the launch that notes the count in `state`, and zeroes as much of it as that count uses.
+    pub fn begin(self, plan: &mut Plan, state: Slot) {
+        let args =
+            BeginArgs { count: CallCount::first(), zeroing: self.zeroing(state), notes_count: 1 };
+        let tiles_a_group = WORDS_A_GROUP.div_ceil(self.tile_words.max(1));
+        let grid = Grid::new(self.tile_items * tiles_a_group, MAX_GROUPS, &plan.capabilities);
+        plan.launch("begin", begin::expand, args, (BEGIN_THREADS, 1), grid);
     }
 }
 
-/// A state that a launch makes ready.
-#[derive(CubeType)]
+/// Adds a launch that zeroes the first `fixed_words + each * count` words of the slot.
+pub(crate) fn clear(plan: &mut Plan, slot: Slot, fixed_words: u32, each: u32) {
+    let zeroing = StateSize { fixed_words, tile_words: each, tile_items: 1 }.zeroing(slot);
+    let args = BeginArgs { count: CallCount::first(), zeroing, notes_count: 0 };
+    let groups = if each == 0 { fixed_words.div_ceil(WORDS_A_GROUP) } else { MAX_GROUPS };
+    let grid = Grid::fixed(groups, &plan.capabilities);
+    plan.launch("begin", begin::expand, args, (BEGIN_THREADS, 1), grid);
+}
+
+#[derive(CubeType, KernelArgs)]
+struct BeginArgs {
+    count: CallCount,
+    zeroing: Zeroing,
+    /// 1 if the count goes into its word, or 0 if that is zeroed too.
+    notes_count: u32,
+}
+
+/// A state region to be zeroed, and its [`StateSize`].
+#[derive(CubeType, KernelArgs)]
 pub(crate) struct Zeroing {
     state: View,
     fixed_words: u32,
@@ -72,31 +85,25 @@ pub(crate) struct Zeroing {
     tile_items: u32,
 }
 
-impl Zeroing {
-    pub fn declare(parameters: &mut Parameters) -> ZeroingExpand {
-        let (state, [fixed_words, tile_words, tile_items]) =
-            (parameters.view(1), parameters.constants());
-        ZeroingExpand { state, fixed_words, tile_words, tile_items }
-    }
-}
-
 #[cube]
 impl Zeroing {
-    /// All threads of the launch call this.
-    pub fn run(&mut self, count: u32, first_item: u32) {
+    /// All threads of the launch call this. `header` is what [`COUNT_WORD`] and [`FIRST_ITEM`] get.
+    pub fn run(&mut self, count: u32, header: (u32, u32)) {
         let used = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
         let words = min(used, self.state.len);
-        let first = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
-        for at in range_stepped(first, words, CUBE_COUNT_X * CUBE_DIM_X) {
-            let word = select(at == COUNT_WORD, count, select(at == FIRST_ITEM, first_item, 0u32));
+        let (first, threads) = (CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X, CUBE_COUNT_X * CUBE_DIM_X);
+        for step in 0..steps_below(first, words, threads) {
+            let at = first + step * threads;
+            let word = select(at == COUNT_WORD, header.0, select(at == FIRST_ITEM, header.1, 0u32));
             self.state.set(at, Words::one(word));
         }
     }
 }
 
 #[cube]
-fn begin(count: &CallCount, zeroing: &mut Zeroing) {
-    zeroing.run(count.get(), 0u32);
+fn begin(_group: &mut Group, args: &mut BeginArgs) {
+    let count = args.count.get();
+    args.zeroing.run(count, (count * args.notes_count, 0u32));
 }
 
 /// One group's draws from a counter.
@@ -105,7 +112,8 @@ pub(crate) struct TileCounter {
     /// The state word that holds the counter.
     counter: u32,
     tiles: u32,
-    /// A group draws only about twice its share, so that one that runs alone still ends soon.
+    /// Limits a group to about twice its even share of the tiles, so that its loop stays short even
+    /// where the device runs groups one at a time.
     draws_left: u32,
     drawn: u32,
 }

@@ -54,7 +54,7 @@ impl TileScan {
         TileScan { items, runs, total, op }
     }
 
-    /// A scan that only counts the marks. It has no results for items.
+    /// A scan that only counts the flags that are set. It has no results for items.
     pub fn counting(group: &mut Group, marks: &Flags, #[comptime] rows: u32) -> TileScan {
         let op = comptime!(Monoid::of::<u32, Sum>());
         let mut runs = Registers::new(rows, 1usize);

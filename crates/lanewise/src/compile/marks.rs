@@ -4,7 +4,6 @@
 //! A mark is an unused constant in the IR, which CubeCL later drops, and an entry in a table.
 
 use crate::cube::*;
-use crate::op::{Words, WordsExpand};
 use cubecl::ir::pliron::{context::Ptr, operation::Operation, value::Value};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -91,29 +90,25 @@ pub(super) fn set_place(scope: &Scope, place: Place) {
     });
 }
 
-/// Tells the check of collectives that `result` differs between threads only if `sources` do.
-#[cube]
-pub(crate) fn follow(result: Words, sources: Words) -> Words {
-    intrinsic!(|scope| {
-        let read = |words: WordsExpand| {
-            Vec::from_iter(words.as_slice().iter().map(|word| word.read_value(scope)))
-        };
-        let mut marked = result;
-        add(scope, |marks| {
-            (marks.depth > 0).then(|| {
-                let values = read(result);
-                marked = WordsExpand::collect(values.iter().map(|&value| value.into()));
-                Mark::Follow { values, sources: read(sources) }
-            })
-        });
-        marked
-    })
-}
-
-/// Tells that check that the words came from memory. A condition on those is the user's promise.
-#[cube]
-pub(crate) fn loaded(words: Words) -> Words {
-    follow(words, Words::zeros(0usize))
+/// Tells the check of collectives that `results` differ between threads only if `sources` do.
+/// Gives the words to go on with, or `None` outside a user's code.
+pub(crate) fn follow(
+    scope: &Scope,
+    results: &[NativeExpand<u32>],
+    sources: &[NativeExpand<u32>],
+) -> Option<Vec<NativeExpand<u32>>> {
+    let read = |words: &[NativeExpand<u32>]| {
+        Vec::from_iter(words.iter().map(|word| word.read_value(scope)))
+    };
+    let mut marked = None;
+    add(scope, |marks| {
+        (marks.depth > 0).then(|| {
+            let values = read(results);
+            marked = Some(values.iter().map(|&value| value.into()).collect());
+            Mark::Follow { values, sources: read(sources) }
+        })
+    });
+    marked
 }
 
 /// Tells that check that a condition is the same across each wave, and guards only that wave's own

@@ -2,10 +2,9 @@
 
 use super::marks::Marks;
 use super::passes::{self, Language};
-use super::{Identity, KernelCache, text};
+use super::{Identity, Kernel, KernelCache, Signature, text};
+use crate::Result;
 use crate::cube::*;
-use crate::plan::{Capabilities, Kernel, Signature};
-use crate::{Error, Result};
 use cubecl::Compiler;
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -19,21 +18,9 @@ pub(crate) struct Translation {
     pub shared_bytes: usize,
 }
 
+#[cfg(wgpu)]
 impl Translation {
-    pub fn check(self, capabilities: &Capabilities) -> Result<Self> {
-        let limit = capabilities.shared_bytes.into();
-        Error::check_limit("the shared memory of a group", self.shared_bytes as u64, limit)?;
-        let buffers = self.signature.bindings.len() as u64;
-        Error::check_limit(
-            "the number of buffers in a kernel",
-            buffers,
-            capabilities.bindings.into(),
-        )?;
-        Ok(self)
-    }
-
     /// For WGSL, on a device with wgpu's feature for coherent buffers.
-    #[cfg(wgpu)]
     pub fn made_coherent(self) -> Result<Self, String> {
         let source = text::with_coherent_buffers(&self.source, self.signature.bindings.len())?;
         Ok(Self { source, ..self })
@@ -84,7 +71,7 @@ pub(crate) fn to_cuda(kernel: &Kernel, cache: &KernelCache) -> Result<Translatio
             CppCompiler::<cubecl_cpp::target::Cuda>::default().compile(definition, &options);
         let compiled = compiled.map_err(|error| error.to_string())?;
         let source = text::with_aliasing(&compiled.source, signature.bindings.len())?;
-        let source = text::with_occupancy(&source, kernel.threads, kernel.resident)?;
+        let source = text::with_occupancy(&source, kernel.threads, kernel.occupancy)?;
         let source = text::with_stable_names(&text::with_plain_loops(&source)?);
         Ok((source, compiled.shared_memory_size))
     })

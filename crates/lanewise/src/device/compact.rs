@@ -1,18 +1,21 @@
 //! Order-keeping compaction of records of varying length: size, scan, copy.
 
-use super::{Launch, Scan, Tile};
+use super::Scan;
 use crate::Result;
 use crate::agent::count::{divide_up, steps_below};
 use crate::agent::search::Search;
 use crate::agent::tile_counter::{COUNT_WORD, StateSize};
 use crate::cube::*;
 use crate::group::Group;
+use crate::kernel::{Launch, Tile};
 use crate::memory::{Read, Write};
 use crate::op::Sum;
-use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::runtime::{Prepared, record};
 
 const THREADS: u32 = 256;
-/// The most words that a group copies at a time. A tile's further words are dealt to the helpers.
+/// The most words that a group copies at a time. A second launch, of [`HELPERS`] groups, copies
+/// what a tile keeps beyond that, so that long records do not hold up one group.
 const CHUNK: u32 = 1 << 14;
 const HELPERS: usize = 512;
 /// The word of the state that is set if some tile has more than a chunk.
@@ -42,9 +45,15 @@ const NEEDS_HELP: u32 = COUNT_WORD + 1;
 /// let (words, starts) = (gpu.upload(&[10, 11, 20, 30, 31])?, gpu.upload(&[0, 2, 3, 5])?);
 /// let (flags, sequences) = (gpu.upload(&[1, 0, 1])?, gpu.upload(&[0, 3])?);
 /// let (mut output, mut lens) = (gpu.buffer(5)?, gpu.buffer(1)?);
-/// gpu.submit(|commands| {
-///     compact.record(commands, &words, &starts, &flags, &sequences, &mut output, &mut lens, 3)
-/// })?;
+/// let buffers = lanewise::buffers::Compacted {
+///     words: &words,
+///     starts: &starts,
+///     flags: &flags,
+///     sequences: &sequences,
+///     output: &mut output,
+///     lens: &mut lens,
+/// };
+/// gpu.submit(|commands| compact.record_with(commands, buffers, 3))?;
 /// assert_eq!(gpu.download(&lens)?, [4]);
 /// assert_eq!(gpu.download(&output)?[..4], [10, 11, 30, 31]);
 /// # Ok::<(), lanewise::Error>(())
@@ -71,43 +80,56 @@ impl Compact {
 impl Operation for Compact {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("compact", self.capacity, capabilities)?;
-        let input = |name, extent| Argument::input(name, 1).with_extent(extent);
+        let input = |name, extent| BufferSpec::input(name, 1).with_extent(extent);
         let sequence_count = self.sequences as u64;
         let words = plan.argument(input("words", Extent::Whole))?;
         let starts = plan.argument(input("starts", Extent::CountAndOne))?;
         let flags = plan.argument(input("flags", Extent::Count))?;
         let sequences =
             plan.argument(input("sequences", Extent::Exactly(sequence_count.saturating_add(1))))?;
-        let output = plan.argument(Argument::output("output", 1, Extent::Whole))?;
-        let lens = plan.argument(Argument::output("lens", 1, Extent::Exactly(sequence_count)))?;
+        let output = plan.argument(BufferSpec::output("output", 1, Extent::Whole))?;
+        let lens = plan.argument(BufferSpec::output("lens", 1, Extent::Exactly(sequence_count)))?;
 
         let [sizes, ends] =
             [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
         let state = plan.reserve(2)?;
-        plan.launches.push(StateSize::fixed(2).begin(state, capabilities));
+        StateSize::fixed(2).begin(&mut plan, state);
         let (capacity, of_call) = (self.capacity, InnerCount::OfCall);
-        plan.run(
-            &Launch::new(capacity, size_records::expand),
+        Launch::new(capacity, size_records::expand).add_to(
+            &mut plan,
             &[starts, flags, sizes],
             of_call,
             &[],
         )?;
-        plan.run(&Scan::<u32>::new(capacity, Sum), &[sizes, ends], of_call, &[])?;
+        plan.run(
+            &Scan::<u32>::new(capacity, Sum),
+            &[("input", sizes), ("output", ends)],
+            of_call,
+            &[],
+        )?;
         let copy = Launch::new(capacity, copy_records::expand).threads(THREADS);
         let slots = [words, starts, sequences, ends, output, state];
-        plan.run(&copy, &slots, of_call, &[])?;
+        copy.add_to(&mut plan, &slots, of_call, &[])?;
         let help =
             Launch::new(HELPERS, copy_long_tiles::expand).threads(THREADS).items_per_group(1);
-        plan.run(&help, &slots, InnerCount::Full, &[])?;
+        help.add_to(&mut plan, &slots, InnerCount::Full, &[])?;
         let finish = Launch::new(self.sequences, end_sequences::expand);
         let terminator = [self.terminator.unwrap_or(0), self.terminator.is_some().into()];
-        plan.run(
-            &finish,
+        finish.add_to(
+            &mut plan,
             &[starts, sequences, ends, state, lens, output],
             InnerCount::Full,
             &terminator,
         )?;
         Ok(plan)
+    }
+}
+
+impl Prepared<Compact> {
+    record! {
+        /// Compacts the first `count` records. [`Compact`] describes the buffers.
+        record(words: Input<u32>, starts: Input<u32>, flags: Input<u32>, sequences: Input<u32>, output: Output<u32>, lens: Output<u32>)
+        or record_with Compacted
     }
 }
 
@@ -188,7 +210,7 @@ fn copy_long_tiles(
         let from = word - kept_before(&records.ends, first);
         let to = from + min(kept - word, CHUNK);
         copy_words(&*group, &records, first, min(count - first, THREADS), max(from, CHUNK), to);
-        // The records are copied before the next are described.
+        // The shared tables of `copy_words` are read before the next chunk overwrites them.
         sync_cube();
     }
 }
@@ -214,7 +236,7 @@ fn copy_words(group: &Group, records: &Records, first: u32, len: u32, from: u32,
     // What turns a word's number among the tile's kept words into its source and its destination.
     moves[(2 * thread) as usize] = starts.get(record) - (kept_before(ends, record) - before_tile);
     moves[(2 * thread + 1) as usize] = starts.get(head) + before_tile - kept_before(ends, head);
-    // Every record is described before any is copied.
+    // `own_ends` and `moves` are complete before any thread searches them.
     sync_cube();
 
     let kept = min(own_ends[THREADS as usize - 1], records.words.len());

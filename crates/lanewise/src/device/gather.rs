@@ -8,7 +8,8 @@ use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::MAX_ITEM_WORDS;
-use crate::plan::{Argument, Capabilities, Extent, Kernel, Operation, Plan, Slot, Step};
+use crate::plan::{BufferSpec, Capabilities, Extent, KernelArgs, Operation, Plan};
+use crate::runtime::{Prepared, record};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
@@ -56,29 +57,46 @@ impl<T> Operation for Gather<T> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("gather", self.capacity, capabilities)?;
         let bytes = size_of::<T>() as u64;
-        let slots = vec![
-            plan.argument(Argument::input("input", 0).of_bytes(bytes).with_extent(Extent::Whole))?,
-            plan.argument(Argument::input("indices", 1))?,
-            plan.argument(Argument::output("output", 0, Extent::Count).of_bytes(bytes))?,
-            Slot::Count,
-        ];
+        let input = plan
+            .argument(BufferSpec::input("input", 0).of_bytes(bytes).with_extent(Extent::Whole))?;
+        let indices = plan.argument(BufferSpec::input("indices", 1))?;
+        let output =
+            plan.argument(BufferSpec::output("output", 0, Extent::Count).of_bytes(bytes))?;
+        let args = GatherArgs {
+            input: View::of_bytes(input, bytes),
+            indices: View::of(indices, 1),
+            output: View::of_bytes(output, bytes),
+            count: CallCount::first(),
+        };
         let shape = SHAPE.fitted(capabilities, 1, |_| 0);
-        let kernel = Kernel::new("gather", shape.bounds(), capabilities, bytes, |p, &bytes| {
-            let (input, indices) = (p.view_of_bytes(bytes, false), p.view(1));
-            let (mut output, count) = (p.view_of_bytes(bytes, false), CallCount::declare(p));
-            gather::expand(p.scope(), &p.group(), &input, &indices, &mut output, &count);
-        });
-        plan.launches.push(Step::new(kernel, slots, Vec::new(), shape.grid(capabilities)));
+        plan.launch("gather", gather::expand, args, shape.bounds(), shape.grid(capabilities));
         Ok(plan)
     }
 }
 
+impl<T> Prepared<Gather<T>> {
+    record! {
+        /// Writes the item at each of the first `count` indices.
+        record(input: Input<T>, indices: Input<u32>, output: Output<T>)
+    }
+}
+
+#[derive(CubeType, KernelArgs)]
+struct GatherArgs {
+    input: View,
+    indices: View,
+    output: View,
+    count: CallCount,
+}
+
 #[cube]
-fn gather(group: &Group, input: &View, indices: &View, output: &mut View, count: &CallCount) {
+fn gather(group: &mut Group, args: &mut GatherArgs) {
+    let (input, indices, output, count) =
+        (&args.input, &args.indices, &mut args.output, &args.count);
     let count = count.get();
     let tiles = divide_up(count, comptime!(group.threads * SHAPE.items));
     for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
-        let share = Share::striped(group, tile, count, SHAPE.items, 1u32);
+        let share = Share::striped(&*group, tile, count, SHAPE.items, 1u32);
         let positions = share.load(indices);
         let mut items = Registers::new(SHAPE.items, comptime!(input.item_words));
         #[unroll]

@@ -2,9 +2,11 @@
 
 use crate::agent::count::{CallCount, divide_up};
 use crate::cube::*;
+use crate::group::Group;
 use crate::memory::View;
 use crate::op::Words;
-use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, KernelArgs, Operation, Plan, sequence};
+use crate::runtime::{Prepared, record};
 use crate::{Error, Result};
 
 /// Writes the arguments of an indirect draw or dispatch from a count, clamped to the capacity.
@@ -70,55 +72,79 @@ impl IndirectArgs {
 impl Operation for IndirectArgs {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("indirect arguments", self.capacity, capabilities)?;
-        let (kernel, len, constants) = match self.command {
+        let mut output = |len| {
+            plan.argument(BufferSpec::output("arguments", len, Extent::Exactly(1)))
+                .map(|slot| View::of(slot, len))
+        };
+        let count = CallCount::first();
+        match self.command {
             Command::Draw { words, len, count_at } => {
-                let kernel = Kernel::new(
-                    "draw_args",
-                    (1, 1),
-                    capabilities,
-                    (len, count_at),
-                    |p, &(len, count_at)| {
-                        let (count, mut output) = (CallCount::declare(p), p.view(len));
-                        let words = crate::op::WordsExpand::collect((0..len).map(|_| p.constant()));
-                        draw_args::expand(p.scope(), &count, &mut output, words, count_at);
-                    },
-                );
-                (kernel, len, words.into())
+                let args = DrawArgs {
+                    count,
+                    output: output(len)?,
+                    words: sequence(words.into_iter().take(len)),
+                    count_at,
+                };
+                plan.launch("draw_args", draw_args::expand, args, (1, 1), Grid::SINGLE);
             }
             Command::Dispatch { items_per_group: 0 } => {
                 return Err(Error::Invalid("a group covers at least one item, not 0".into()));
             }
             Command::Dispatch { items_per_group } => {
+                let args = DispatchArgs {
+                    count,
+                    output: output(3)?,
+                    items_per_group,
+                    limit: capabilities.groups,
+                };
                 let groups = plan.capacity.div_ceil(items_per_group).into();
                 Error::check_limit(
                     "the number of groups",
                     groups,
                     u64::from(capabilities.groups).pow(2),
                 )?;
-                let kernel = Kernel::new("dispatch_args", (1, 1), capabilities, (), |p, ()| {
-                    let (count, mut output) = (CallCount::declare(p), p.view(3));
-                    let (items_per_group, limit) = (p.constant(), p.constant());
-                    dispatch_args::expand(p.scope(), &count, &mut output, items_per_group, limit);
-                });
-                (kernel, 3, vec![items_per_group, capabilities.groups])
+                plan.launch("dispatch_args", dispatch_args::expand, args, (1, 1), Grid::SINGLE);
             }
-        };
-        let output = plan.argument(Argument::output("arguments", len, Extent::Exactly(1)))?;
-        plan.launches.push(Step::new(kernel, vec![Slot::Count, output], constants, Grid::SINGLE));
+        }
         Ok(plan)
     }
 }
 
-#[cube]
-fn draw_args(count: &CallCount, output: &mut View, words: Words, #[comptime] count_at: usize) {
-    output.set(0u32, words);
-    let offset = output.offset(0u32) + count_at;
-    output.words[offset] = count.get();
+impl Prepared<IndirectArgs> {
+    record! {
+        /// Writes the arguments for `count` items at the start of `arguments`.
+        record(arguments: Output<u32>)
+    }
+}
+
+#[derive(CubeType, KernelArgs)]
+struct DrawArgs {
+    count: CallCount,
+    output: View,
+    words: Sequence<u32>,
+    #[cube(comptime)]
+    count_at: usize,
 }
 
 #[cube]
-fn dispatch_args(count: &CallCount, output: &mut View, items_per_group: u32, limit: u32) {
-    output.set(0u32, dispatch_size(divide_up(count.get(), items_per_group), limit));
+fn draw_args(_group: &mut Group, args: &mut DrawArgs) {
+    args.output.set(0u32, Words::from_sequence(args.words.clone()));
+    let offset = args.output.offset(0u32) + comptime!(args.count_at);
+    args.output.words[offset] = args.count.get();
+}
+
+#[derive(CubeType, KernelArgs)]
+struct DispatchArgs {
+    count: CallCount,
+    output: View,
+    items_per_group: u32,
+    limit: u32,
+}
+
+#[cube]
+fn dispatch_args(_group: &mut Group, args: &mut DispatchArgs) {
+    let groups = divide_up(args.count.get(), args.items_per_group);
+    args.output.set(0u32, dispatch_size(groups, args.limit));
 }
 
 /// The `x`, `y` and `z` of a dispatch of at least `groups` groups, each within the limit.

@@ -2,15 +2,19 @@
 //!
 //! The rules that hold for all of them are in the [crate's documentation](crate#the-contract).
 
-mod bin;
-mod classify;
+pub(crate) mod bin;
+pub mod buffers;
+pub(crate) mod classify;
 mod compact;
+#[cfg(feature = "cuda")]
+mod cuda_results;
 mod gather;
 mod histogram;
 mod indirect;
 mod reduce;
 mod repeat;
 mod scan;
+mod search;
 pub(crate) mod segments;
 mod select;
 mod sort;
@@ -27,10 +31,11 @@ pub use indirect::IndirectArgs;
 pub use reduce::Reduce;
 pub use repeat::Repeat;
 pub use scan::Scan;
-pub use segments::Segmented;
+pub use search::Bounds;
+pub use segments::{Segmented, Segments};
 pub use select::{
     AndRest, Both, ByFlags, ByKey, ByPredicate, IndicesOnly, ItemsOnly, Select, Tally, Unique,
     WithLengths,
 };
-pub use sort::{Argsort, Bounds, Buckets, Merge, NoValues, Sampling, Sort};
+pub use sort::{Argsort, Buckets, Merge, NoValues, Sampling, Sort};
 pub use top_k::TopK;

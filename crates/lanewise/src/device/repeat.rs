@@ -12,14 +12,16 @@ use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Max, Operator, Words, current, word_count};
 use crate::plan::{
-    Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
+    BufferSpec, Capabilities, Extent, Grid, InnerCount, KernelArgs, Operation, Plan,
 };
+use crate::runtime::{Prepared, record};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
 /// An odd number of items avoids bank conflicts.
 const SHAPE: Shape = Shape::new(256, 15, 8, 1056);
-/// Where empty runs make more than this for each place, searching is faster than marking.
+/// Empty runs can give a tile more runs than output items. Past this many for each item, a binary
+/// search by each item is faster than marking the start of each run.
 const MAX_RUNS_A_PLACE: u32 = 4;
 /// The runs that a thread reads side by side.
 const BATCH: u32 = 4;
@@ -38,7 +40,13 @@ const BATCH: u32 = 4;
 /// let repeat = gpu.prepare(Repeat::<u32>::new(1000))?;
 /// let (items, lengths) = (gpu.upload(&[7, 2])?, gpu.upload(&[2, 1])?);
 /// let (mut output, mut tally) = (gpu.buffer(3)?, gpu.buffer(1)?);
-/// gpu.submit(|commands| repeat.record(commands, &items, &lengths, &mut output, &mut tally, 2))?;
+/// let buffers = lanewise::buffers::Repeated {
+///     items: &items,
+///     lengths: &lengths,
+///     output: &mut output,
+///     tally: &mut tally,
+/// };
+/// gpu.submit(|commands| repeat.record_with(commands, buffers, 2))?;
 /// assert_eq!(gpu.download(&output)?, [7, 7, 2]);
 /// # Ok::<(), lanewise::Error>(())
 /// ```
@@ -49,12 +57,15 @@ pub struct Repeat<T> {
     item: PhantomData<fn(T)>,
 }
 
-#[derive(CubeType)]
-struct Buffers {
+#[derive(CubeType, KernelArgs)]
+struct RepeatArgs {
     items: View,
     ends: View,
     output: View,
     tally: View,
+    runs: CallCount,
+    #[cube(comptime)]
+    rows: u32,
 }
 
 struct SaturatingSum;
@@ -80,36 +91,48 @@ impl<T> Operation for Repeat<T> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("repeat", self.runs, capabilities)?;
         let words = word_count::<T>();
-        let items = plan.argument(Argument::input("items", words))?;
-        let lengths = plan.argument(Argument::input("lengths", 1))?;
-        let output = plan.argument(Argument::output("output", words, Extent::Whole))?;
+        let items = plan.argument(BufferSpec::input("items", words))?;
+        let lengths = plan.argument(BufferSpec::input("lengths", 1))?;
+        let output = plan.argument(BufferSpec::output("output", words, Extent::Whole))?;
         let tally =
-            plan.argument(Argument::output("tally", word_count::<Tally>(), Extent::Exactly(1)))?;
+            plan.argument(BufferSpec::output("tally", word_count::<Tally>(), Extent::Exactly(1)))?;
 
         let ends = plan.reserve(plan.capacity.into())?;
-        plan.run(&Scan::new(self.runs, SaturatingSum), &[lengths, ends], InnerCount::OfCall, &[])?;
+        plan.run(
+            &Scan::new(self.runs, SaturatingSum),
+            &[("input", lengths), ("output", ends)],
+            InnerCount::OfCall,
+            &[],
+        )?;
         // Wider items need more registers.
-        let shape = Shape { resident: if words == 1 { SHAPE.resident } else { 1 }, ..SHAPE };
+        let shape = Shape { occupancy: if words == 1 { SHAPE.occupancy } else { 1 }, ..SHAPE };
         let shape = shape.fitted(capabilities, 2, |shape| {
             shape.tile() + shape.threads + shape.collective_words(capabilities.waves, 1)
         });
-        let config = (words, shape.items);
-        let kernel =
-            Kernel::new("repeat", shape.bounds(), capabilities, config, |p, &(words, rows)| {
-                let (items, ends, output) = (p.view(words), p.view(1), p.view(words));
-                let mut buffers =
-                    BuffersExpand { items, ends, output, tally: p.view(word_count::<Tally>()) };
-                let runs = CallCount::declare(p);
-                repeat::expand(p.scope(), &mut p.group(), &mut buffers, &runs, rows);
-            });
-        let slots = vec![items, ends, output, tally, Slot::Count];
-        plan.launches.push(Step::new(
-            kernel,
-            slots,
-            Vec::new(),
+        let args = RepeatArgs {
+            items: View::of(items, words),
+            ends: View::of(ends, 1),
+            output: View::of(output, words),
+            tally: View::of(tally, word_count::<Tally>()),
+            runs: CallCount::first(),
+            rows: shape.items,
+        };
+        plan.launch(
+            "repeat",
+            repeat::expand,
+            args,
+            shape.bounds(),
             Grid::fixed(shape.groups, capabilities),
-        ));
+        );
         Ok(plan)
+    }
+}
+
+impl<T> Prepared<Repeat<T>> {
+    record! {
+        /// Writes each of the first `count` items as often as its length says.
+        record(items: Input<T>, lengths: Input<u32>, output: Output<T>, tally: Output<Tally>)
+        or record_with Repeated
     }
 }
 
@@ -123,7 +146,8 @@ fn run_of(ends: &View, place: u32, first: u32, last: u32) -> u32 {
     search.low
 }
 
-/// Puts each place's run in the tile. What earlier tiles left there is no later than run `first`.
+/// Finds the run of each output item, in shared memory: runs mark their starts, and a max-scan
+/// fills the gaps. Marks left by earlier tiles are at most `first`, so nothing needs clearing.
 #[cube]
 fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u32) {
     let (thread, threads, rows) = (group.index(), comptime!(group.threads), comptime!(share.rows));
@@ -167,13 +191,15 @@ fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u3
 }
 
 #[cube]
-fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount, #[comptime] rows: u32) {
+fn repeat(group: &mut Group, args: &mut RepeatArgs) {
+    let rows = comptime!(args.rows);
+    let runs = &args.runs;
     let runs = runs.get();
-    let needed = select(runs > 0, buffers.ends.get_checked(runs - 1).word(0usize), 0u32);
+    let needed = select(runs > 0, args.ends.get_checked(runs - 1).word(0usize), 0u32);
     if CUBE_POS_X == 0 && group.is_first() {
-        buffers.tally.set(0u32, tally(needed, buffers.output.len));
+        args.tally.set(0u32, tally(needed, args.output.len));
     }
-    let count = group.agreed(min(needed, buffers.output.len));
+    let count = group.assume_uniform(min(needed, args.output.len));
     let tile_items = comptime!(group.threads * rows);
     let tiles = divide_up(count, tile_items);
     let stretch = min(divide_up(tiles, CUBE_COUNT_X), group.size() - 1);
@@ -185,7 +211,7 @@ fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount, #[comptime
         let thread = group.index();
         if thread <= stretch {
             let place = select(first + thread < tiles, (first + thread) * tile_items, count - 1);
-            group.wave.tile.set(tile_items + thread, run_of(&buffers.ends, place, 0u32, runs - 1));
+            group.wave.tile.set(tile_items + thread, run_of(&args.ends, place, 0u32, runs - 1));
         }
         // Each tile's first run is there before it is read.
         sync_cube();
@@ -193,13 +219,13 @@ fn repeat(group: &mut Group, buffers: &mut Buffers, runs: &CallCount, #[comptime
             let share = Share::striped(&*group, first + tile, count, rows, 1u32);
             let first_run = group.wave.tile.get_past(tile, tile_items);
             let last_run = group.wave.tile.get_past(tile + 1, tile_items);
-            find_runs(group, &buffers.ends, &share, first_run, last_run);
-            let mut items = Registers::new(rows, comptime!(buffers.items.item_words));
+            find_runs(group, &args.ends, &share, first_run, last_run);
+            let mut items = Registers::new(rows, comptime!(args.items.item_words));
             #[unroll]
             for i in 0..rows {
-                items.set(i, buffers.items.get(group.wave.tile.get(share.position(i))));
+                items.set(i, args.items.get(group.wave.tile.get(share.position(i))));
             }
-            share.store(&mut buffers.output, &items);
+            share.store(&mut args.output, &items);
             // The runs are read before the next tile marks its own.
             sync_cube();
         }

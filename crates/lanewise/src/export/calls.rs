@@ -21,16 +21,18 @@ pub(super) struct Call {
 }
 
 pub(super) fn kernel(call: Call, threads: u32, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("export", (threads, 0), capabilities, call, |p, &call| {
-        let expand = match call.number {
-            NumberType::U32 => make_call::expand::<u32>,
-            NumberType::I32 => make_call::expand::<i32>,
-            NumberType::F32 => make_call::expand::<f32>,
-        };
-        let mut words = p.words();
-        expand(p.scope(), &mut p.group(), &mut words, call);
-    })
-    .verbatim()
+    let kernel =
+        Kernel::new("export", (threads, 0), capabilities, &format!("{call:?}"), move |p| {
+            let expand = match call.number {
+                NumberType::U32 => make_call::expand::<u32>,
+                NumberType::I32 => make_call::expand::<i32>,
+                NumberType::F32 => make_call::expand::<f32>,
+            };
+            let mut words = p.words();
+            expand(p.scope(), &mut p.group(), &mut words, call);
+        });
+    // A user will read the source, and its operators are all built in.
+    Kernel { is_verbatim: true, ..kernel }
 }
 
 #[cube]

@@ -15,7 +15,7 @@ mod languages;
 
 pub use choices::{Collective, Language, NumberType, Team};
 
-use crate::backend::wgsl;
+use crate::compile::translate::wgsl;
 use crate::plan::{Capabilities, Restrictions};
 use crate::wave::Waves;
 use crate::{Error, Result};

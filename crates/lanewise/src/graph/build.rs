@@ -1,17 +1,12 @@
 //! Checks a graph, orders its nodes, and sizes their queues.
 
-use super::node::{Mode, RecordType, Spec};
+use super::node::{Mode, Spec};
+use super::work::{LEVELS, RecordType};
 use crate::{Error, Result};
 
 const MAX_DEPTH: u32 = 32;
 const MAX_INDICES: u32 = 1 << 16;
 const MAX_HOST_WORDS: u64 = 512;
-
-/// A node's words in the state: these three, a counter for each level, and one for each index.
-pub(super) const BAD_INDEX: u32 = 0;
-pub(super) const TOO_MANY_GROUPS: u32 = 1;
-pub(super) const TOO_DEEP: u32 = 2;
-pub(super) const LEVELS: u32 = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
@@ -54,10 +49,10 @@ impl Spec {
     }
 
     /// The most groups that one record launches.
-    pub fn most_groups(&self) -> u32 {
+    pub fn max_groups(&self) -> u32 {
         match self.mode {
-            Mode::Broadcasting { groups: most_groups } | Mode::Dynamic { most_groups, .. } => {
-                most_groups
+            Mode::Broadcasting { groups: max_groups } | Mode::Dynamic { max_groups, .. } => {
+                max_groups
             }
             _ => 1,
         }
@@ -83,7 +78,7 @@ impl Spec {
             all.iter().filter(|other| other.name == self.name).count() == 1,
             "is there twice".into(),
         )?;
-        let sizes = [self.threads(), self.batch(), self.most_groups(), self.indices()];
+        let sizes = [self.threads(), self.batch(), self.max_groups(), self.indices()];
         require(!sizes.contains(&0), "has no threads, groups, batch or indices".into())?;
         require(
             self.indices() <= MAX_INDICES,
@@ -167,7 +162,7 @@ fn size_queue(spec: &Spec, arriving: u64) -> Result<(u32, u64)> {
     let levels: Vec<u64> =
         std::iter::successors(Some(capped(arriving)), next).take(spec.depth as usize + 1).collect();
     let room = spec.room.map_or(levels.iter().copied().fold(0, u64::max), u64::from);
-    let groups = room.saturating_mul(spec.most_groups().into());
+    let groups = room.saturating_mul(spec.max_groups().into());
     if groups > i32::MAX as u64 {
         return Err(spec.fault(format!("could launch {groups} groups for {room} records, past the limit of {}: give it less room", i32::MAX)));
     }

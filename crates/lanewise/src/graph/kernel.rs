@@ -1,7 +1,6 @@
 //! The kernels around a graph's nodes: the one that finds each group its records, and the two
 //! that bring the entry records in and the report out.
 
-use super::build::Entry;
 use super::node::{Code, Mode};
 use super::work::{
     Batch, Format, Queue, RawSender, RawSenderExpand, RawWorkExpand, Records, RecordsExpand, Store,
@@ -15,7 +14,7 @@ use crate::group::Group;
 use crate::kernel::parameters::{Body, Source, run_body};
 use crate::memory::View;
 use crate::op::{Words, word_count};
-use crate::plan::{Capabilities, Kernel, Parameters, constants};
+use crate::plan::{KernelArgs, Parameters, Params};
 use std::mem::offset_of;
 
 pub(super) const HELPER_THREADS: u32 = 256;
@@ -37,66 +36,68 @@ pub(super) enum Lookup {
 pub(super) struct Config {
     pub code: Code,
     pub extent: [u32; 3],
-    pub shape: Shape,
-    pub outputs: Vec<Format>,
+    pub shape: NodeShape,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(super) struct NodeShape {
     pub mode: Mode,
     pub lookup: Lookup,
     pub batch: u32,
     pub is_array: bool,
 }
 
-constants! {
-    /// Where the results of a node's scan or binning lie among the queues, and where it counts by index.
-    pub(super) struct Tables {
-        pub order: u32,
-        pub bins: u32,
-        pub active: u32,
-        pub summary: u32,
-        pub by_index: u32,
-        pub level: u32,
-    }
+/// Where the results of a node's scan or binning lie among the queues, and where it counts by index.
+#[derive(Clone, Copy, Default, CubeType, KernelArgs)]
+#[expand(derive(Clone, Copy))]
+pub(super) struct Tables {
+    pub order: u32,
+    pub bins: u32,
+    pub active: u32,
+    pub summary: u32,
+    pub by_index: u32,
+    pub level: u32,
 }
 
-fn declare_sender(
-    parameters: &mut Parameters,
-    store: &<Store as CubeType>::ExpandType,
-    format: Format,
-) -> RawSenderExpand {
-    RawSenderExpand { store: store.clone_unchecked(), queue: Queue::declare(parameters), format }
+#[derive(CubeType, KernelArgs)]
+pub(super) struct NodeArgs {
+    pub store: Store,
+    pub queue: Queue,
+    pub tables: Tables,
+    pub outputs: Sequence<OutputQueue>,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
-/// Slots: queues, state, the user's. Constants: the node's queue, its tables, each output's queue.
-pub(super) fn node(
-    name: &'static str,
-    threads: u32,
-    config: Config,
-    capabilities: &Capabilities,
-) -> Kernel {
-    Kernel::new(name, (threads, 0), capabilities, config, |p, config| {
-        let (store, queue) = (Store::declare(p), Queue::declare(p));
-        let tables = Tables::declare(p);
-        let mut senders = Sequence::<RawSender>::__expand_new(p.scope());
-        for &format in &config.outputs {
-            let sender = declare_sender(p, &store, format);
-            senders.__expand_push_method(p.scope(), sender);
-        }
-        let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
-        let records = RecordsExpand { store, queue, order: tables.order, is_ordered };
-        let body = (config.code.bind)(&mut Source(p));
-        run_node::expand(
-            p.scope(),
-            &mut p.group_seen_as(config.extent),
-            records,
-            &tables,
-            senders,
-            config.shape,
-            &body,
-        );
+/// A queue that a kernel sends to.
+#[derive(CubeType, KernelArgs)]
+pub(super) struct OutputQueue {
+    pub queue: Queue,
+    #[cube(comptime)]
+    pub format: Format,
+}
+
+#[cube]
+fn sender(store: &Store, output: &OutputQueue) -> RawSender {
+    intrinsic!(|_| RawSenderExpand {
+        store: store.clone_unchecked(),
+        queue: output.queue,
+        format: output.format
     })
+}
+
+/// Declares the user's parameters after the node's own.
+pub(super) fn node(parameters: &mut Parameters, args: NodeArgsExpand) {
+    let NodeArgsExpand { store, queue, tables, outputs, config } = args;
+    let body = (config.code.bind)(&mut Source(parameters));
+    let (scope, group) = (parameters.scope(), &mut parameters.group_seen_as(config.extent));
+    let mut senders = Sequence::<RawSender>::__expand_new(scope);
+    for output in outputs {
+        senders.__expand_push_method(scope, sender::expand(scope, &store, &output));
+    }
+    let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
+    let records = RecordsExpand { store, queue, order: tables.order, is_ordered };
+    run_node::expand(scope, group, records, &tables, senders, config.shape, &body);
 }
 
 #[cube]
@@ -105,7 +106,7 @@ fn run_node(
     records: Records,
     tables: &Tables,
     senders: Sequence<RawSender>,
-    #[comptime] shape: Shape,
+    #[comptime] shape: NodeShape,
     #[comptime] body: &Body<RawWorkExpand>,
 ) {
     let (first, len, groups) = extent_of(&records, tables, shape);
@@ -165,13 +166,13 @@ fn run(
 
 /// The first position and the number of what this launch searches or divides, and its groups.
 #[cube]
-fn extent_of(records: &Records, tables: &Tables, #[comptime] shape: Shape) -> (u32, u32, u32) {
+fn extent_of(records: &Records, tables: &Tables, #[comptime] shape: NodeShape) -> (u32, u32, u32) {
     let store = &records.store;
     let mut first = 0u32;
     let mut len = min(store.state.get(records.queue.counter), records.queue.room);
     let mut groups = 0u32;
     match shape.lookup {
-        Lookup::Direct => groups = divide_up(len, shape.batch) * records.queue.most_groups,
+        Lookup::Direct => groups = divide_up(len, shape.batch) * records.queue.max_groups,
         Lookup::Grids => {
             if len > 0 {
                 groups = store.word(tables.order + len - 1);
@@ -185,7 +186,7 @@ fn extent_of(records: &Records, tables: &Tables, #[comptime] shape: Shape) -> (u
             let (offset, count) = bin_of(store, tables, index.runtime());
             first = offset;
             len = count;
-            groups = divide_up(count, shape.batch) * records.queue.most_groups;
+            groups = divide_up(count, shape.batch) * records.queue.max_groups;
         }
     }
     (first, len, groups)
@@ -208,7 +209,7 @@ fn batch_of(
     number: u32,
     first: u32,
     len: u32,
-    #[comptime] shape: Shape,
+    #[comptime] shape: NodeShape,
 ) -> Batch {
     let store = &records.store;
     let queue = &records.queue;
@@ -234,13 +235,13 @@ fn batch_of(
             }
         }
         _ => {
-            let before = number / queue.most_groups * shape.batch;
+            let before = number / queue.max_groups * shape.batch;
             let groups = if comptime!(matches!(shape.mode, Mode::Dynamic { .. })) {
                 store.word(queue.grids + records.slot(first + before))
             } else {
-                queue.most_groups
+                queue.max_groups
             };
-            let (len, group) = (min(len - before, shape.batch), number % queue.most_groups);
+            let (len, group) = (min(len - before, shape.batch), number % queue.max_groups);
             Batch {
                 index: index_of(records, before, shape),
                 first: first + before,
@@ -253,7 +254,7 @@ fn batch_of(
 }
 
 #[cube]
-fn index_of(records: &Records, slot: u32, #[comptime] shape: Shape) -> u32 {
+fn index_of(records: &Records, slot: u32, #[comptime] shape: NodeShape) -> u32 {
     match shape.lookup {
         Lookup::Variant(index) => index.runtime(),
         _ => {
@@ -276,60 +277,39 @@ fn count_at_most(store: &Store, first: u32, #[comptime] stride: u32, len: u32, v
     search.low
 }
 
-/// Slots: queues, state, entry records. Constants: the entry node's queue.
-/// Records from the host follow the `skipped` words of the user's values.
-pub(super) fn entry(
-    entry: Entry,
-    format: Format,
-    skipped: usize,
-    capabilities: &Capabilities,
-) -> Kernel {
-    let from_host = entry.from_host.then_some((skipped, entry.most));
-    Kernel::new(
-        "enter",
-        (HELPER_THREADS, 0),
-        capabilities,
-        (format, from_host),
-        |p, &(format, from_host)| {
-            let store = Store::declare(p);
-            let (sender, buffer) = (declare_sender(p, &store, format), p.view(format.words));
-            let (skipped, most) = from_host.unwrap_or_default();
-            p.skip_params(skipped);
-            let mut given = Sequence::<Words>::__expand_new(p.scope());
-            for _ in 0..most {
-                let record = p.params(format.words);
-                given.__expand_push_method(p.scope(), record);
-            }
-            enter::expand(p.scope(), &mut p.group(), &sender, &buffer, &given);
-        },
-    )
+#[derive(CubeType, KernelArgs)]
+pub(super) struct EntryArgs {
+    pub store: Store,
+    pub output: OutputQueue,
+    /// The entry records are in this, or else `given` by the host.
+    pub buffer: View,
+    pub given: Sequence<Params>,
 }
 
 #[cube]
-fn enter(group: &mut Group, sender: &RawSender, buffer: &View, given: &Sequence<Words>) {
+pub(super) fn enter(group: &mut Group, args: &mut EntryArgs) {
+    let (sender, buffer, given) = (sender(&args.store, &args.output), &args.buffer, &args.given);
     let count = group.uniform(sender.store.state.get(COUNT_WORD));
     for tile in range_stepped(CUBE_POS_X, divide_up(count, HELPER_THREADS), CUBE_COUNT_X) {
         let index = tile * HELPER_THREADS + group.index();
         let mut record = buffer.get_checked(index);
         #[unroll]
         for i in 0..given.len() {
-            record = Words::select(index == i as u32, given[i], record);
+            record = Words::select(index == i as u32, given.index(i).words, record);
         }
         sender.send_each(group, index < count, 0u32, record);
     }
 }
 
-/// Slots: state, report.
-pub(super) fn report(capabilities: &Capabilities) -> Kernel {
-    Kernel::new("report", (HELPER_THREADS, 0), capabilities, (), |p, ()| {
-        let (state, mut report) = (p.view(1), p.view(1));
-        copy_out::expand(p.scope(), &state, &mut report);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ReportArgs {
+    pub state: View,
+    pub report: View,
 }
 
 #[cube]
-fn copy_out(state: &View, report: &mut View) {
-    for at in range_stepped(UNIT_POS_X, report.len, HELPER_THREADS.runtime()) {
-        report.set(at, state.get(at));
+pub(super) fn copy_out(_group: &mut Group, args: &mut ReportArgs) {
+    for at in range_stepped(UNIT_POS_X, args.report.len, HELPER_THREADS.runtime()) {
+        args.report.set(at, args.state.get(at));
     }
 }

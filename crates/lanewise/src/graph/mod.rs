@@ -36,6 +36,7 @@ mod build;
 mod kernel;
 mod node;
 mod plan;
+mod record;
 mod report;
 mod work;
 
@@ -46,14 +47,14 @@ pub use work::{Outputs, Sender, SenderExpand, Work, WorkExpand};
 use crate::Result;
 use crate::op::Item;
 use build::Built;
-use node::RecordType;
 use std::{marker::PhantomData, sync::Arc};
+use work::RecordType;
 
-/// Flags a [`Graph`] whose entry records come from a slice on the host.
+/// Marks a [`Graph`] whose entry records come from a slice on the host.
 #[derive(Debug)]
 pub struct FromHost<R>(PhantomData<R>);
 
-/// Flags a [`Graph`] whose entry records come from a buffer.
+/// Marks a [`Graph`] whose entry records come from a buffer.
 #[derive(Debug)]
 pub struct FromBuffer<R>(PhantomData<R>);
 

@@ -1,10 +1,10 @@
 //! The description of one node.
 
-use super::work::{Outputs, RawWorkExpand, WorkExpand};
+use super::work::{Outputs, RawWorkExpand, RecordType, WorkExpand};
 use crate::compile::Identity;
 use crate::device::{Alone, KernelFn, WithGroup};
 use crate::kernel::parameters::{Bind, Body, Needs, Source, identify};
-use crate::op::{Item, Map, Mapping, word_count};
+use crate::op::{Item, Map, Mapping};
 use std::{marker::PhantomData, sync::Arc};
 
 /// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
@@ -19,29 +19,9 @@ pub struct Node<Parameters> {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Mode {
     Broadcasting { groups: u32 },
-    Dynamic { most_groups: u32, groups_of: Mapping },
+    Dynamic { max_groups: u32, groups_of: Mapping },
     Coalescing { batch: u32 },
     Thread,
-}
-
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RecordType {
-    id: Identity,
-    pub(super) name: &'static str,
-    pub(super) words: usize,
-    pub(super) arithmetic: crate::op::Arithmetic,
-}
-
-impl RecordType {
-    pub(super) fn of<R: Item>() -> Self {
-        Self {
-            id: Identity::of::<R>(),
-            name: std::any::type_name::<R>(),
-            words: word_count::<R>(),
-            arithmetic: R::ARITHMETIC,
-        }
-    }
 }
 
 #[derive(Clone)]
@@ -84,18 +64,14 @@ impl<Parameters> Node<Parameters> {
     }
 
     /// Each record launches the number of groups that `groups_of` finds in it. One that asks for
-    /// more than `most_groups` is dropped and reported; one that asks for none is not sent.
+    /// more than `max_groups` is dropped and reported; one that asks for none is not sent.
     pub fn dynamic<R: Item, Out: Outputs, Expanded, M: Map<R, u32>>(
         name: &'static str,
         kernel: impl KernelFn<WithGroup, WorkExpand<R, Out>, Expanded, Parameters = Parameters>,
         _groups_of: M,
-        most_groups: u32,
+        max_groups: u32,
     ) -> Self {
-        Self::new(
-            name,
-            kernel,
-            Mode::Dynamic { most_groups, groups_of: Mapping::of::<R, u32, M>() },
-        )
+        Self::new(name, kernel, Mode::Dynamic { max_groups, groups_of: Mapping::of::<R, u32, M>() })
     }
 
     /// Each group gets a batch of 1 to `batch` records.

@@ -1,20 +1,24 @@
 //! A graph's launches, level by level, and the layout of its queues.
 
-use super::build::{Built, LEVELS, Placed, TOO_DEEP};
-use super::kernel::{self, Config, HELPER_THREADS, Lookup, Shape, Tables};
+use super::build::{Built, Placed};
+use super::kernel::{self, Config, HELPER_THREADS, Lookup, NodeShape, Tables};
+use super::kernel::{EntryArgs, NodeArgs, OutputQueue, ReportArgs};
 use super::node::{Mode, Spec};
-use super::work::{Format, Queue};
+use super::work::{Format, LEVELS, Queue, Store, TOO_DEEP};
 use crate::agent::tile_counter::StateSize;
 use crate::device::{ActiveBin, BinInfo, BinSummary};
+use crate::memory::{State, View};
 use crate::op::{Sum, word_count};
-use crate::plan::{Argument, Capabilities, Extent, Grid, InnerCount, Plan, Slot, Step};
+use crate::plan::{
+    BufferSpec, Capabilities, Extent, Grid, InnerCount, Params, Plan, Slot, sequence,
+};
 use crate::{Bin, Result, Scan};
 
-/// Every one of these starts at each level, however few records there are.
+/// Only the GPU knows a queue's length, so this many groups start at each level, even if it is empty.
 const MAX_GROUPS: u32 = 2048;
 
 /// A node's memory among the queues.
-struct Layout {
+struct QueueLayout {
     /// A recursive node reads one queue while it fills the other.
     queues: Vec<Queue>,
     tables: Tables,
@@ -22,7 +26,7 @@ struct Layout {
 
 struct Planner<'a> {
     built: &'a Built,
-    layouts: Vec<Layout>,
+    layouts: Vec<QueueLayout>,
     plan: Plan,
     queues: Slot,
     state: Slot,
@@ -54,22 +58,31 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let user_buffers =
         needs.buffers.iter().map(|&buffer| plan.argument(buffer)).collect::<Result<_>>()?;
     let report =
-        plan.argument(Argument::output("report", 1, Extent::Exactly(built.state_words.into())))?;
+        plan.argument(BufferSpec::output("report", 1, Extent::Exactly(built.state_words.into())))?;
     let entries = match entry.from_host {
         true => Slot::Empty,
-        false => plan.argument(Argument::input("entry records", entry.record.words))?,
+        false => plan.argument(BufferSpec::input("entry records", entry.record.words))?,
     };
     let (layouts, words) = lay_out(built, capabilities)?;
     let (queues, state) = (plan.reserve(words)?, plan.reserve(built.state_words.into())?);
-    plan.launches.push(StateSize::fixed(built.state_words).begin(state, capabilities));
+    StateSize::fixed(built.state_words).begin(&mut plan, state);
     let mut planner = Planner { built, layouts, plan, queues, state, user_buffers };
 
     let first = built.position(entry.node);
-    let kernel =
-        kernel::entry(entry, built.nodes[first].spec.format(), needs.param_words, capabilities);
+    let (output, words) = (planner.output(first, 0), entry.record.words);
+    // Records from the host follow the user's values.
+    let given = (0..if entry.from_host { entry.most as usize } else { 0 }).map(|record| {
+        let first = needs.param_words + record * words;
+        Params::of(first..first + words)
+    });
+    let args = EntryArgs {
+        store: planner.store(),
+        output,
+        buffer: View::of(entries, words),
+        given: sequence(given),
+    };
     let grid = Grid::new(HELPER_THREADS, MAX_GROUPS, capabilities);
-    let constants = planner.queue(first, 0).constants();
-    planner.plan.launches.push(Step::new(kernel, vec![queues, state, entries], constants, grid));
+    planner.plan.launch("enter", kernel::enter::expand, args, (HELPER_THREADS, 0), grid);
     planner.plan.end_stage("entry".into());
     for (position, node) in built.nodes.iter().enumerate() {
         planner
@@ -78,19 +91,15 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
         planner.plan.end_stage(node.spec.name.into());
     }
     let mut plan = planner.plan;
-    plan.launches.push(Step::new(
-        kernel::report(capabilities),
-        vec![state, report],
-        Vec::new(),
-        Grid::SINGLE,
-    ));
+    let args = ReportArgs { state: View::of(state, 1), report: View::of(report, 1) };
+    plan.launch("report", kernel::copy_out::expand, args, (HELPER_THREADS, 0), Grid::SINGLE);
     plan.end_stage("report".into());
     Ok(plan)
 }
 
 /// Also returns the words of all the queues.
-fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u64)> {
-    let limit = capabilities.most_items(4);
+fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<QueueLayout>, u64)> {
+    let limit = capabilities.max_items(4);
     let mut used = 0u64;
     let mut layouts = Vec::new();
     for Placed { spec, room, first_word } in &built.nodes {
@@ -109,7 +118,7 @@ fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u
                 indices: take(format.is_array, *room, 1),
                 grids: take(format.groups_of.is_some(), *room, 1),
                 index_count: spec.indices(),
-                most_groups: spec.most_groups(),
+                max_groups: spec.max_groups(),
             })
             .collect();
         let is_binned = matches!(lookup, Lookup::ActiveBins | Lookup::Variant(_));
@@ -127,7 +136,7 @@ fn lay_out(built: &Built, capabilities: &Capabilities) -> Result<(Vec<Layout>, u
                 "takes the queues to {bytes} bytes, past the limit of {limit}: give it less room"
             )));
         }
-        layouts.push(Layout { queues, tables });
+        layouts.push(QueueLayout { queues, tables });
     }
     Ok((layouts, used))
 }
@@ -143,6 +152,17 @@ impl Planner<'_> {
         }
     }
 
+    fn output(&self, position: usize, level: u32) -> OutputQueue {
+        OutputQueue {
+            queue: self.queue(position, level),
+            format: self.built.nodes[position].spec.format(),
+        }
+    }
+
+    fn store(&self) -> Store {
+        Store { queues: View::of(self.queues, 1), state: State::of(self.state) }
+    }
+
     fn run_node(&mut self, position: usize) -> Result<()> {
         let Placed { spec, room, .. } = &self.built.nodes[position];
         let capabilities = &self.plan.capabilities.clone();
@@ -150,20 +170,7 @@ impl Planner<'_> {
         self.plan.require(spec.needs.arithmetic.union(spec.record.arithmetic))?;
         let targets: Vec<usize> =
             spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
-        let kernel = |lookup| {
-            let shape = Shape {
-                mode: spec.mode,
-                lookup,
-                batch: spec.batch(),
-                is_array: spec.array.is_some(),
-            };
-            let outputs =
-                targets.iter().map(|&target| self.built.nodes[target].spec.format()).collect();
-            let config = Config { code: spec.code.clone(), extent: spec.extent, shape, outputs };
-            kernel::node(spec.name, spec.threads(), config, capabilities)
-        };
-        let kernels: Vec<_> = spec.lookups().into_iter().map(kernel).collect();
-        let groups = (room.div_ceil(spec.batch()) * spec.most_groups())
+        let groups = (room.div_ceil(spec.batch()) * spec.max_groups())
             .saturating_add(spec.array.unwrap_or(0));
         let grid = Grid::new(1, MAX_GROUPS, capabilities);
 
@@ -171,16 +178,26 @@ impl Planner<'_> {
             let queue = self.queue(position, level);
             let tables = Tables { level, ..self.layouts[position].tables };
             self.index_records(spec, queue, tables)?;
-            let mut constants = [&queue.constants()[..], &tables.constants()].concat();
-            for &target in &targets {
-                constants.extend(
-                    self.queue(target, if target == position { level + 1 } else { 0 }).constants(),
-                );
-            }
-            let slots = [&[self.queues, self.state][..], &self.user_buffers].concat();
-            for kernel in &kernels {
-                let step = Step::new(kernel.clone(), slots.clone(), constants.clone(), grid);
-                self.plan.launches.push(step.for_count(groups));
+            for lookup in spec.lookups() {
+                let shape = NodeShape {
+                    mode: spec.mode,
+                    lookup,
+                    batch: spec.batch(),
+                    is_array: spec.array.is_some(),
+                };
+                let output = |&target: &usize| {
+                    self.output(target, if target == position { level + 1 } else { 0 })
+                };
+                let args = NodeArgs {
+                    store: self.store(),
+                    queue,
+                    tables,
+                    outputs: sequence(targets.iter().map(output)),
+                    config: Config { code: spec.code.clone(), extent: spec.extent, shape },
+                };
+                let launch =
+                    self.plan.launch_with(spec.name, kernel::node, args, (spec.threads(), 0), grid);
+                launch.with_users(&self.user_buffers).for_count(groups);
             }
         }
         Ok(())
@@ -193,19 +210,24 @@ impl Planner<'_> {
         match spec.lookups()[0] {
             Lookup::Direct => Ok(()),
             Lookup::Grids => {
-                let slots =
+                let [grids, ends] =
                     [queue.grids, tables.order].map(|first| plan.part(self.queues, first, room));
-                plan.run(&Scan::<u32>::new(room as usize, Sum), &slots, count, &[])
+                plan.run(
+                    &Scan::<u32>::new(room as usize, Sum),
+                    &[("input", grids), ("output", ends)],
+                    count,
+                    &[],
+                )
             }
             Lookup::ActiveBins | Lookup::Variant(_) => {
-                let parts = [
-                    (queue.indices, room),
-                    (tables.order, room),
-                    (tables.bins, word_count::<BinInfo>() as u32 * indices),
-                    (tables.active, word_count::<ActiveBin>() as u32 * indices),
-                    (tables.summary, word_count::<BinSummary>() as u32),
-                ];
-                let slots = parts.map(|(first, words)| plan.part(self.queues, first, words));
+                let mut part = |first, words| plan.part(self.queues, first, words);
+                let outputs = crate::device::bin::Outputs {
+                    list: part(tables.order, room),
+                    table: part(tables.bins, word_count::<BinInfo>() as u32 * indices),
+                    active: part(tables.active, word_count::<ActiveBin>() as u32 * indices),
+                    summary: part(tables.summary, word_count::<BinSummary>() as u32),
+                };
+                let slots = outputs.with(&[("keys", part(queue.indices, room))]);
                 plan.run(
                     &Bin::new(room as usize, indices).unordered().items_per_group(spec.batch()),
                     &slots,

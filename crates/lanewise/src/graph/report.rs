@@ -1,7 +1,8 @@
 //! What a graph tells of itself: the counts of a run, and its shape.
 
-use super::build::{BAD_INDEX, Built, LEVELS, Placed, TOO_DEEP, TOO_MANY_GROUPS};
+use super::build::{Built, Placed};
 use super::node::Mode;
+use super::work::{BAD_INDEX, LEVELS, TOO_DEEP, TOO_MANY_GROUPS};
 use crate::{Error, Result};
 
 /// What one node received in one run, and what was dropped on the way to it.
@@ -68,7 +69,7 @@ pub(super) fn to_dot(built: &Built) -> String {
     for (number, Placed { spec, room, .. }) in built.nodes.iter().enumerate() {
         let mode = match spec.mode {
             Mode::Broadcasting { groups } => format!("broadcasting to {groups}"),
-            Mode::Dynamic { most_groups, .. } => format!("broadcasting to at most {most_groups}"),
+            Mode::Dynamic { max_groups, .. } => format!("broadcasting to at most {max_groups}"),
             Mode::Coalescing { batch } => format!("coalescing {batch}"),
             Mode::Thread => "thread".into(),
         };

@@ -1,27 +1,54 @@
 //! What a node's kernel is given: its records, and its senders.
 
-use super::build::{BAD_INDEX, TOO_MANY_GROUPS};
-use super::node::RecordType;
+use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
+use crate::op::word_count;
 use crate::op::{Item, Mapping, Sum, Words};
-use crate::plan::{Parameters, constants};
+use crate::plan::KernelArgs;
 use std::marker::PhantomData;
 
-constants! {
-    /// Where one level of a node's queue lies: words of the state, and of the queues' memory.
-    pub(super) struct Queue {
-        pub counter: u32,
-        pub faults: u32,
-        pub room: u32,
-        pub records: u32,
-        /// Each record's array index, and its number of groups, where the node has them.
-        pub indices: u32,
-        pub grids: u32,
-        pub index_count: u32,
-        pub most_groups: u32,
+/// A node's words in the state: three counts of dropped records, then from [`LEVELS`] a queue
+/// counter for each level of recursion, then a count of records for each index of an array.
+pub(super) const BAD_INDEX: u32 = 0;
+pub(super) const TOO_MANY_GROUPS: u32 = 1;
+pub(super) const TOO_DEEP: u32 = 2;
+pub(super) const LEVELS: u32 = 3;
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecordType {
+    id: Identity,
+    pub(super) name: &'static str,
+    pub(super) words: usize,
+    pub(super) arithmetic: crate::op::Arithmetic,
+}
+
+impl RecordType {
+    pub(super) fn of<R: Item>() -> Self {
+        Self {
+            id: Identity::of::<R>(),
+            name: std::any::type_name::<R>(),
+            words: word_count::<R>(),
+            arithmetic: R::ARITHMETIC,
+        }
     }
+}
+
+/// Where one level of a node's queue lies: words of the state, and of the queues' memory.
+#[derive(Clone, Copy, Default, CubeType, KernelArgs)]
+#[expand(derive(Clone, Copy))]
+pub(super) struct Queue {
+    pub counter: u32,
+    pub faults: u32,
+    pub room: u32,
+    pub records: u32,
+    /// Each record's array index, and its number of groups, where the node has them.
+    pub indices: u32,
+    pub grids: u32,
+    pub index_count: u32,
+    pub max_groups: u32,
 }
 
 /// What a sender must know of its queue when it is translated.
@@ -33,16 +60,10 @@ pub(super) struct Format {
 }
 
 /// The two regions that every kernel of a graph binds.
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct Store {
     pub queues: View,
     pub state: State,
-}
-
-impl Store {
-    pub fn declare(parameters: &mut Parameters) -> StoreExpand {
-        StoreExpand { queues: parameters.view(1), state: parameters.state() }
-    }
 }
 
 #[cube]
@@ -57,7 +78,7 @@ impl Store {
 }
 
 #[doc(hidden)]
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub struct RawSender {
     pub(super) store: Store,
     pub(super) queue: Queue,
@@ -93,7 +114,7 @@ impl RawSender {
     fn admits(&self, index: u32, record: Words) -> bool {
         let groups = self.groups_of(record);
         let has_bad_index = index >= self.queue.index_count;
-        let is_faulty = has_bad_index || groups > self.queue.most_groups;
+        let is_faulty = has_bad_index || groups > self.queue.max_groups;
         if is_faulty {
             self.store
                 .state
@@ -110,7 +131,8 @@ impl RawSender {
         }
     }
 
-    /// The counter goes on past the room, which is how the report learns what was needed.
+    /// Drops a record past the queue's end. The counter still counts it, so the report can say how
+    /// much room was needed.
     fn write(&self, slot: u32, index: u32, record: Words) {
         if slot < self.queue.room {
             let words = comptime!(self.format.words as u32);

@@ -1,13 +1,11 @@
 //! A group inside a kernel that CubeCL launches.
 
-use super::{Group, Layout};
-use crate::backend::client::capabilities;
+use super::{Group, SharedLayout};
+use crate::compile::launched_threads;
 use crate::cube::*;
 use crate::memory::Demand;
 use crate::op::refuse;
 use crate::wave::Target;
-use crate::{Error, Result};
-use cubecl::ir::attributes::EntrypointInterface;
 
 /// What [`Group::within`] must know: a `#[comptime]` argument for a kernel that CubeCL launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,14 +15,8 @@ pub struct GroupConfig {
 }
 
 impl GroupConfig {
-    /// For groups of `threads` threads on a client that [`Context::cubecl`](crate::Context::cubecl) takes.
-    pub fn new(client: &Client, threads: u32) -> Result<Self> {
-        let capabilities = capabilities(client)?;
-        capabilities.check_threads(threads.into())?;
-        if threads == 0 {
-            return Err(Error::Invalid("a group has at least one thread".into()));
-        }
-        Ok(Self { target: capabilities.target(threads), words_a_thread: 2 })
+    pub(crate) fn of(target: Target) -> Self {
+        Self { target, words_a_thread: 2 }
     }
 
     /// The most words that a thread gives to one collective; 2 unless told. Shared memory is set
@@ -38,31 +30,25 @@ impl GroupConfig {
         CubeDim::new_1d(self.target.threads)
     }
 
-    fn layout(self) -> Layout {
+    fn layout(self) -> SharedLayout {
         let Self { target, words_a_thread } = self;
-        // A rank takes a counter for each digit, and some spare ones.
+        // A ranking's tables take up to two thirds of these words, and its spare counters follow.
+        // 384 is the least size whose two thirds hold one table of 256 digits.
         let tile = (target.threads * (words_a_thread | 1)).max(384);
-        let totals = 2 * (target.most_waves() * words_a_thread.min(16)).next_multiple_of(4);
+        let totals = 2 * (target.max_waves() * words_a_thread.min(16)).next_multiple_of(4);
         let mailboxes = if target.waves.is_emulated() { target.threads } else { 0 };
         let [mailboxes, totals, counters, tile] =
             [mailboxes, totals, tile, tile].map(Demand::fixed);
+        // `Target::tile_budget` is an eighth of this, so it cannot exceed the fixed tile.
         let shared_bytes = 8 * tile.words() as u32;
-        Layout {
+        SharedLayout {
             mailboxes,
             totals,
             tile,
             counters,
-            ..Layout::new(Target { shared_bytes, ..target })
+            ..SharedLayout::new(Target { shared_bytes, ..target })
         }
     }
-}
-
-#[cube]
-fn launched_threads() -> comptime_type!((u32, u32, u32)) {
-    intrinsic!(|scope| {
-        let entry = scope.state().entry_func.get_entrypoint_abi(scope.ctx());
-        entry.expect("a kernel has a size").cube_dim.into()
-    })
 }
 
 #[cube]

@@ -25,14 +25,14 @@ pub(crate) use monotone::{FOLD_BLOCK, monotone_slots};
 pub(crate) use rank::{DIGIT_BITS, DIGITS, Ranking};
 
 use crate::cube::*;
-use crate::memory::{Arena, Counters, Demand, Registers};
+use crate::memory::{Counters, Demand, Registers, SharedWords};
 use crate::op::{Words, current};
 use crate::wave::{Members, Target, Wave};
 use {Group as Team, GroupExpand as TeamExpand};
 
 /// What a kernel's [`Group`] is made from.
 #[derive(Clone, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct SharedLayout {
     pub target: Target,
     /// The group's width and height, as its kernel sees it.
     extent: [u32; 2],
@@ -42,7 +42,7 @@ pub(crate) struct Layout {
     counters: Demand,
 }
 
-impl Layout {
+impl SharedLayout {
     pub fn new(target: Target) -> Self {
         let [mailboxes, totals, tile, counters] = Default::default();
         Self { target, extent: [target.threads, 1], mailboxes, totals, tile, counters }
@@ -61,7 +61,7 @@ pub struct Group {
     index: u32,
     /// An item for each wave, twice over. Calls use the halves in turn, so each needs one barrier:
     /// a half is written again only after the next call's barrier, when all have read it.
-    totals: Arena,
+    totals: SharedWords,
     pub(crate) free_half: u32,
     pub(crate) counters: Counters,
     uniform: Shared<u32>,
@@ -75,14 +75,14 @@ pub struct Group {
 #[cube]
 impl Group {
     #[allow(dead_code, reason = "only its expansion is called")]
-    pub(crate) fn new(#[comptime] layout: &Layout) -> Group {
+    pub(crate) fn new(#[comptime] layout: &SharedLayout) -> Group {
         let wave = Wave::new(layout.target, &layout.mailboxes, &layout.tile);
         #[allow(unused_mut, reason = "this makes the field a variable")]
         let mut free_half = 0u32;
         Group {
             index: wave.thread(),
             wave,
-            totals: Arena::new(&layout.totals),
+            totals: SharedWords::new(&layout.totals),
             free_half,
             counters: Counters::new(&layout.counters, comptime!(layout.target.waves.is_ptx())),
             uniform: Shared::new(),
@@ -149,7 +149,7 @@ impl Group {
     }
 
     /// A word that is already the same in every thread, as a uniform value. This is no barrier.
-    pub(crate) fn agreed(&mut self, word: u32) -> u32 {
+    pub(crate) fn assume_uniform(&mut self, word: u32) -> u32 {
         if comptime!(self.wave.target.is_cuda) { current(word) } else { self.uniform(word) }
     }
 
@@ -171,6 +171,7 @@ impl Group {
     /// Keeps the next write from overtaking a uniform load. WGSL's load has this barrier built in.
     fn finish_uniform_load(&self) {
         if comptime!(self.wave.target.is_cuda) {
+            // Every thread has read the cell before a later call writes it.
             sync_cube();
         }
     }
@@ -204,6 +205,7 @@ impl Group {
         if self.index == min(from, self.threads - 1) {
             self.totals.store(half, 0u32, value);
         }
+        // The value is written before any thread reads it.
         sync_cube();
         self.totals.load(half, 0u32, value.len())
     }
@@ -215,7 +217,7 @@ impl Group {
     }
 }
 
-/// CubeCL gets `x % 1` wrong, and a kernel that it launches itself is not mended.
+/// CubeCL miscompiles `x % 1`, and a kernel that it launches itself skips the pass that fixes that.
 #[cube]
 fn remainder(dividend: u32, divisor: u32) -> u32 {
     select(divisor == 1, 0u32, dividend) % divisor

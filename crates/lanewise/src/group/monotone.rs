@@ -9,7 +9,8 @@ use crate::wave::thread_items::{finish_scan, scan_in_thread};
 /// The totals that [`Group::fold_by_blocks`] folds first.
 pub(crate) const FOLD_BLOCK: u32 = 32;
 
-/// The slots of a thread's bounds. An odd number spreads a wave's accesses over the banks.
+/// A thread's slots in shared memory: its exclusive prefix, then an inclusive result for each row.
+/// An odd number avoids bank conflicts.
 fn bound_slots(rows: u32) -> u32 {
     (rows + 1) | 1
 }
@@ -27,8 +28,9 @@ pub(crate) fn monotone_slots(threads: u32, rows: u32) -> u32 {
 
 #[cube]
 impl Group {
-    /// Scans striped items, and returns their total. The results stay in the tile, which spares the
-    /// registers that two for each item would take. The tile needs a barrier before its next use.
+    /// Scans striped items, and returns their total. The results stay in shared memory, since an
+    /// inclusive and an exclusive one for each item would take too many registers. The tile needs a
+    /// barrier before its next use.
     pub(crate) fn scan_into_tile(&mut self, items: &Registers, #[comptime] op: Monoid) -> Words {
         let members = self.members();
         let rows = items.len();

@@ -1,8 +1,8 @@
 //! Ranking of a tile by a digit: the heart of a radix sort.
 //!
-//! A wave holds a contiguous stretch of the tile, striped across its lanes. Each wave counts its
-//! digits in a table; a scan turns the tables into the first slot of each digit for each wave.
-//! What remains is the order within a wave, and there are two ways to find it:
+//! The tile is warp-striped: a wave holds a contiguous part, striped across its lanes. Each wave
+//! counts its digits in a table; a scan turns the tables into the first slot of each digit for each
+//! wave. What remains is the order within a wave, and there are two ways to find it:
 //!
 //! - **Matching** asks the wave which lanes hold the same digit. It is right everywhere.
 //! - **Speculating** lets each item take its slot with an atomic of its own. That is far cheaper,
@@ -21,12 +21,16 @@ use crate::wave::Target;
 pub(crate) const DIGIT_BITS: u32 = 8;
 pub(crate) const DIGITS: u32 = 1 << DIGIT_BITS;
 
-/// Speculation is checked on words that hold a digit above a position in the tile.
+/// Speculation is checked on words with the digit from this bit up, and the item's position in the
+/// tile in the 16 bits below. So they ascend exactly if the ranking is stable.
 const DIGIT_SHIFT: u32 = 16;
 
-/// A lane with nothing to add uses one of these, since a branch would make the atomics wait in turn.
+/// Dummy counters, one for each bank. A lane with nothing to count adds to one of these, since a
+/// branch round each atomic would keep a thread's atomics from overlapping.
 const SPARE_COUNTERS: u32 = 32;
 
+/// Set in the count of a digit that has the whole tile. Counts are at most 2^16, so the bit
+/// survives their scan, and the total tells every thread.
 const IS_CONSTANT: u32 = 1 << 31;
 
 /// How a group ranks a tile of up to 2^16 items.
@@ -80,7 +84,7 @@ pub(crate) struct DigitCounts {
     pub first_slots: Registers,
     /// Whether all items have one digit, and so are ranked as they stand.
     is_constant: bool,
-    /// Zero, which the compiler cannot know.
+    /// A zero that the compiler cannot fold, for [`Registers::disguised`]: bit 30 of the total.
     zero: u32,
 }
 
@@ -202,8 +206,9 @@ impl Group {
         }
     }
 
-    /// Gives each item a slot by atomics. Those that collide are served one by one, so a tile of
-    /// one digit takes none, and a wave that starts with runs of a digit takes one for each run.
+    /// Gives each item a slot by shared atomics. Atomics on one counter are serialised, so a tile
+    /// of one digit skips them, and a wave whose first row has runs of a digit takes one for each
+    /// run.
     fn take_slots(
         &mut self,
         digits: &mut Registers,
@@ -261,7 +266,8 @@ impl Group {
 
     /// The ranking is stable exactly if the words in the tile ascend.
     fn speculation_failed(&mut self, #[comptime] items: u32) -> bool {
-        // An odd stretch for each thread avoids bank conflicts. The last threads repeat the end.
+        // Each thread checks an odd number of neighbours, which avoids bank conflicts. Threads that
+        // would pass the end of the tile check its last words again.
         let stretch = comptime!(items | 1);
         let first = min(self.index * stretch, comptime!(self.threads * items - 1 - stretch));
         let mut previous = self.wave.tile.get(first);

@@ -54,18 +54,20 @@ impl Group {
         let target = comptime!(self.wave.target);
         let words = comptime!(op.words as u32);
         let (lane, wave, width) = (self.wave.lane, self.wave.id, self.wave.width);
-        let half = self.take_half(comptime!(target.most_waves() as usize * op.words));
+        let half = self.take_half(comptime!(target.max_waves() as usize * op.words));
         if self.index + 1 == min(valid, (wave + 1) * width) {
             self.totals.store(half + wave * words, 0u32, in_wave);
         }
+        // Every wave's total is written before any is read.
         sync_cube();
 
         let mut earlier = Monoid::identity(op);
         let mut total = Monoid::identity(op);
         let waves = self.waves_covering(valid);
         let expected = comptime!(target.threads.div_ceil(target.waves.expected_width()));
-        // A short fold is fastest only where the compiler knows the width. A monotone scan needs
-        // one, so that each wave starts from the very sum that the one before it ends on.
+        // A serial fold of the totals beats a wave scan only if they are few and the compiler knows
+        // the width. A monotone scan always folds, so that each wave starts from exactly the sum
+        // that the one before it ends on.
         let folds = comptime!(
             op.is_monotone
                 || target.waves.is_emulated()
@@ -101,8 +103,8 @@ impl Group {
         #[comptime] op: Monoid,
     ) {
         let target = comptime!(self.wave.target);
-        let unrolled = comptime!(!target.waves.is_native() && target.most_waves() <= 8);
-        let end = if unrolled { comptime!(target.most_waves()).runtime() } else { waves };
+        let unrolled = comptime!(!target.waves.is_native() && target.max_waves() <= 8);
+        let end = if unrolled { comptime!(target.max_waves()).runtime() } else { waves };
         *total = self.totals.load(half, 0u32, op.words);
         #[unroll(unrolled)]
         for other in 1..end {

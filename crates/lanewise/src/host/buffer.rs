@@ -2,8 +2,8 @@
 
 #![allow(irrefutable_let_patterns, reason = "one backend may be all that is turned on")]
 
-use crate::backend::queue::Transfer;
-use crate::backend::{Input, Memory, Output};
+use crate::runtime::queue::Transfer;
+use crate::runtime::{Input, Memory, Output};
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -94,5 +94,11 @@ impl<'a, T> From<&'a Buffer<T>> for Input<'a, T> {
 impl<'a, T> From<&'a mut Buffer<T>> for Output<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         buffer.slice_mut(0..buffer.len)
+    }
+}
+
+impl<T> From<Vec<Buffer<T>>> for crate::Scratch {
+    fn from(buffers: Vec<Buffer<T>>) -> Self {
+        Self::new(buffers.into_iter().map(|buffer| buffer.memory).collect())
     }
 }

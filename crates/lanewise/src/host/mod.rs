@@ -13,12 +13,12 @@ pub use buffer::Buffer;
 pub use devices::{DeviceInfo, devices};
 pub use slices::Split;
 
-use crate::backend::Commands;
-#[cfg(feature = "cuda")]
-use crate::backend::cuda::queue::CudaQueue;
-use crate::backend::queue::{Queue, Scope};
 use crate::lock;
 use crate::plan::Restrictions;
+use crate::runtime::Commands;
+#[cfg(feature = "cuda")]
+use crate::runtime::cuda::queue::CudaQueue;
+use crate::runtime::queue::{Queue, Scope};
 use crate::{Context, Result};
 use bytemuck::Pod;
 use std::sync::{Arc, Mutex};
@@ -65,18 +65,19 @@ impl Gpu {
 
     /// Works on a device of the caller's, of wgpu 30 or 31.
     #[cfg(wgpu)]
-    pub fn from_wgpu<D: crate::backend::WgpuDevice>(device: &D, queue: &D::Queue) -> Result<Self> {
-        device.gpu(queue)
+    pub fn from_wgpu<D: crate::runtime::WgpuDevice>(device: &D, queue: &D::Queue) -> Result<Self> {
+        let crate::runtime::WithQueue { context, queue } = device.with_queue(queue)?;
+        Ok(Self::new(context, queue))
     }
 
     /// Works on a CUDA stream of the caller's.
     #[cfg(feature = "cuda")]
     pub fn from_cuda(stream: &Arc<cudarc::driver::CudaStream>) -> Result<Self> {
-        Ok(Self::new(Context::cuda(stream.context())?, CudaQueue::new(stream)?))
+        Ok(Self::new(Context::cuda(stream.context())?, Arc::new(CudaQueue::new(stream)?)))
     }
 
-    pub(crate) fn new(context: Context, queue: impl Queue) -> Self {
-        Self { context, queue: Arc::new(queue), busy: Arc::default() }
+    fn new(context: Context, queue: Arc<dyn Queue>) -> Self {
+        Self { context, queue, busy: Arc::default() }
     }
 
     fn queue<Q: Queue>(&self) -> Option<&Q> {
@@ -101,14 +102,14 @@ impl Gpu {
     /// The device and queue, if they are of [`crate::wgpu`].
     #[cfg(wgpu)]
     pub fn as_wgpu(&self) -> Option<(&crate::wgpu::Device, &crate::wgpu::Queue)> {
-        let own = self.queue::<crate::backend::newest::wgpu::queue::WgpuQueue>()?;
+        let own = self.queue::<crate::runtime::newest::wgpu::queue::WgpuQueue>()?;
         Some((&own.device, &own.queue))
     }
 
     /// The device and queue, if they are of wgpu 30.
     #[cfg(two_wgpus)]
     pub fn as_wgpu_30(&self) -> Option<(&wgpu_30::Device, &wgpu_30::Queue)> {
-        let own = self.queue::<crate::backend::older::wgpu::queue::WgpuQueue>()?;
+        let own = self.queue::<crate::runtime::older::wgpu::queue::WgpuQueue>()?;
         Some((&own.device, &own.queue))
     }
 
@@ -120,12 +121,12 @@ impl Gpu {
 
     /// A buffer of `len` items, whose contents are unspecified.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.room_in(Scope::Caller, len)
+        self.allocate_in(Scope::Caller, len)
     }
 
     /// A buffer that holds a copy of `items`.
     pub fn upload<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
-        self.send_in(Scope::Caller, items)
+        self.upload_in(Scope::Caller, items)
     }
 
     /// A copy of the buffer's items.

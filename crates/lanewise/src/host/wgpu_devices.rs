@@ -28,7 +28,7 @@ pub(super) async fn open(adapter: &wgpu::Adapter) -> Result<Gpu> {
 #[cfg(not(target_family = "wasm"))]
 pub(super) fn list() -> Vec<super::DeviceInfo> {
     use super::devices::{DeviceInfo, Source};
-    use crate::backend::newest::wgpu::queue::describe;
+    use crate::runtime::newest::wgpu::queue::describe;
     use wgpu::DeviceType;
     let descriptor = wgpu::InstanceDescriptor {
         backends: wgpu::Backends::PRIMARY,

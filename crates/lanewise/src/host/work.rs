@@ -1,50 +1,50 @@
-//! The steps of a call on slices: making room, sending items, working, and fetching results.
+//! The steps of a call on slices: allocate, upload, run and download.
 //!
 //! A small call is mostly waiting, so its steps share submissions and waits.
 
 use super::{Buffer, Gpu};
-use crate::backend::queue::{Running, Scope, Target, Transfer};
-use crate::backend::{Commands, Memory};
 use crate::device::Tally;
 use crate::lock;
 use crate::plan::Operation;
+use crate::runtime::queue::{Running, Scope, Target, Transfer};
+use crate::runtime::{Commands, Memory};
 use crate::{Prepared, Result};
 use bytemuck::{Pod, zeroed_vec};
 use std::time::Duration;
 
 /// Commands whose results have yet to be fetched.
 #[must_use]
-pub(super) struct Work<'a> {
+pub(super) struct SliceCall<'a> {
     gpu: &'a Gpu,
     running: Running,
 }
 
 impl Gpu {
-    pub(super) async fn ready<Op: Operation + 'static>(
+    pub(super) async fn prepare_for_call<Op: Operation + 'static>(
         &self,
         operation: Op,
     ) -> Result<Prepared<Op>> {
         self.prepare_here(operation, |bytes| self.memory(Scope::Call, bytes)).await
     }
 
-    pub(super) fn room<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.room_in(Scope::Call, len)
+    pub(super) fn allocate_for_call<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.allocate_in(Scope::Call, len)
     }
 
-    /// CUDA may go on reading `items` until the call's [`Work`] is done.
-    pub(super) fn send<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
-        self.send_in(Scope::Call, items)
+    /// CUDA may go on reading `items` until the call's [`SliceCall`] is done.
+    pub(super) fn upload_for_call<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        self.upload_in(Scope::Call, items)
     }
 
     pub(super) async fn start(
         &self,
         record: impl FnOnce(&mut Commands) -> Result<()>,
-    ) -> Result<Work<'_>> {
+    ) -> Result<SliceCall<'_>> {
         self.start_in(Scope::Call, record).await
     }
 
-    pub(super) fn no_work(&self) -> Work<'_> {
-        Work { gpu: self, running: Running::Done(Duration::ZERO) }
+    pub(super) fn no_work(&self) -> SliceCall<'_> {
+        SliceCall { gpu: self, running: Running::Done(Duration::ZERO) }
     }
 
     fn memory(&self, scope: Scope, bytes: u64) -> Result<Memory> {
@@ -52,7 +52,7 @@ impl Gpu {
         own.flatten().unwrap_or_else(|| self.context.allocate(bytes))
     }
 
-    pub(super) fn room_in<T: Pod>(&self, scope: Scope, len: usize) -> Result<Buffer<T>> {
+    pub(super) fn allocate_in<T: Pod>(&self, scope: Scope, len: usize) -> Result<Buffer<T>> {
         const {
             assert!(
                 matches!(size_of::<T>(), 1 | 2) || size_of::<T>().is_multiple_of(4),
@@ -64,8 +64,8 @@ impl Gpu {
         Ok(Buffer::new(self.memory(scope, bytes).inspect_err(|_| self.queue.abandon())?, len))
     }
 
-    pub(super) fn send_in<T: Pod>(&self, scope: Scope, items: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.room_in(scope, items.len())?;
+    pub(super) fn upload_in<T: Pod>(&self, scope: Scope, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.allocate_in(scope, items.len())?;
         if !items.is_empty() {
             let written = self.queue.write(scope, &mut buffer.memory, bytemuck::cast_slice(items));
             written.inspect_err(|_| self.queue.abandon())?;
@@ -77,21 +77,21 @@ impl Gpu {
         &self,
         scope: Scope,
         record: impl FnOnce(&mut Commands) -> Result<()>,
-    ) -> Result<Work<'_>> {
+    ) -> Result<SliceCall<'_>> {
         let started = self.queue.start(scope, Box::new(record));
         let running = started.await;
-        Ok(Work { gpu: self, running: running.inspect_err(|_| self.queue.abandon())? })
+        Ok(SliceCall { gpu: self, running: running.inspect_err(|_| self.queue.abandon())? })
     }
 }
 
-impl Work<'_> {
+impl SliceCall<'_> {
     /// Returns the device's time.
     pub async fn wait(self) -> Result<Duration> {
         self.finish(Vec::new(), Target::Fresh).await
     }
 
-    /// Work that failed loses no item and parts no pair. Only a CUDA device that fails between or
-    /// during these copies can.
+    /// Downloads results over the caller's slices. After an error they are unchanged, so keys stay
+    /// with their values, unless a CUDA device fails between or during these copies.
     pub async fn replace<const N: usize>(self, transfers: [Transfer<'_>; N]) -> Result<()> {
         self.finish(transfers.into(), Target::Replaced).await.map(drop)
     }

@@ -1,19 +1,23 @@
 //! Running a user's own kernel.
 
 pub(crate) mod parameters;
+pub(crate) mod record;
 
 pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
+pub use record::{Argument, Arguments};
 
 use crate::agent::count::{CallCount, divide_up};
 use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{Capabilities, Grid, Kernel, Operation, Plan, Restrictions, Slot, Step};
+use crate::plan;
+use crate::plan::{Capabilities, Grid, KernelArgs, Operation, Plan, Restrictions};
+use crate::plan::{InnerCount, Slot};
 use crate::{Error, Result};
 use parameters::{Body, Needs, Source};
 use std::{marker::PhantomData, sync::Arc};
 
-/// With a count on the GPU every one of these starts, so there must not be too many.
+/// With a count on the GPU the grid is sized for the capacity, so this limits the idle groups.
 const MAX_GROUPS: u32 = 8192;
 
 /// The items that one run of a kernel's body is for.
@@ -136,6 +140,20 @@ impl<Parameters> Launch<Parameters> {
     }
 }
 
+impl<Parameters> Launch<Parameters> {
+    /// Adds the launch to a plan. `buffers` are as a call of the kernel's function would list them.
+    pub(crate) fn add_to(
+        &self,
+        plan: &mut Plan,
+        buffers: &[Slot],
+        count: InnerCount,
+        params: &[u32],
+    ) -> Result<()> {
+        let names = self.code.needs.buffers.iter().map(|buffer| buffer.name);
+        plan.run(self, &Vec::from_iter(names.zip(buffers.iter().copied())), count, params)
+    }
+}
+
 impl<Parameters> Operation for Launch<Parameters> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let capabilities = &capabilities.restricted(&Restrictions {
@@ -155,35 +173,26 @@ impl<Parameters> Operation for Launch<Parameters> {
 
         let mut plan = Plan::new(self.name, self.capacity, capabilities)?;
         plan.require(self.code.needs.arithmetic)?;
-        let mut slots = vec![Slot::Count];
-        for &buffer in &self.code.needs.buffers {
-            slots.push(plan.argument(buffer)?);
-        }
-        let kernel = Kernel::new(
-            self.name,
-            (threads as u32, 0),
-            capabilities,
-            self.code.clone(),
-            |p, code| {
-                let (count, items_per_group) = (CallCount::declare(p), p.constant());
-                let body = (code.bind)(&mut Source(p));
-                run_tiles::expand(
-                    p.scope(),
-                    &mut p.group_seen_as(code.extent),
-                    &count,
-                    items_per_group,
-                    &body,
-                );
-            },
-        );
-        plan.launches.push(Step::new(
-            kernel,
-            slots,
-            vec![items_per_group],
-            Grid::new(items_per_group, MAX_GROUPS, capabilities),
-        ));
+        let buffers = self.code.needs.buffers.iter().map(|&buffer| plan.argument(buffer));
+        let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let run = |parameters: &mut plan::Parameters, args: TileArgsExpand| {
+            let body = (args.code.bind)(&mut Source(parameters));
+            let group = &mut parameters.group_seen_as(args.code.extent);
+            run_tiles::expand(parameters.scope(), group, &args.count, args.items_per_group, &body);
+        };
+        let args = TileArgs { count: CallCount::first(), items_per_group, code: self.code.clone() };
+        let grid = Grid::new(items_per_group, MAX_GROUPS, capabilities);
+        plan.launch_with(self.name, run, args, (threads as u32, 0), grid).with_users(&buffers);
         Ok(plan)
     }
+}
+
+#[derive(CubeType, KernelArgs)]
+struct TileArgs {
+    count: CallCount,
+    items_per_group: u32,
+    #[cube(comptime)]
+    code: Code,
 }
 
 #[cube]

@@ -6,21 +6,21 @@ use crate::cube::*;
 use crate::group::GroupExpand;
 use crate::memory::{Atomics, AtomicsExpand, Read, ReadExpand, Write, WriteExpand};
 use crate::op::{Arithmetic, Item, ItemExpand, Value, word_count};
-use crate::plan::{Argument, Extent, Parameters};
+use crate::plan::{BufferSpec, Extent, Parameters};
 use std::marker::PhantomData;
 
 /// What a kernel's signature asks of its plan.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Needs {
-    pub(crate) buffers: Vec<Argument>,
+    pub(crate) buffers: Vec<BufferSpec>,
     pub(crate) param_words: usize,
     pub(crate) arithmetic: Arithmetic,
 }
 
 /// Keeps the crate's own type out of a public trait.
 #[doc(hidden)]
-pub struct Source<'a>(pub(crate) &'a mut Parameters);
+pub struct Source<'a, 'b>(pub(crate) &'a mut Parameters<'b>);
 
 /// What a kernel may take after its group and tile: a [`Read`], a [`Write`], an [`Atomics`], or
 /// an [`Item`] by value.
@@ -41,8 +41,10 @@ impl Needs {
 
     fn buffer<T: Item>(&mut self, name: &'static str, written: bool) {
         const { assert!(size_of::<T>() > 0, "a buffer's items have a size") };
-        self.buffers
-            .push(Argument { written, ..Argument::output(name, word_count::<T>(), Extent::Whole) });
+        self.buffers.push(BufferSpec {
+            written,
+            ..BufferSpec::output(name, word_count::<T>(), Extent::Whole)
+        });
         self.arithmetic = self.arithmetic.union(T::ARITHMETIC);
     }
 }
@@ -55,7 +57,7 @@ impl<T: Item> Parameter for ReadExpand<T> {
     }
 
     fn take(source: &mut Source) -> Self {
-        Self { view: source.0.view(word_count::<T>()), item: PhantomData }
+        Self { view: source.0.users_view(word_count::<T>()), item: PhantomData }
     }
 }
 
@@ -67,7 +69,7 @@ impl<T: Item> Parameter for WriteExpand<T> {
     }
 
     fn take(source: &mut Source) -> Self {
-        Self { view: source.0.view(word_count::<T>()), item: PhantomData }
+        Self { view: source.0.users_view(word_count::<T>()), item: PhantomData }
     }
 }
 
@@ -97,11 +99,11 @@ impl<E: ItemExpand> Parameter for E {
     }
 }
 
-/// Flags a [`KernelFn`] whose first argument is `&mut Group`.
+/// Marks a [`KernelFn`] whose first argument is `&mut Group`.
 #[derive(Debug)]
 pub struct WithGroup;
 
-/// Flags a [`KernelFn`] that has no group, and so can call no collective.
+/// Marks a [`KernelFn`] that has no group, and so can call no collective.
 #[derive(Debug)]
 pub struct Alone;
 

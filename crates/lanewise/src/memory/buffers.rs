@@ -1,8 +1,8 @@
 //! The buffers of a user's kernel. Every access is checked, alike on every backend.
 
 use super::{State, View};
-use crate::compile::marks::loaded;
 use crate::cube::*;
+use crate::op::loaded;
 use crate::op::{Item, Words};
 use std::marker::PhantomData;
 

@@ -1,4 +1,4 @@
-//! The group's arena of atomic words.
+//! Atomic counters in shared memory, which collectives use in turn.
 
 use super::{Demand, ptx};
 use crate::cube::*;
@@ -37,6 +37,7 @@ impl Counters {
         if thread < len % threads {
             self.set(len - 1 - thread, 0u32);
         }
+        // Every counter is zero before any thread adds to it.
         sync_cube();
     }
 

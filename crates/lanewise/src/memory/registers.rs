@@ -61,8 +61,9 @@ impl Registers {
         Registers::of_values(words, comptime!(self.item_words))
     }
 
-    /// A copy to read from. If `zero` is known only at run time, the compiler cannot reuse what it
-    /// worked out from halves before, and so does not hold that in the registers that halving saved.
+    /// A read-only copy that the compiler cannot tell from new data, given a `zero` known only at
+    /// run time. Otherwise it would keep the halves that it unpacked earlier live, which takes back
+    /// the registers that packing saved.
     pub fn disguised(&self, zero: u32) -> Registers {
         let mut words = Sequence::new();
         #[unroll]

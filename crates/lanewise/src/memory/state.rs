@@ -1,17 +1,27 @@
-//! The words through which groups talk.
+//! Atomic words in global memory that groups share, such as the tile state of a look-back.
 
-use super::ptx;
+use super::{Slot, ptx};
 use crate::cube::*;
 use crate::op::Words;
 
-/// A scratch region through which groups talk. Its accesses are relaxed: nothing orders two of
-/// them, so each word must make sense alone.
+/// A scratch region that all groups of a launch read and write. Its accesses are relaxed atomics:
+/// nothing orders two of them, so a flag cannot guard data in another word.
 #[derive(CubeType)]
 pub(crate) struct State {
     pub cells: Box<[Atomic<u32>]>,
     pub start: u32,
     #[cube(comptime)]
     pub ptx: bool,
+    /// Only a plan may look at this.
+    #[cube(comptime)]
+    pub slot: Slot,
+}
+
+impl State {
+    /// The host's placeholder for a field of a `KernelArgs` struct. Only its slot means anything.
+    pub fn of(slot: Slot) -> Self {
+        Self { cells: Box::default(), start: 0, ptx: false, slot }
+    }
 }
 
 #[cube]

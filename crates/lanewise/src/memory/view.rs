@@ -1,9 +1,9 @@
 //! A slot as a kernel sees it.
 
-use super::ptx;
-use crate::compile::marks::loaded;
+use super::{Origin, Reach, Slot, ptx};
 use crate::cube::*;
 use crate::op::Words;
+use crate::op::loaded;
 
 /// Sixteen bytes, the widest access.
 pub(crate) type Quad = Vector<u32, Const<4>>;
@@ -13,7 +13,7 @@ pub(crate) type Quad = Vector<u32, Const<4>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Words,
-    /// As atomic words. On AMD's GPUs, only those pass from thread to thread within a launch.
+    /// As atomic words. On AMD's GPUs, other threads of a launch may not see a plain write.
     Cells,
     Bytes,
     Halves,
@@ -21,7 +21,7 @@ pub(crate) enum Access {
     Fields(u32),
 }
 
-/// Items in a buffer. A binding starts on a boundary of the device's, so the items start within it.
+/// Items in a buffer. A binding's offset must be aligned, so item 0 may lie some way into it.
 #[derive(CubeType)]
 pub(crate) struct View {
     pub words: Box<[u32]>,
@@ -32,7 +32,7 @@ pub(crate) struct View {
     pub cells: Box<[Atomic<u32>]>,
     /// The word at which item 0 starts.
     pub start: u32,
-    /// The words from a boundary of the device's to item 0. Quads need a multiple of four.
+    /// The words from the last aligned address to item 0. Quads need a multiple of four.
     pub lead: u32,
     /// The number of items that the call may touch.
     pub len: u32,
@@ -42,6 +42,48 @@ pub(crate) struct View {
     pub has_quads: bool,
     #[cube(comptime)]
     pub access: Access,
+    #[cube(comptime)]
+    pub origin: Origin,
+}
+
+/// On the host, a view is a placeholder in a `KernelArgs` struct, which says what to bind.
+impl View {
+    pub fn of(slot: Slot, item_words: usize) -> Self {
+        Self::of_bytes(slot, 4 * item_words as u64)
+    }
+
+    /// For items that may be narrower than a word.
+    pub fn of_bytes(slot: Slot, item_bytes: u64) -> Self {
+        Self {
+            words: Box::default(),
+            quads: Box::default(),
+            bytes: Box::default(),
+            halves: Box::default(),
+            cells: Box::default(),
+            start: 0,
+            lead: 0,
+            len: 0,
+            item_words: item_bytes.div_ceil(4) as usize,
+            has_quads: false,
+            access: Access::Words,
+            origin: Origin { slot, item_bytes, reach: Reach::Plain },
+        }
+    }
+
+    /// A buffer that only some forms of the kernel have.
+    pub fn optional(slot: Option<Slot>, item_words: usize) -> Self {
+        let view = Self::of(slot.unwrap_or(Slot::Empty), item_words);
+        if slot.is_some() { view } else { view.reached(Reach::Absent) }
+    }
+
+    pub fn with_quads(self, has_quads: bool) -> Self {
+        let can = has_quads && self.origin.reach == Reach::Plain;
+        if can { self.reached(Reach::Quads) } else { self }
+    }
+
+    pub fn reached(self, reach: Reach) -> Self {
+        Self { origin: Origin { reach, ..self.origin }, ..self }
+    }
 }
 
 #[cube]

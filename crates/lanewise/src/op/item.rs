@@ -1,30 +1,10 @@
 //! The types that kernels compute with.
 
+use super::Arithmetic;
 use super::Words;
+use crate::compile::snapshot;
 use crate::cube::*;
 use bytemuck::{Pod, Zeroable};
-
-/// The optional arithmetic that a type needs, or that a device has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Arithmetic {
-    /// `u64` and `i64`.
-    pub int64: bool,
-    /// `f64`.
-    pub float64: bool,
-}
-
-impl Arithmetic {
-    /// 32-bit numbers only, which every device has.
-    pub const BASIC: Self = Self { int64: false, float64: false };
-
-    /// Everything.
-    pub const FULL: Self = Self { int64: true, float64: true };
-
-    /// What either of the two has.
-    pub const fn union(self, other: Self) -> Self {
-        Self { int64: self.int64 || other.int64, float64: self.float64 || other.float64 }
-    }
-}
 
 /// Anything that threads can pass to each other: an [`Item`], a vector of items, or a `bool`.
 pub trait Value: CubeType<ExpandType: Copy> + 'static {
@@ -185,6 +165,6 @@ impl<T: Item + Scalar, N: Size> Value for Vector<T, N> {
             let value = T::join(scope, &words[component * T::words(scope)..]);
             vector.__expand_insert_method(scope, component, value);
         }
-        vector.read_value(scope).into()
+        snapshot(scope, vector)
     }
 }

@@ -13,7 +13,8 @@ mod predicate;
 pub(crate) mod wide;
 mod words;
 
-pub use item::{Arithmetic, Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
+pub use crate::compile::Arithmetic;
+pub use item::{Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
 pub use key::{KeyKind, KeyOf, RadixKey};
 pub use lanewise_derive::Item;
 pub use map::{Enumerate, Map, OneHot, Unchanged, Widen};
@@ -28,4 +29,4 @@ pub(crate) use map::Mapping;
 pub(crate) use monoid::{Instruction, Monoid};
 pub(crate) use order::{Comparator, from_radix_order, is_below, radix_order};
 pub(crate) use predicate::Filter;
-pub(crate) use words::{Words, WordsExpand, current, refuse, word_count};
+pub(crate) use words::{Words, WordsExpand, current, follow, loaded, refuse, word_count};

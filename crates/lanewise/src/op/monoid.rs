@@ -1,4 +1,4 @@
-//! An operator with its type forgotten.
+//! A type-erased operator, so that a kernel is written once for all item types and operators.
 
 use super::operator::Less;
 use super::{Arithmetic, Item, MAX_ITEM_WORDS, Operator, Words, WordsExpand, word_count};
@@ -73,7 +73,8 @@ impl Monoid {
         Self { words, ..self }
     }
 
-    /// The operator, started afresh at each segment. Its operands have been admitted already.
+    /// The segmented form of the operator. An operand gains a last word, which counts its segment
+    /// heads. The caller applies [`Self::admit`] with the plain operator first.
     pub fn segmented(self) -> Self {
         Self { words: self.words + 1, is_segmented: true, instruction: None, ..self }
     }
@@ -149,7 +150,8 @@ impl Monoid {
         }))
     }
 
-    /// Holds a result of a monotone scan within the part of the items that it belongs to.
+    /// Clamps a result of a monotone scan, so that rounding cannot make the scan fall where one
+    /// part of the items (a thread's run, or a tile) ends and the next begins.
     ///
     /// `result` is what comes before the part, combined with `own`, a prefix of the part. The next
     /// part starts from `through`, which has the part's `total` but was rounded in another grouping.
@@ -165,7 +167,7 @@ impl Monoid {
         if comptime!(!op.is_monotone) {
             result
         } else if op.is_segmented {
-            // After a head, the next part owes nothing to what came before this one.
+            // After a segment head, `through` lacks the earlier items, so it is no bound.
             let settled = Monoid::settle_components(op, result, own, total, through);
             let heads = Words::one(result.last_word());
             Words::select(total.last_word() == 0, settled.followed_by(heads), result)

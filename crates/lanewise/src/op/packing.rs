@@ -40,13 +40,13 @@ pub struct Packing<K: RadixKey + Item, W: PackedWord> {
     /// The index in the group of the wave's first item.
     group_offset: u32,
     #[cube(comptime)]
-    layout: Layout,
+    layout: BitFields,
     #[cube(comptime)]
     types: PhantomData<(K, W)>,
 }
 
 #[derive(Clone, Copy)]
-struct Layout {
+struct BitFields {
     kind: KeyKind,
     key_words: usize,
     index_bits: u32,
@@ -57,7 +57,7 @@ struct Layout {
     dropped_bits: u32,
 }
 
-impl Layout {
+impl BitFields {
     fn new<K: RadixKey>(key_bits: u32, index_bits: u32) -> Self {
         let type_bits = 8 * size_of::<K>() as u32;
         let key_bits = key_bits.clamp(1, type_bits);
@@ -97,14 +97,14 @@ impl<K: RadixKey + Item, W: PackedWord> Packing<K, W> {
         first_index: u32,
         group_offset: u32,
         #[comptime] key_bits: u32,
-        #[comptime] most_items: u32,
+        #[comptime] max_items: u32,
     ) -> Self {
-        let index_bits = comptime!(most_items.next_power_of_two().ilog2());
+        let index_bits = comptime!(max_items.next_power_of_two().ilog2());
         refuse(comptime!(refusal::<K, W>(key_bits, index_bits)));
         Packing::<K, W> {
             first_index,
             group_offset,
-            layout: comptime!(Layout::new::<K>(key_bits, index_bits)),
+            layout: comptime!(BitFields::new::<K>(key_bits, index_bits)),
             types: comptime!(PhantomData),
         }
     }

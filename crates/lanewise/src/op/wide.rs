@@ -25,7 +25,7 @@ pub(crate) fn is_zero(number: Words) -> bool {
     Words::equal(number, Words::zeros(number.len()))
 }
 
-/// `bits`, and those in which two numbers differ.
+/// `bits | (left ^ right)`, which gathers the bits in which any two numbers differed.
 #[cube]
 pub(crate) fn with_differences(bits: Words, left: Words, right: Words) -> Words {
     let mut words = Sequence::new();

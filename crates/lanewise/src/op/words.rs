@@ -4,6 +4,7 @@
 //! compiled by rustc once, not once for every type and operator.
 
 use super::Value;
+use crate::compile::{marks, snapshot};
 use crate::cube::*;
 
 /// The largest item, in 32-bit words.
@@ -57,7 +58,7 @@ impl WordsExpand {
 
     /// The words as they are now: a later assignment to a variable does not reach the copy.
     fn snapshot(self, scope: &Scope) -> Self {
-        self.map(|word| word.read_value(scope).into())
+        self.map(|word| snapshot(scope, word))
     }
 }
 
@@ -92,7 +93,7 @@ impl Words {
     }
 
     pub fn word(self, #[comptime] index: usize) -> u32 {
-        intrinsic!(|scope| self.as_slice()[index].read_value(scope).into())
+        intrinsic!(|scope| snapshot(scope, self.as_slice()[index]))
     }
 
     pub fn last_word(self) -> u32 {
@@ -213,4 +214,20 @@ pub(crate) fn current(word: u32) -> u32 {
 #[cube]
 pub(crate) fn refuse(#[comptime] reason: Option<String>) {
     intrinsic!(|scope| reason.into_iter().for_each(|reason| scope.push_error(reason)))
+}
+
+/// Tells the uniformity analysis that `result` differs between threads only if `sources` do.
+#[cube]
+pub(crate) fn follow(result: Words, sources: Words) -> Words {
+    intrinsic!(|scope| {
+        marks::follow(scope, result.as_slice(), sources.as_slice())
+            .map_or(result, WordsExpand::collect)
+    })
+}
+
+/// Tells the uniformity analysis that the words came from memory. It takes them as uniform, so a
+/// user who calls a collective under a condition on them must make sure that they are.
+#[cube]
+pub(crate) fn loaded(words: Words) -> Words {
+    follow(words, Words::zeros(0usize))
 }

@@ -1,7 +1,7 @@
 //! Checks one call's buffers against a plan, and works out what each launch is given.
 
-use super::kernel::Scalar;
 use super::{Extent, Plan, Signature, Slot, When};
+use crate::compile::Scalar;
 use crate::{Error, Result};
 
 /// Bytes of a buffer. `M` tells buffers apart; it is `()` where `start` is an address.

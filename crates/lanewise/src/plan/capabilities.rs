@@ -1,5 +1,6 @@
 //! What a device can do. Plans depend on this and never on a backend's name.
 
+use crate::compile::translate::Translation;
 use crate::op::Arithmetic;
 use crate::wave::{MAX_WIDTH, MIN_WIDTH, Target, Waves};
 use crate::{Error, Result};
@@ -90,12 +91,20 @@ impl Capabilities {
     }
 
     /// The most items of this size that one buffer of a call may have.
-    pub fn most_items(&self, item_bytes: u64) -> u64 {
+    pub fn max_items(&self, item_bytes: u64) -> u64 {
         (self.binding_bytes / item_bytes.max(1)).min(u32::MAX.into())
     }
 
     pub(crate) fn check_threads(&self, threads: u64) -> Result<()> {
         Error::check_limit("the size of a group", threads, self.group_threads.into())
+    }
+
+    /// Passes on a kernel that fits the device.
+    pub(crate) fn check(&self, kernel: Translation) -> Result<Translation> {
+        let (bytes, buffers) = (kernel.shared_bytes as u64, kernel.signature.bindings.len() as u64);
+        Error::check_limit("the shared memory of a group", bytes, self.shared_bytes.into())?;
+        Error::check_limit("the number of buffers in a kernel", buffers, self.bindings.into())?;
+        Ok(kernel)
     }
 
     /// Refuses work that the driver would silently cut short.

@@ -4,20 +4,27 @@
 
 mod call;
 mod capabilities;
-mod kernel;
+mod kernel_args;
 mod nesting;
 mod parameters;
 mod scratch;
+#[cfg(test)]
+mod tests;
 
+pub use crate::compile::Kernel;
+pub(crate) use crate::compile::Signature;
+pub(crate) use crate::memory::Slot;
 #[cfg_attr(not(wgpu), allow(unused_imports))]
 pub(crate) use call::{Call, Dispatch, Range};
 pub use capabilities::{Capabilities, Restrictions};
-pub use kernel::Kernel;
-pub(crate) use kernel::Signature;
+pub(crate) use kernel_args::{Bindings, Coincide, KernelArgs, Params, sequence};
+pub(crate) use lanewise_derive::KernelArgs;
 pub(crate) use nesting::InnerCount;
-pub(crate) use parameters::{Parameters, constants};
+pub(crate) use parameters::Parameters;
 pub use scratch::ScratchSize;
 
+use crate::cubecl::prelude::Scope;
+use crate::group::GroupExpand;
 use crate::op::Arithmetic;
 use crate::{Error, Result};
 use nesting::Nested;
@@ -37,19 +44,19 @@ pub struct Plan {
     pub(crate) name: &'static str,
     pub(crate) capacity: u32,
     pub(crate) capabilities: Capabilities,
-    pub(crate) arguments: Vec<Argument>,
+    pub(crate) arguments: Vec<BufferSpec>,
     pub(crate) regions: Vec<Region>,
     pub(crate) launches: Vec<Step>,
     /// Names for the stretches of `launches` that can be recorded apart, each with its end.
     pub(crate) stages: Vec<(String, usize)>,
-    /// Words that are uploaded when the plan is prepared. They are its last argument.
+    /// Words that are uploaded when the plan is prepared.
     pub(crate) table: Option<Arc<[u32]>>,
     scratch: ScratchSize,
 }
 
 /// A buffer that the caller gives to each `record`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Argument {
+pub(crate) struct BufferSpec {
     pub name: &'static str,
     pub item_bytes: u64,
     pub extent: Extent,
@@ -79,57 +86,47 @@ pub(crate) enum Extent {
     Whole,
 }
 
-/// Memory that a launch binds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slot {
-    Argument(usize),
-    Scratch(usize),
-    /// The word that holds the count; empty when the host gives the count.
-    Count,
-    Empty,
-}
-
 /// One launch of a kernel.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub kernel: Kernel,
-    /// One for each buffer that the kernel asks its [`Parameters`] for, in order.
-    pub slots: Vec<Slot>,
-    /// Likewise for constants.
-    pub constants: Vec<u32>,
+    slots: Vec<Slot>,
+    constants: Vec<u32>,
     pub grid: Grid,
     pub when: When,
     nested: Nested,
 }
 
-/// One group for each `items_per_group` of the count, within `1..=most_groups`.
+/// One group for each `items_per_group` of the count, within `1..=max_groups`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grid {
     pub items_per_group: u32,
-    pub most_groups: u32,
+    pub max_groups: u32,
 }
 
 impl Step {
-    /// A launch that every call has.
-    pub fn new(kernel: Kernel, slots: Vec<Slot>, constants: Vec<u32>, grid: Grid) -> Self {
-        Self { kernel, slots, constants, grid, when: When::Always, nested: Nested::NONE }
-    }
-
-    pub fn when(self, when: When) -> Self {
-        Self { when, ..self }
+    pub fn when(&mut self, when: When) -> &mut Self {
+        self.when = when;
+        self
     }
 
     /// The launch takes this count in place of the call's.
-    pub fn for_count(self, count: u32) -> Self {
-        Self { nested: Nested { count: Some(count), params: None }, ..self }
+    pub fn for_count(&mut self, count: u32) {
+        self.nested.count = Some(count);
+    }
+
+    /// Adds the buffers that a user's code declares, after the library's own arguments.
+    pub fn with_users(&mut self, buffers: &[Slot]) -> &mut Self {
+        self.slots.extend(buffers);
+        self
     }
 }
 
 impl Grid {
-    pub const SINGLE: Self = Self { items_per_group: 1, most_groups: 1 };
+    pub const SINGLE: Self = Self { items_per_group: 1, max_groups: 1 };
 
-    pub fn new(items_per_group: u32, most_groups: u32, capabilities: &Capabilities) -> Self {
-        Self { items_per_group, most_groups: most_groups.clamp(1, capabilities.groups) }
+    pub fn new(items_per_group: u32, max_groups: u32, capabilities: &Capabilities) -> Self {
+        Self { items_per_group, max_groups: max_groups.clamp(1, capabilities.groups) }
     }
 
     /// The same groups for every count.
@@ -139,8 +136,8 @@ impl Grid {
 
     pub fn groups(self, count: u32) -> u32 {
         match self.items_per_group {
-            0 => self.most_groups,
-            items => count.div_ceil(items).clamp(1, self.most_groups),
+            0 => self.max_groups,
+            items => count.div_ceil(items).clamp(1, self.max_groups),
         }
     }
 }
@@ -158,7 +155,7 @@ pub(crate) enum When {
     },
 }
 
-impl Argument {
+impl BufferSpec {
     pub fn input(name: &'static str, item_words: usize) -> Self {
         Self {
             name,
@@ -189,6 +186,8 @@ impl Argument {
 }
 
 impl Plan {
+    pub(crate) const TABLE: &str = "constant table";
+
     pub(crate) fn new(
         name: &'static str,
         capacity: usize,
@@ -218,6 +217,56 @@ impl Plan {
         self.launches.iter().map(|launch| &launch.kernel)
     }
 
+    /// Adds a launch that every call has. `bounds` are a group's threads, and its occupancy or 0.
+    pub(crate) fn launch<Args: KernelArgs>(
+        &mut self,
+        name: &'static str,
+        kernel: fn(&Scope, &mut GroupExpand, &mut Args::ExpandType),
+        args: Args,
+        bounds: (u32, u32),
+        grid: Grid,
+    ) -> &mut Step
+    where
+        Args::ExpandType: 'static,
+    {
+        let body = move |parameters: &mut Parameters, mut args| {
+            kernel(parameters.scope(), &mut parameters.group(), &mut args);
+        };
+        self.launch_with(name, body, args, bounds, grid)
+    }
+
+    /// As [`Self::launch`], for a kernel that goes on to declare a user's parameters.
+    pub(crate) fn launch_with<Args: KernelArgs>(
+        &mut self,
+        name: &'static str,
+        body: impl Fn(&mut Parameters, Args::ExpandType) + Send + Sync + 'static,
+        args: Args,
+        bounds: (u32, u32),
+        grid: Grid,
+    ) -> &mut Step {
+        let mut bindings = Bindings::default();
+        args.bind(&mut bindings);
+        let Bindings { slots, constants, item_bytes, form } = bindings;
+        // A call's buffers are checked by their arguments' sizes, which is what keeps a view within them.
+        for (slot, bytes) in item_bytes {
+            if let Slot::Argument(index) = slot {
+                assert_eq!(bytes, self.arguments[index].item_bytes, "{name} mistakes its items");
+            }
+        }
+        let kernel = Kernel::new(name, bounds, &self.capabilities, &form, move |parameters| {
+            let args = args.declare(parameters);
+            body(parameters, args);
+        });
+        self.launches.push_mut(Step {
+            kernel,
+            slots,
+            constants,
+            grid,
+            when: When::Always,
+            nested: Nested::NONE,
+        })
+    }
+
     pub(crate) fn require(&self, needed: Arithmetic) -> Result<()> {
         let present = self.capabilities.arithmetic;
         if needed.float64 && !present.float64 {
@@ -229,8 +278,8 @@ impl Plan {
         }
     }
 
-    /// Declares the next argument of `record`.
-    pub(crate) fn argument(&mut self, argument: Argument) -> Result<Slot> {
+    /// Declares a buffer that `record` gives by the same name.
+    pub(crate) fn argument(&mut self, argument: BufferSpec) -> Result<Slot> {
         let capacity = u64::from(self.capacity);
         let items = match argument.extent {
             Extent::Count | Extent::AtMostCount => capacity,
@@ -239,25 +288,47 @@ impl Plan {
             Extent::Exactly(items) | Extent::Given { most: items, .. } => items,
             Extent::CountAndOne | Extent::Whole => 0,
         };
-        let most = self.capabilities.most_items(argument.item_bytes);
+        let most = self.capabilities.max_items(argument.item_bytes);
         Error::check_limit("the number of items", items, most)?;
+        assert!(
+            self.arguments.iter().all(|other| other.name != argument.name),
+            "a name stands twice"
+        );
         self.arguments.push(argument);
         Ok(Slot::Argument(self.arguments.len() - 1))
     }
 
-    /// The most items of an argument whose extent each call gives.
-    pub(crate) fn most_of(&self, argument: usize) -> u64 {
-        let Extent::Given { most, .. } = self.arguments[argument].extent else {
-            unreachable!("the count decides")
-        };
-        most
+    /// Where an argument stands. A name may have underscores for its spaces.
+    pub(crate) fn position(&self, name: &str) -> usize {
+        let letters = name.bytes().map(|letter| if letter == b'_' { b' ' } else { letter });
+        let position = self.arguments.iter().position(|own| own.name.bytes().eq(letters.clone()));
+        position.unwrap_or_else(|| panic!("the plan of {} has no buffer {name:?}", self.name))
     }
 
-    /// Declares the last argument, which the plan gives itself.
-    pub(crate) fn constant_table(&mut self, words: Arc<[u32]>) -> Result<Slot> {
-        let extent = Extent::Exactly(words.len() as u64);
+    /// What was given for each argument, if anything.
+    pub(crate) fn in_order<T>(
+        &self,
+        given: impl IntoIterator<Item = (&'static str, T)>,
+    ) -> Vec<Option<T>> {
+        let mut ordered = Vec::from_iter(self.arguments.iter().map(|_| None));
+        given.into_iter().for_each(|(name, each)| ordered[self.position(name)] = Some(each));
+        ordered
+    }
+
+    /// The most that a word of the parameters may be, where it gives an argument's extent.
+    pub(crate) fn max_param(&self, word: usize) -> u64 {
+        let most = self.arguments.iter().find_map(|argument| match argument.extent {
+            Extent::Given { param, most } if param == word => Some(most),
+            _ => None,
+        });
+        most.expect("an extent depends on the word")
+    }
+
+    /// Declares an argument that the plan gives itself.
+    pub(crate) fn constant_table(&mut self, words: Arc<[u32]>, item_words: usize) -> Result<Slot> {
+        let extent = Extent::Exactly((words.len() / item_words) as u64);
         self.table = Some(words);
-        self.argument(Argument::input("table", 1).with_extent(extent))
+        self.argument(BufferSpec::input(Self::TABLE, item_words).with_extent(extent))
     }
 
     pub(crate) fn reserve(&mut self, words: u64) -> Result<Slot> {

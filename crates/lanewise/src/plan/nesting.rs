@@ -32,11 +32,12 @@ impl Plan {
     pub(crate) fn run(
         &mut self,
         operation: &impl Operation,
-        arguments: &[Slot],
+        buffers: &[(&'static str, Slot)],
         count: InnerCount,
         params: &[u32],
     ) -> Result<()> {
         let inner = operation.plan(&self.capabilities)?;
+        let arguments = inner.in_order(buffers.iter().copied());
         let buffers = inner
             .scratch()
             .buffers()
@@ -58,7 +59,7 @@ impl Plan {
             InnerCount::Word(slot) => (slot, Some(inner.capacity)),
         };
         let outer = |slot| match slot {
-            Slot::Argument(index) => arguments[index],
+            Slot::Argument(index) => arguments[index].expect("the outer plan gives every buffer"),
             Slot::Scratch(index) => Slot::Scratch(first_region + index),
             Slot::Count => count_slot,
             Slot::Empty => Slot::Empty,

@@ -1,54 +1,62 @@
-//! How a kernel declares what it is given.
+//! Declaring a kernel's bindings and scalars to CubeCL.
 
-use super::kernel::{Binding, Scalar, Signature};
+use super::{Capabilities, Slot};
+use crate::compile::{Binding, Builder, Kernel, Scalar};
 use crate::cube::*;
-use crate::group::{Group, GroupExpand, Layout};
-use crate::memory::{Access, Quad, StateExpand, ViewExpand};
+use crate::group::{Group, GroupExpand, SharedLayout};
+use crate::memory::{Access, Origin, Quad, Reach, StateExpand, View, ViewExpand, ptx};
 use crate::op::WordsExpand;
+use crate::wave::Target;
+use std::{ops::Range, sync::Arc};
 
-/// A struct of words that a plan gives as a launch's constants, and that its kernel declares.
-macro_rules! constants {
-    (
-        $(#[$outer:meta])*
-        $visibility:vis struct $name:ident { $($(#[$inner:meta])* pub $field:ident: u32,)* }
-    ) => {
-        $(#[$outer])*
-        #[derive(Clone, Copy, Default, CubeType)]
-        #[expand(derive(Clone, Copy))]
-        $visibility struct $name { $($(#[$inner])* pub $field: u32,)* }
-
-        impl $name {
-            pub fn constants(self) -> Vec<u32> {
-                vec![$(self.$field),*]
-            }
-
-            pub fn declare(parameters: &mut $crate::plan::Parameters) -> <Self as CubeType>::ExpandType {
-                type Expand = <$name as CubeType>::ExpandType;
-                Expand { $($field: parameters.constant()),* }
-            }
-        }
-    };
-}
-pub(crate) use constants;
-
-/// Hands a kernel its arguments. Buffers and constants are taken in the order of its launch's.
-pub(crate) struct Parameters {
-    pub(super) builder: KernelBuilder,
-    layout: Layout,
-    pub(super) signature: Signature,
+/// A kernel's parameters so far. [`KernelArgs`](super::KernelArgs) asks for slots and constants in
+/// the order in which it gave them to the launch.
+pub(crate) struct Parameters<'a> {
+    builder: &'a mut Builder,
+    layout: SharedLayout,
+    views: Vec<(Slot, ViewExpand)>,
     slots: usize,
     constants: usize,
     params: usize,
 }
 
-impl Parameters {
-    pub(super) fn new(builder: KernelBuilder, layout: Layout) -> Self {
-        let signature = Signature::default();
-        Self { builder, layout, signature, slots: 0, constants: 0, params: 0 }
+impl Kernel {
+    /// `form` says all that `body` depends on.
+    pub(crate) fn new(
+        name: &'static str,
+        (threads, occupancy): (u32, u32),
+        capabilities: &Capabilities,
+        form: &str,
+        body: impl Fn(&mut Parameters) + Send + Sync + 'static,
+    ) -> Self {
+        let (target, body) = (capabilities.target(threads), Arc::new(body));
+        Self {
+            name,
+            key: format!("{name} {occupancy} {target:?} {form}").into(),
+            threads,
+            occupancy,
+            arithmetic: capabilities.arithmetic,
+            starts_early: target.starts_early,
+            is_verbatim: false,
+            body: Arc::new(move |is_cuda| {
+                let (layout, body) =
+                    (SharedLayout::new(Target { is_cuda, ..target }), body.clone());
+                Box::new(move |builder| body(&mut Parameters::new(builder, layout.clone())))
+            }),
+        }
+    }
+}
+
+impl<'a> Parameters<'a> {
+    fn new(builder: &'a mut Builder, layout: SharedLayout) -> Self {
+        if layout.target.is_cuda && layout.target.starts_early {
+            ptx::await_earlier_launch::expand(builder.scope());
+        }
+        Self { builder, layout, views: Vec::new(), slots: 0, constants: 0, params: 0 }
     }
 
     pub fn scope(&self) -> &Scope {
-        &self.builder.scope
+        self.builder.scope()
     }
 
     pub fn group(&self) -> GroupExpand {
@@ -59,66 +67,54 @@ impl Parameters {
         Group::__expand_new(self.scope(), &self.layout.seen_as(extent))
     }
 
-    /// The next slot, word by word.
-    pub fn view(&mut self, item_words: usize) -> ViewExpand {
-        self.wide_view(item_words, false)
-    }
-
-    /// The next slot, with a second binding for 16-byte accesses if `has_quads` and the device can.
-    pub fn wide_view(&mut self, item_words: usize, has_quads: bool) -> ViewExpand {
-        let has_quads = has_quads && self.layout.target.overlapping_bindings;
-        let slot = self.next_slot();
-        let words = self.bind::<u32>(slot, 4);
-        let quads = if has_quads { self.bind::<Quad>(slot, 16) } else { words.expand.into() };
-        let view = self.view_through(words, slot, 4, 4 * item_words as u64, Access::Words);
-        ViewExpand { quads, has_quads, ..view }
-    }
-
-    /// As [`Self::wide_view`], for items that may also be of 1 or 2 bytes. Those have no quads.
-    pub fn view_of_bytes(&mut self, item_bytes: u64, has_quads: bool) -> ViewExpand {
-        if item_bytes.is_multiple_of(4) {
-            return self.wide_view(item_bytes as usize / 4, has_quads);
-        }
-        let slot = self.next_slot();
-        let (binding, access) = match (self.layout.target.is_cuda, item_bytes) {
-            (true, 1) => (self.bind::<u8>(slot, 1).expand, Access::Bytes),
-            (true, _) => (self.bind::<u16>(slot, 2).expand, Access::Halves),
-            _ => (self.bind::<Atomic<u32>>(slot, 1).expand, Access::Fields(8 * item_bytes as u32)),
+    /// The next slot, unless the view needs no binding of its own.
+    pub fn view(&mut self, origin: Origin) -> ViewExpand {
+        let view = match origin.reach {
+            Reach::Absent => unbound(origin),
+            Reach::Repeated => {
+                let earlier = self.views.iter().rfind(|(slot, _)| *slot == origin.slot);
+                earlier.expect("it repeats a view").1.clone_unchecked()
+            }
+            _ => self.bound_view(origin),
         };
-        self.view_through(binding.into(), slot, item_bytes, item_bytes, access)
+        self.views.push((origin.slot, view.clone_unchecked()));
+        view
     }
 
-    /// The next slot, where a group reads what its other threads wrote before a `sync_storage`.
-    pub fn coherent_view(&mut self, item_words: usize) -> ViewExpand {
-        if self.layout.target.is_cuda {
-            return self.view(item_words);
-        }
-        let slot = self.next_slot();
-        let cells = self.bind::<Atomic<u32>>(slot, 4).expand;
-        self.view_through(cells.into(), slot, 4, 4 * item_words as u64, Access::Cells)
+    /// The next slot, as a buffer of a user's kernel.
+    pub fn users_view(&mut self, item_words: usize) -> ViewExpand {
+        self.bound_view(View::of(Slot::Empty, item_words).origin)
     }
 
-    /// Of the view's bindings, only the one that `access` names has the right type.
-    fn view_through(
-        &mut self,
-        words: NativeExpand<Box<[u32]>>,
-        slot: usize,
-        unit_bytes: u64,
-        item_bytes: u64,
-        access: Access,
-    ) -> ViewExpand {
+    /// Of the view's bindings, only the one that its access names has the right type.
+    fn bound_view(&mut self, origin: Origin) -> ViewExpand {
+        let (slot, target, item_bytes) = (self.next_slot(), self.layout.target, origin.item_bytes);
+        let (binding, access) = match (item_bytes, target.is_cuda) {
+            (1, true) => (self.bind::<u8>(slot, 1).expand, Access::Bytes),
+            (2, true) => (self.bind::<u16>(slot, 2).expand, Access::Halves),
+            (1 | 2, _) => {
+                (self.bind::<Atomic<u32>>(slot, 1).expand, Access::Fields(8 * item_bytes as u32))
+            }
+            (_, false) if origin.reach == Reach::Coherent => {
+                (self.bind::<Atomic<u32>>(slot, 4).expand, Access::Cells)
+            }
+            _ => (self.bind::<u32>(slot, 4).expand, Access::Words),
+        };
+        let has_quads =
+            origin.reach == Reach::Quads && access == Access::Words && target.overlapping_bindings;
+        let unit_bytes = if matches!(item_bytes, 1 | 2) { item_bytes } else { 4 };
         ViewExpand {
-            quads: words.expand.into(),
-            bytes: words.expand.into(),
-            halves: words.expand.into(),
-            cells: words.expand.into(),
-            words,
+            words: binding.into(),
+            quads: if has_quads { self.bind::<Quad>(slot, 16) } else { binding.into() },
+            bytes: binding.into(),
+            halves: binding.into(),
+            cells: binding.into(),
             start: self.start(slot, unit_bytes),
             lead: self.scalar(Scalar::Start { slot, unit_bytes }),
             len: self.scalar(Scalar::Len { slot, item_bytes }),
-            item_words: item_bytes.div_ceil(4) as usize,
-            has_quads: false,
+            has_quads,
             access,
+            ..unbound(origin)
         }
     }
 
@@ -129,8 +125,9 @@ impl Parameters {
         self.bind(slot, 4)
     }
 
-    /// 1 if two of the launch's slots are the same memory, else 0.
-    pub fn coincide(&mut self, slot: usize, other: usize) -> NativeExpand<u32> {
+    /// 1 if the next two slots are the same memory, else 0.
+    pub fn coincide(&mut self) -> NativeExpand<u32> {
+        let (slot, other) = (self.next_slot(), self.next_slot());
         self.scalar(Scalar::Coincide(slot, other))
     }
 
@@ -141,6 +138,7 @@ impl Parameters {
             cells: self.bind::<Atomic<u32>>(slot, 4),
             start: self.start(slot, 4),
             ptx: self.layout.target.is_cuda,
+            slot: Slot::Empty,
         }
     }
 
@@ -149,25 +147,19 @@ impl Parameters {
         self.scalar(Scalar::Len { slot: self.slots - 1, item_bytes: 4 })
     }
 
-    pub fn constants<const N: usize>(&mut self) -> [NativeExpand<u32>; N] {
-        [(); N].map(|()| self.constant())
-    }
-
     pub fn constant(&mut self) -> NativeExpand<u32> {
         self.constants += 1;
         self.scalar(Scalar::Constant(self.constants - 1))
     }
 
-    pub fn skip_params(&mut self, words: usize) {
-        self.params += words;
-    }
-
     /// The next words of the values that the caller gives to `record`.
     pub fn params(&mut self, words: usize) -> WordsExpand {
-        self.skip_params(words);
-        WordsExpand::collect(
-            (self.params - words..self.params).map(|word| self.scalar(Scalar::Param(word))),
-        )
+        self.params += words;
+        self.params_at(self.params - words..self.params)
+    }
+
+    pub fn params_at(&mut self, words: Range<usize>) -> WordsExpand {
+        WordsExpand::collect(words.map(|word| self.scalar(Scalar::Param(word))))
     }
 
     pub fn count_bound(&mut self) -> NativeExpand<u32> {
@@ -193,17 +185,30 @@ impl Parameters {
         slot: usize,
         element_bytes: u64,
     ) -> NativeExpand<Box<[T]>> {
-        self.signature.bindings.push(Binding {
-            slot,
-            element_bytes,
-            exact: self.layout.target.is_cuda,
-            is_written: true,
-        });
-        <Box<[T]> as LaunchArg>::expand(&BufferCompilationArg { inplace: None }, &mut self.builder)
+        let exact = self.layout.target.is_cuda;
+        self.builder.bind(Binding { slot, element_bytes, exact, is_written: true })
     }
 
     fn scalar(&mut self, scalar: Scalar) -> NativeExpand<u32> {
-        self.signature.scalars.push(scalar);
-        <u32 as LaunchArg>::expand(&(), &mut self.builder)
+        self.builder.scalar(scalar)
+    }
+}
+
+/// A view of no items. It forgets its slot, so that no kernel's code can depend on one.
+fn unbound(origin: Origin) -> ViewExpand {
+    let zero = NativeExpand::from(0u32);
+    ViewExpand {
+        words: zero.expand.into(),
+        quads: zero.expand.into(),
+        bytes: zero.expand.into(),
+        halves: zero.expand.into(),
+        cells: zero.expand.into(),
+        start: zero,
+        lead: zero,
+        len: zero,
+        item_words: origin.item_bytes.div_ceil(4) as usize,
+        has_quads: false,
+        access: Access::Words,
+        origin: Origin { slot: Slot::Empty, ..origin },
     }
 }

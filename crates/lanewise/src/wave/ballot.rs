@@ -12,8 +12,8 @@ pub struct Ballot {
 
 #[cube]
 impl Ballot {
-    pub(crate) fn empty(#[comptime] most_threads: u32) -> Ballot {
-        Ballot { words: Registers::new(comptime!(most_threads.div_ceil(32)), 1usize) }
+    pub(crate) fn empty(#[comptime] max_threads: u32) -> Ballot {
+        Ballot { words: Registers::new(comptime!(max_threads.div_ceil(32)), 1usize) }
     }
 
     /// The number of words: enough for the most threads that there can be.

@@ -24,7 +24,7 @@ pub(crate) use scan::Prefixes;
 pub(crate) use waves::Target;
 
 use crate::cube::*;
-use crate::memory::{Arena, Demand, ptx};
+use crate::memory::{Demand, SharedWords, ptx};
 use crate::op::Words;
 use {Wave as Team, WaveExpand as TeamExpand};
 
@@ -35,9 +35,9 @@ pub struct Wave {
     pub(crate) id: u32,
     pub(crate) width: u32,
     /// Emulated lanes pass words through here.
-    mailboxes: Arena,
+    mailboxes: SharedWords,
     /// The group's memory for whole tiles. Scans of one item a thread leave it alone.
-    pub(crate) tile: Arena,
+    pub(crate) tile: SharedWords,
     #[cube(comptime)]
     pub(crate) target: Target,
 }
@@ -77,7 +77,14 @@ impl Wave {
             let thread = launch_index(target.threads);
             (thread % width, thread / width, width.runtime())
         };
-        Wave { lane, id, width, mailboxes: Arena::new(mailboxes), tile: Arena::new(tile), target }
+        Wave {
+            lane,
+            id,
+            width,
+            mailboxes: SharedWords::new(mailboxes),
+            tile: SharedWords::new(tile),
+            target,
+        }
     }
 
     /// This thread's lane.
@@ -178,6 +185,7 @@ impl Wave {
         self.mailboxes.reserve(comptime!(self.target.threads as usize));
         let thread = self.thread();
         self.mailboxes.set(thread, word);
+        // Every mailbox is written before any is read.
         sync_cube();
         self.id * self.width
     }

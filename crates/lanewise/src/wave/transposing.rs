@@ -142,7 +142,8 @@ impl Wave {
     }
 }
 
-/// Spreads a wave's lanes over the banks in every window. It distributes over `^`.
+/// An XOR swizzle against bank conflicts, in every window. `swizzle(a ^ b)` is
+/// `swizzle(a) ^ swizzle(b)`, so each register's part of a slot is a compile-time constant.
 #[cube]
 fn swizzle(position: u32, #[comptime] bits: u32) -> u32 {
     position ^ ((position >> bits) & 31)

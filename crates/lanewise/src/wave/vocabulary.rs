@@ -5,13 +5,13 @@
 //! `reduce_words`, `scan_words`, `collect_votes` and `count_votes`.
 
 use super::{Team, TeamExpand};
-use crate::compile::marks::{follow, loaded};
 use crate::cube::*;
 use crate::memory::{Atomics, Items, Read, Registers, Write};
 use crate::op::{
     BitAnd, BitOr, BitXor, Comparator, Item, Max, Min, Monoid, Number, Numbers, Operator, Order,
     PackedWord, Packing, Product, RadixKey, Sum, Value, Words,
 };
+use crate::op::{follow, loaded};
 use crate::wave::thread_items::{componentwise, finish_scan, scan_in_thread};
 use crate::wave::{Ballot, Network, Peers, Scanned};
 

@@ -91,12 +91,13 @@ impl Target {
         self.waves.bounds().1.min(self.threads)
     }
 
-    pub fn most_waves(self) -> u32 {
+    pub fn max_waves(self) -> u32 {
         self.threads.div_ceil(self.waves.bounds().0)
     }
 
-    /// The shared words that a collective takes for a tile, where it can work in several rounds.
-    /// That leaves the kernel room for its own memory, and the core room for more groups.
+    /// The shared words that a collective takes for a tile, where it can work in several rounds:
+    /// half of the shared memory (4 bytes a word), and at most 36 KiB. That leaves the kernel some
+    /// of its own, and keeps occupancy up.
     pub fn tile_budget(self) -> u32 {
         (self.shared_bytes / 8).min(9 << 10)
     }

@@ -47,7 +47,7 @@ fn check(
 ) {
     let is_stable = round % 2 == 0;
     let classify = if is_stable { classify } else { classify.unordered() }.items_per_group(2);
-    let mut binned = Binned::new(gpu, classify.most_entries(), lists.len() as u32, round);
+    let mut binned = Binned::new(gpu, classify.max_entries(), lists.len() as u32, round);
     let (classify, input) = (prepare_in_junk(gpu, classify), Guarded::new(gpu, ids, round));
     gpu.submit(|commands| classify.record(commands, input.input(), binned.outputs())).unwrap();
     binned.assert_holds(lists, is_stable, 2, out_of_range);

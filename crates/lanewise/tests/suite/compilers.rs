@@ -1,6 +1,7 @@
 //! Every kernel through the compilers of devices that are not here. `./dev compilers` runs these.
 
 use crate::harness::LARGE;
+use crate::layers::sources;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
 use crate::{bitonic, chromium, collectives, graphs, kernels, matrix, semantics, soundness, tiles};
@@ -84,15 +85,9 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
 fn the_list_has_every_kernel_that_the_source_names() {
     let listed = [H100_CUDA, Capabilities::WEBGPU].map(|capabilities| kernels(&capabilities));
     let listed = BTreeSet::from_iter(listed.iter().flatten().map(Kernel::name));
-    let (mut folders, mut named) =
-        (vec![concat!(env!("CARGO_MANIFEST_DIR"), "/src/device").into()], 0);
-    while let Some(path) = folders.pop() {
-        let path: std::path::PathBuf = path;
-        if let Ok(entries) = path.read_dir() {
-            folders.extend(entries.map(|entry| entry.unwrap().path()));
-            continue;
-        }
-        for call in std::fs::read_to_string(&path).unwrap().split("Kernel::new(").skip(1) {
+    let mut named = 0;
+    for (_, text) in sources().filter(|(layer, _)| ["agent", "device"].contains(&&**layer)) {
+        for call in text.split(".launch(").skip(1) {
             let Some(name) = call.trim_start().strip_prefix('"') else { continue };
             let name = name.split('"').next().unwrap();
             assert!(listed.contains(name), "no listed operation has the kernel {name}");

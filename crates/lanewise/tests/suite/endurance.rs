@@ -85,10 +85,7 @@ fn a_full_device_gives_an_error_and_then_works_again() {
         hoard.extend(std::iter::from_fn(|| GPU.buffer::<u32>(len).ok()));
     }
     let refusal = GPU.sort(&mut keys);
-    assert!(
-        matches!(&refusal, Err(Error::Device(why)) if why.to_lowercase().contains("memory")),
-        "{refusal:?}"
-    );
+    assert!(matches!(refusal, Err(Error::OutOfMemory(_))), "{refusal:?}");
     assert_same(&keys, &original);
     drop(hoard);
     GPU.sort(&mut keys).unwrap();
@@ -124,7 +121,7 @@ fn count_right(group: &mut Group, tile: Tile, items: Read<u32>, right: Atomics) 
 #[test]
 #[ignore = "needs a GPU to itself"]
 fn the_largest_counts() {
-    let most = GPU.capabilities().most_items(4) as usize;
+    let most = GPU.capabilities().max_items(4) as usize;
     for len in [most / 2 + 2, most] {
         let (mut input, mut output) = (GPU.buffer(len).unwrap(), GPU.buffer(len).unwrap());
         let fill = GPU.prepare(Launch::new(len, scramble::expand)).unwrap();

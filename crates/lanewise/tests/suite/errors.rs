@@ -110,10 +110,7 @@ fn a_lost_device_refuses_every_call() {
             gpu.upload(&items).map(drop),
             gpu.inclusive_scan(&mut items, Sum),
         ] {
-            assert!(
-                matches!(&outcome, Err(Error::Device(why)) if why.contains("lost")),
-                "{outcome:?}"
-            );
+            assert!(matches!(outcome, Err(Error::DeviceLost(_))), "{outcome:?}");
         }
         assert_eq!(items, [2, 1]);
     }
@@ -151,7 +148,7 @@ fn a_failed_cuda_context_refuses_every_call() {
         GPU.upload(&keys).map(drop),
         GPU.sort_pairs(&mut keys, &mut values),
     ] {
-        assert!(matches!(outcome, Err(Error::Device(_))), "{outcome:?}");
+        assert!(matches!(outcome, Err(Error::DeviceLost(_))), "{outcome:?}");
     }
     assert_eq!((keys, values), ([2, 1], [0, 1]));
 }

@@ -124,7 +124,10 @@ fn on_wgpu_objects(device: &wgpu::Device, queue: &wgpu::Queue) {
     assert_eq!(record(input, vertices.slice(..), 4.into()), Err(Error::NotStorage("output")));
     let destroyed = make(16, wgpu::BufferUsages::STORAGE);
     destroyed.destroy();
-    assert!(matches!(record(input, destroyed.slice(..), 4.into()), Err(Error::Device(_))));
+    let Err(error @ Error::Device(_)) = record(input, destroyed.slice(..), 4.into()) else {
+        panic!("a destroyed buffer is the device's to refuse")
+    };
+    assert!(std::error::Error::source(&error).unwrap().is::<wgpu::Error>());
     record(input, output, Count::on_gpu(buffer)).unwrap();
     record(input, input, 2.into()).unwrap();
     queue.submit([encoder.finish()]);

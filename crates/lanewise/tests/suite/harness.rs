@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 
 /// The smallest tile, so that a few thousand items make many tiles.
-pub const TINY: Shape = Shape { threads: 128, items: 4, resident: 1, groups: 4096, prefetch: 2 };
+pub const TINY: Shape = Shape { threads: 128, items: 4, occupancy: 1, groups: 4096, prefetch: 2 };
 /// From this capacity up, operations use their largest shapes.
 pub const LARGE: usize = 1 << 23;
 

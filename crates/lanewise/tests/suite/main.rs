@@ -24,6 +24,7 @@ mod graphs;
 mod harness;
 mod histogram;
 mod kernels;
+mod layers;
 mod matrix;
 mod merges;
 mod monotone;

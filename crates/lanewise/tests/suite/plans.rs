@@ -126,3 +126,23 @@ fn work_that_a_driver_would_cut_short_is_refused() {
         assert!(matches!(operation.plan(&lavapipe), Err(Error::Limit { limit: 65_535, .. })));
     }
 }
+
+#[test]
+fn growing_sizes_meet_few_new_kernels() {
+    for capabilities in [H100_CUDA, h100_vulkan()] {
+        let mut keys = [(); 5].map(|()| std::collections::BTreeSet::new());
+        for size in std::iter::successors(Some(100), |size| Some(size + size / 20))
+            .take_while(|&size| size < 1 << 28)
+        {
+            for (keys, plan) in keys.iter_mut().zip(plans(size, &capabilities)) {
+                keys.extend(plan.unwrap().kernels().map(|kernel| format!("{kernel:?}")));
+            }
+        }
+        let counts = keys.map(|keys| keys.len());
+        println!("{counts:?}");
+        assert!(
+            counts.iter().zip([5, 5, 5, 20, 20]).all(|(&count, limit)| count <= limit),
+            "{counts:?}"
+        );
+    }
+}

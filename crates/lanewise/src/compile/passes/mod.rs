@@ -12,8 +12,8 @@ mod simplifications;
 mod uniformity;
 
 use super::marks::Marks;
+use crate::compile::Kernel;
 use crate::cube::*;
-use crate::plan::Kernel;
 use ir::Code;
 
 /// The language that a kernel is about to be written in.

@@ -2,9 +2,9 @@
 
 use super::Language;
 use super::ir::*;
+use crate::compile::Arithmetic;
 use crate::compile::marks::Role;
 use crate::cube::*;
-use crate::op::Arithmetic;
 use cubecl::ir::dialect::general::{ReadBuiltinOp, ReinterpretCastOp};
 use cubecl::ir::dialect::memory::DeclareVariableOp;
 use cubecl::ir::types::ArrayType;

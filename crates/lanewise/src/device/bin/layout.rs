@@ -1,5 +1,6 @@
 //! One group turns the bins' counts into the table, the active bins and the summary.
 
+use super::Outputs;
 use super::{ActiveBin, BinInfo, BinSummary, COUNTERS, Settings};
 use crate::agent::count::divide_up;
 use crate::cube::*;
@@ -7,66 +8,43 @@ use crate::device::indirect::dispatch_size;
 use crate::group::Group;
 use crate::memory::{State, View};
 use crate::op::{Monoid, Sum, Words, word_count};
-use crate::plan::{Capabilities, Grid, Kernel, Slot, Step};
+use crate::plan::{Grid, KernelArgs, Plan, Slot};
 
-#[derive(CubeType)]
-struct Outputs {
+#[derive(CubeType, KernelArgs)]
+struct LayoutArgs {
+    state: State,
     /// Only its length is used.
     list: View,
     table: View,
     active: View,
     summary: View,
-}
-
-/// Leaves each bin's counter at its offset, for the items to be placed from.
-pub(super) fn step(
-    settings: &Settings,
-    state: Slot,
-    outputs: [Slot; 4],
-    capabilities: &Capabilities,
-) -> Step {
-    let threads = if settings.bins <= 256 { 256 } else { 1024 }.min(capabilities.group_threads);
-    let kernel = Kernel::new(
-        "lay_out_bins",
-        (threads, 1),
-        capabilities,
-        settings.item_words.max(1),
-        |p, &words| {
-            let state = p.state();
-            let sizes = [
-                words,
-                word_count::<BinInfo>(),
-                word_count::<ActiveBin>(),
-                word_count::<BinSummary>(),
-            ];
-            let [list, table, active, summary] = sizes.map(|words| p.view(words));
-            let mut outputs = OutputsExpand { list, table, active, summary };
-            let [bins, items_per_group, limit] = p.constants();
-            lay_out::expand(
-                p.scope(),
-                &mut p.group(),
-                &state,
-                &mut outputs,
-                bins,
-                items_per_group,
-                limit,
-            );
-        },
-    );
-    let constants = vec![settings.bins, settings.items_per_group, capabilities.groups];
-    Step::new(kernel, [&[state][..], &outputs].concat(), constants, Grid::SINGLE)
-}
-
-#[cube]
-fn lay_out(
-    group: &mut Group,
-    state: &State,
-    outputs: &mut Outputs,
     bins: u32,
     items_per_group: u32,
     group_limit: u32,
-) {
-    let room = outputs.list.len;
+}
+
+/// Leaves each bin's counter at its offset, for the items to be placed from.
+pub(super) fn launch(plan: &mut Plan, settings: &Settings, state: Slot, outputs: Outputs) {
+    let threads =
+        if settings.bins <= 256 { 256 } else { 1024 }.min(plan.capabilities.group_threads);
+    let args = LayoutArgs {
+        state: State::of(state),
+        list: View::of(outputs.list, settings.item_words.max(1)),
+        table: View::of(outputs.table, word_count::<BinInfo>()),
+        active: View::of(outputs.active, word_count::<ActiveBin>()),
+        summary: View::of(outputs.summary, word_count::<BinSummary>()),
+        bins: settings.bins,
+        items_per_group: settings.items_per_group,
+        group_limit: plan.capabilities.groups,
+    };
+    plan.launch("lay_out_bins", lay_out::expand, args, (threads, 1), Grid::SINGLE);
+}
+
+#[cube]
+fn lay_out(group: &mut Group, args: &mut LayoutArgs) {
+    let (state, bins) = (&args.state, args.bins);
+    let (items_per_group, group_limit) = (args.items_per_group, args.group_limit);
+    let room = args.list.len;
     let sum = comptime!(Monoid::of::<u32, Sum>());
     let mut items = 0u32;
     let mut active_bins = 0u32;
@@ -86,11 +64,11 @@ fn lay_out(
         if bin < bins {
             state.set(COUNTERS + bin, offset);
             let extent = Words::two(min(offset, room), count);
-            outputs.table.set(bin, dispatch_size(own_groups, group_limit).followed_by(extent));
+            args.table.set(bin, dispatch_size(own_groups, group_limit).followed_by(extent));
         }
         if count > 0 {
             let entry = Words::two(bin, groups + prefixes.before.word(1usize));
-            outputs.active.set(active_bins + prefixes.before.word(0usize), entry);
+            args.active.set(active_bins + prefixes.before.word(0usize), entry);
         }
         items += offsets.total;
         active_bins += prefixes.total.word(0usize);
@@ -98,7 +76,7 @@ fn lay_out(
     }
     if group.is_first() {
         let (out_of_range, overflowed) = (state.get(COUNTERS + bins), u32::cast_from(items > room));
-        outputs.summary.set(
+        args.summary.set(
             0u32,
             Words::from_sequence(seq![active_bins, groups, items, out_of_range, overflowed]),
         );

@@ -2,17 +2,21 @@
 
 mod gather;
 mod layout;
+mod record;
 mod tiles;
 mod tuning;
 
+pub use record::Bins;
+
 use super::{IdMap, Scan, Sort};
 use crate::agent::tile_counter::{FIRST_FREE_WORD, StateSize};
-use crate::backend::{Output, Span};
+use crate::memory::{State, View};
 use crate::op::{Sum, word_count};
-use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan, Slot};
+use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan, Slot};
 use crate::{Error, Result};
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
+use tiles::Pass;
 use tiles::Task;
 use tuning::Design;
 
@@ -33,12 +37,12 @@ const OFFSET_COUNT: u32 = 1;
 ///   than 256 bins, and up to six with more.
 ///
 /// ```
-/// # use lanewise::prelude::*;
+/// # use lanewise::{buffers::Binned, prelude::*};
 /// # let gpu = Gpu::open()?;
 /// let bin = gpu.prepare(Bin::new(1000, 3))?;
 /// let (keys, mut list) = (gpu.upload(&[2, 0, 2, 1])?, gpu.buffer(4)?);
 /// let (mut table, mut active, mut summary) = (gpu.buffer(3)?, gpu.buffer(3)?, gpu.buffer(1)?);
-/// let bins = lanewise::device::Bins::new(&mut list, &mut table, &mut active, &mut summary);
+/// let bins = Binned { list: &mut list, table: &mut table, active: &mut active, summary: &mut summary };
 /// gpu.submit(|commands| bin.record(commands, &keys, bins, 4))?;
 /// assert_eq!(gpu.download(&list)?, [1, 3, 0, 2]);
 /// assert_eq!(gpu.download(&table)?[2].count, 2);
@@ -101,25 +105,6 @@ pub struct BinSummary {
     pub overflowed: u32,
 }
 
-/// The outputs of a binning.
-pub struct Bins<'a, T = u32>([Span<'a>; 4], PhantomData<T>);
-
-impl<'a, T> Bins<'a, T> {
-    /// `table` and `active` have room for every bin. Only the active bins' entries are written.
-    pub fn new(
-        list: impl Into<Output<'a, T>>,
-        table: impl Into<Output<'a, BinInfo>>,
-        active: impl Into<Output<'a, ActiveBin>>,
-        summary: impl Into<Output<'a, BinSummary>>,
-    ) -> Self {
-        Self([list.into().0, table.into().0, active.into().0, summary.into().0], PhantomData)
-    }
-
-    pub(crate) fn after<const N: usize>(self, inputs: [Span<'a>; N]) -> Vec<Option<Span<'a>>> {
-        inputs.into_iter().chain(self.0).map(Some).collect()
-    }
-}
-
 impl Bin {
     /// Sorts up to `capacity` items into 1 to 65,536 bins.
     pub fn new(capacity: usize, bins: u32) -> Self {
@@ -162,9 +147,27 @@ impl<T> Operation for Bin<T> {
     }
 }
 
+/// The slots of a [`Bins`].
+#[derive(Clone, Copy)]
+pub(crate) struct Outputs {
+    pub list: Slot,
+    pub table: Slot,
+    pub active: Slot,
+    pub summary: Slot,
+}
+
+impl Outputs {
+    /// The buffers of a binning within another plan.
+    pub fn with(self, inputs: &[(&'static str, Slot)]) -> Vec<(&'static str, Slot)> {
+        let Self { list, table, active, summary } = self;
+        [inputs, &[("list", list), ("table", table), ("active bins", active), ("summary", summary)]]
+            .concat()
+    }
+}
+
 impl Settings {
     /// Declares the arguments that [`Bins`] holds.
-    pub fn outputs(&self, plan: &mut Plan) -> Result<[Slot; 4]> {
+    pub fn outputs(&self, plan: &mut Plan) -> Result<Outputs> {
         Error::check_limit("the number of bins", self.bins.into(), MAX_BINS.into())?;
         if self.bins == 0 || self.items_per_group == 0 {
             return Err(Error::Invalid(
@@ -172,59 +175,75 @@ impl Settings {
             ));
         }
         let each_bin = Extent::Exactly(self.bins.into());
-        Ok([
-            plan.argument(Argument::output("list", self.item_words.max(1), Extent::AtMostCount))?,
-            plan.argument(Argument::output("table", word_count::<BinInfo>(), each_bin))?,
-            plan.argument(Argument::output("active bins", word_count::<ActiveBin>(), each_bin))?,
-            plan.argument(Argument::output(
-                "summary",
-                word_count::<BinSummary>(),
-                Extent::Exactly(1),
-            ))?,
-        ])
+        let mut output =
+            |name, words, extent| plan.argument(BufferSpec::output(name, words, extent));
+        Ok(Outputs {
+            list: output("list", self.item_words.max(1), Extent::AtMostCount)?,
+            table: output("table", word_count::<BinInfo>(), each_bin)?,
+            active: output("active bins", word_count::<ActiveBin>(), each_bin)?,
+            summary: output("summary", word_count::<BinSummary>(), Extent::Exactly(1))?,
+        })
     }
 
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("bin", self.capacity, capabilities)?;
-        let keys = plan.argument(Argument::input("keys", 1))?;
+        let keys = plan.argument(BufferSpec::input("keys", 1))?;
         let items = match self.item_words {
             0 => Slot::Empty,
-            words => plan.argument(Argument::input("items", words))?,
+            words => plan.argument(BufferSpec::input("items", words))?,
         };
-        let outputs @ [list, ..] = self.outputs(&mut plan)?;
+        let outputs = self.outputs(&mut plan)?;
         let size = StateSize::fixed(COUNTERS + self.bins + 1);
         let state = plan.reserve(size.words(plan.capacity))?;
-        plan.launches.push(size.begin(state, capabilities));
+        size.begin(&mut plan, state);
 
-        let lay_out = layout::step(self, state, outputs, capabilities);
-        let design = Design::new(self, capabilities);
-        let pass = |task, [items, output, by_tile]: [Slot; 3]| {
-            tiles::step(self, design, task, [keys, items, output, by_tile, state], capabilities)
+        let (design, none) = (Design::new(self, capabilities), Slot::Empty);
+        let counting =
+            Pass { task: Task::Count, keys, items: none, output: none, by_tile: none, state };
+        let placing = Pass { task: Task::Place, items, output: outputs.list, ..counting };
+        let count_and_lay_out = |plan: &mut Plan, pass| {
+            tiles::launch(plan, self, design, pass);
+            layout::launch(plan, self, state, outputs);
         };
         if design.is_stable {
             let len = u64::from(self.bins) * u64::from(plan.capacity.div_ceil(design.shape.tile()));
             let [counts, offsets] = [plan.reserve(len)?, plan.reserve(len)?];
-            plan.launches.extend([pass(Task::Count, [Slot::Empty, Slot::Empty, counts]), lay_out]);
+            count_and_lay_out(&mut plan, Pass { by_tile: counts, ..counting });
             let count = InnerCount::Word(plan.part(state, OFFSET_COUNT, 1));
             plan.run(
                 &Scan::<u32>::new(len as usize, Sum).exclusive(),
-                &[counts, offsets],
+                &[("input", counts), ("output", offsets)],
                 count,
                 &[],
             )?;
-            plan.launches.push(pass(Task::Place, [items, list, offsets]));
+            tiles::launch(&mut plan, self, design, Pass { by_tile: offsets, ..placing });
         } else if self.is_stable {
             // Keys that are no bin's become one more bin, which the sort puts last.
             let [clamped, order] =
                 [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-            plan.launches
-                .extend([pass(Task::CountAndClamp, [Slot::Empty, clamped, Slot::Empty]), lay_out]);
+            count_and_lay_out(
+                &mut plan,
+                Pass { task: Task::CountAndClamp, output: clamped, ..counting },
+            );
             let sort = Sort::<u32>::new(self.capacity).bits(0..self.bins.ilog2() + 1).indices();
-            plan.run(&sort, &[clamped, order], InnerCount::OfCall, &[])?;
-            plan.launches.push(gather::step(self, [order, items, list, state], capabilities));
+            plan.run(&sort, &[("keys", clamped), ("indices", order)], InnerCount::OfCall, &[])?;
+            let args = gather::GatherArgs {
+                order: View::of(order, 1),
+                items: View::of(items, self.item_words),
+                list: View::of(outputs.list, self.item_words.max(1)),
+                state: State::of(state),
+                bins: self.bins,
+            };
+            plan.launch(
+                "gather_bins",
+                gather::gather::expand,
+                args,
+                gather::SHAPE.bounds(),
+                gather::SHAPE.grid(capabilities),
+            );
         } else {
-            let place = pass(Task::Place, [items, list, Slot::Empty]);
-            plan.launches.extend([pass(Task::Count, [Slot::Empty; 3]), lay_out, place]);
+            count_and_lay_out(&mut plan, counting);
+            tiles::launch(&mut plan, self, design, placing);
         }
         Ok(plan)
     }

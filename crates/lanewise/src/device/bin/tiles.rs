@@ -3,20 +3,20 @@
 //! A group counts its keys in shared memory, and then adds to each bin's global counter once. With
 //! few bins, it orders each tile by bin before it places the items, so that their writes coalesce.
 //! To keep their order, each tile also has its own count for each bin, which a scan makes an offset.
-//! With more bins than shared counters, those act as a cache: of the keys that fall on one counter,
-//! the last to tag it gets it, and the rest go to global memory. A common key nearly always wins.
+//! With more bins than shared counters, those are a cache of privatised bins.
 
 use super::gather::listed;
 use super::tuning::Design;
 use super::{COUNTERS, OFFSET_COUNT, Settings};
 use crate::agent::count::divide_up;
+use crate::agent::privatised::{is_private, offer_tag, private_bin, tag_of};
 use crate::agent::tile::Share;
 use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, State, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Kernel, Slot, Step};
+use crate::plan::{KernelArgs, Plan, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Task {
@@ -46,8 +46,8 @@ impl Config {
     }
 }
 
-#[derive(CubeType)]
-struct Buffers {
+#[derive(CubeType, KernelArgs)]
+struct BinArgs {
     keys: View,
     items: View,
     output: View,
@@ -57,16 +57,23 @@ struct Buffers {
     bins: u32,
     width: u32,
     stride: u32,
+    #[cube(comptime)]
+    config: Config,
 }
 
-/// Slots: keys, items, output, words by tile, state.
-pub(super) fn step(
-    settings: &Settings,
-    design: Design,
-    task: Task,
-    slots: [Slot; 5],
-    capabilities: &Capabilities,
-) -> Step {
+/// The buffers of one pass. Those that it has no use for are empty.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub task: Task,
+    pub keys: Slot,
+    pub items: Slot,
+    pub output: Slot,
+    pub by_tile: Slot,
+    pub state: Slot,
+}
+
+pub(super) fn launch(plan: &mut Plan, settings: &Settings, design: Design, pass: Pass) {
+    let task = pass.task;
     let Design { shape, counters, ranking, is_stable } = design;
     let config = Config {
         task,
@@ -78,22 +85,26 @@ pub(super) fn step(
         is_stable,
         has_gaps: settings.rows.is_some(),
     };
-    let kernel = Kernel::new("bin_tiles", shape.bounds(), capabilities, config, |p, &config| {
-        let keys = p.wide_view(1, config.run() > 1);
-        let [items, output, by_tile] =
-            [config.item_words, config.item_words.max(1), 1].map(|words| p.view(words));
-        let (state, [bins, width, stride]) = (p.state(), p.constants());
-        let mut buffers =
-            BuffersExpand { keys, items, output, by_tile, state, bins, width, stride };
-        bin_tiles::expand(p.scope(), &mut p.group(), &mut buffers, config);
-    });
     let (width, stride) = settings.rows.map_or((1, 1), |rows| (rows.width, rows.stride));
-    Step::new(kernel, slots.into(), vec![settings.bins, width, stride], shape.grid(capabilities))
+    let args = BinArgs {
+        keys: View::of(pass.keys, 1).with_quads(config.run() > 1),
+        items: View::of(pass.items, config.item_words),
+        output: View::of(pass.output, config.item_words.max(1)),
+        by_tile: View::of(pass.by_tile, 1),
+        state: State::of(pass.state),
+        bins: settings.bins,
+        width,
+        stride,
+        config,
+    };
+    let grid = shape.grid(&plan.capabilities);
+    plan.launch("bin_tiles", bin_tiles::expand, args, shape.bounds(), grid);
 }
 
 #[cube]
-fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
-    let count = group.agreed(buffers.state.get(COUNT_WORD));
+fn bin_tiles(group: &mut Group, args: &mut BinArgs) {
+    let config = comptime!(args.config);
+    let count = group.assume_uniform(args.state.get(COUNT_WORD));
     let tiles = divide_up(count, comptime!(group.threads * config.items));
     let only_counts = comptime!(!config.is_cache && config.task != Task::Place);
     if comptime!(only_counts && !config.is_stable) {
@@ -107,27 +118,28 @@ fn bin_tiles(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
         } else {
             Share::striped(&*group, tile, count, config.items, config.run())
         };
-        let keys = load_keys(&share, buffers, config);
+        let keys = load_keys(&share, args, config);
         if config.is_cache {
-            bin_through_cache(group, &*buffers, &share, &keys, config);
+            bin_through_cache(group, &*args, &share, &keys, config);
         } else if comptime!(!only_counts) {
-            place_in_order(group, &*buffers, &share, &keys, tile, tiles, config);
+            place_in_order(group, &*args, &share, &keys, tile, tiles, config);
         } else if config.is_stable {
-            count_tile(group, buffers, &share, &keys, tile, tiles, config);
+            count_tile(group, args, &share, &keys, tile, tiles, config);
         } else {
-            count_keys(group, &buffers.state, &share, &keys, config);
+            count_keys(group, &args.state, &share, &keys, config);
         }
     }
     if comptime!(only_counts && !config.is_stable) {
-        add_counts(group, &buffers.state, config);
+        add_counts(group, &args.state, config);
     }
 }
 
-/// Each thread clears the counters that it has read, so no barrier parts one tile from the next.
+/// Counts one tile for a stable binning. Each thread clears the same counters that it read for the
+/// last tile, so no barrier is needed between tiles.
 #[cube]
 fn count_tile(
     group: &mut Group,
-    buffers: &mut Buffers,
+    args: &mut BinArgs,
     share: &Share,
     keys: &Registers,
     tile: u32,
@@ -135,13 +147,13 @@ fn count_tile(
     #[comptime] config: Config,
 ) {
     group.counters.clear(group.index(), comptime!(group.threads), config.counters);
-    count_keys(group, &buffers.state, share, keys, config);
-    add_counts(group, &buffers.state, config);
-    for bin in range_stepped(group.index(), buffers.bins, group.size()) {
-        buffers.by_tile.set(bin * tiles + tile, Words::one(group.counters.get(bin)));
+    count_keys(group, &args.state, share, keys, config);
+    add_counts(group, &args.state, config);
+    for bin in range_stepped(group.index(), args.bins, group.size()) {
+        args.by_tile.set(bin * tiles + tile, Words::one(group.counters.get(bin)));
     }
     if tile == 0 && group.is_first() {
-        buffers.state.set(OFFSET_COUNT, buffers.bins * tiles);
+        args.state.set(OFFSET_COUNT, args.bins * tiles);
     }
 }
 
@@ -176,8 +188,7 @@ fn add_counts(group: &mut Group, state: &State, #[comptime] config: Config) {
     for round in 0..comptime!(config.counters / group.threads) {
         let counter = comptime!(round * group.threads) + group.index();
         let found = group.counters.get(counter);
-        let bin =
-            if config.is_cache { group.counters.get(config.counters + counter) } else { counter };
+        let bin = if config.is_cache { tag_of(&*group, counter, config.counters) } else { counter };
         if found > 0 {
             let first = state.add(COUNTERS + bin, found);
             if comptime!(config.task == Task::Place) {
@@ -190,7 +201,7 @@ fn add_counts(group: &mut Group, state: &State, #[comptime] config: Config) {
 #[cube]
 fn bin_through_cache(
     group: &mut Group,
-    buffers: &Buffers,
+    args: &BinArgs,
     share: &Share,
     keys: &Registers,
     #[comptime] config: Config,
@@ -198,16 +209,16 @@ fn bin_through_cache(
     group.counters.clear(group.index(), comptime!(group.threads), comptime!(2 * config.counters));
     #[unroll]
     for i in 0..config.items {
-        group.counters.offer(config.counters + keys.word(i) % config.counters, keys.word(i));
+        offer_tag(group, keys.word(i), config.counters);
     }
     // The tags are settled before they are read.
     sync_cube();
     let mut slots = Registers::new(config.items, 1usize);
     #[unroll]
     for i in 0..config.items {
-        slots.set_word(i, take_slot(group, &buffers.state, keys.word(i), share.is_real(i), config));
+        slots.set_word(i, take_slot(group, &args.state, keys.word(i), share.is_real(i), config));
     }
-    add_counts(group, &buffers.state, config);
+    add_counts(group, &args.state, config);
 
     if comptime!(config.task == Task::Place) {
         // Each counter holds its bin's first slot before the items look theirs up.
@@ -217,13 +228,11 @@ fn bin_through_cache(
             let key = keys.word(i);
             let first = select(
                 is_cached(&*group, key, config),
-                group.counters.get(key % config.counters),
+                group.counters.get(counter_of(key, config)),
                 0u32,
             );
-            if share.is_real(i) && key < buffers.bins {
-                buffers
-                    .output
-                    .set_checked(first + slots.word(i), listed(&buffers.items, share.index(i)));
+            if share.is_real(i) && key < args.bins {
+                args.output.set_checked(first + slots.word(i), listed(&args.items, share.index(i)));
             }
         }
     }
@@ -234,7 +243,7 @@ fn bin_through_cache(
 #[cube]
 fn place_in_order(
     group: &mut Group,
-    buffers: &Buffers,
+    args: &BinArgs,
     share: &Share,
     keys: &Registers,
     tile: u32,
@@ -246,21 +255,23 @@ fn place_in_order(
     slots.copy_from(keys, 0usize);
     let counts = group.count_digits(&slots, ranking);
 
-    // Asking for each bin's slots first lets the ranking hide the wait for them.
+    // Each bin's global offset is fetched before the ranking, which hides the latency.
     let owned = counts.counts.len();
     let mut firsts = Registers::new(owned, 1usize);
     #[unroll]
     for i in 0..owned {
         let (bin, found) = (group.index() * owned + i, counts.counts.word(i));
-        if found > 0 && bin < buffers.bins {
+        if found > 0 && bin < args.bins {
             if config.is_stable {
-                firsts.set(i, buffers.by_tile.get(bin * tiles + tile));
+                firsts.set(i, args.by_tile.get(bin * tiles + tile));
             } else {
-                firsts.set_word(i, buffers.state.add(COUNTERS + bin, found));
+                firsts.set_word(i, args.state.add(COUNTERS + bin, found));
             }
         }
     }
     group.rank_digits(&mut slots, &counts, ranking);
+    // Shared memory gets the items in bin order, each as `bin << 16 | position in the tile`. After
+    // them comes, for each bin, the distance from its slots here to its slots in the list.
     let distances_at = comptime!(share.tile_items);
     group.wave.tile.reserve(comptime!((distances_at + config.counters) as usize));
     #[unroll]
@@ -279,38 +290,33 @@ fn place_in_order(
         let plus = comptime!(i * group.threads);
         let noted = group.wave.tile.get_past(group.index(), plus);
         let slot = group.wave.tile.get_past(noted >> 16, distances_at) + group.index() + plus;
-        if noted >> 16 < buffers.bins {
-            buffers
-                .output
-                .set_checked(slot, listed(&buffers.items, share.first + (noted & 0xffff)));
+        if noted >> 16 < args.bins {
+            args.output.set_checked(slot, listed(&args.items, share.first + (noted & 0xffff)));
         }
     }
 }
 
 /// A key that is no bin's comes as the number of bins, and so does padding when items are placed.
 #[cube]
-fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -> Registers {
+fn load_keys(share: &Share, args: &mut BinArgs, #[comptime] config: Config) -> Registers {
     let mut keys = Registers::new(config.items, 1usize);
     if config.has_gaps {
         #[unroll]
         for i in 0..config.items {
             let index = select(share.is_real(i), share.index(i), 0u32);
-            keys.set(
-                i,
-                buffers.keys.get(index / buffers.width * buffers.stride + index % buffers.width),
-            );
+            keys.set(i, args.keys.get(index / args.width * args.stride + index % args.width));
         }
     } else {
-        keys.copy_from(&share.load(&buffers.keys), 0usize);
+        keys.copy_from(&share.load(&args.keys), 0usize);
     }
     #[unroll]
     for i in 0..config.items {
         let is_placed_padding =
             comptime!(config.task == Task::Place).runtime() && !share.is_real(i);
-        let key = select(is_placed_padding, buffers.bins, min(keys.word(i), buffers.bins));
+        let key = select(is_placed_padding, args.bins, min(keys.word(i), args.bins));
         keys.set_word(i, key);
         if comptime!(config.task == Task::CountAndClamp).runtime() && share.is_real(i) {
-            buffers.output.set(share.index(i), Words::one(key));
+            args.output.set(share.index(i), Words::one(key));
         }
     }
     keys
@@ -318,11 +324,12 @@ fn load_keys(share: &Share, buffers: &mut Buffers, #[comptime] config: Config) -
 
 #[cube]
 fn is_cached(group: &Group, key: u32, #[comptime] config: Config) -> bool {
-    if config.is_cache {
-        group.counters.get(config.counters + key % config.counters) == key
-    } else {
-        true.runtime()
-    }
+    if config.is_cache { is_private(group, key, config.counters) } else { true.runtime() }
+}
+
+#[cube]
+fn counter_of(key: u32, #[comptime] config: Config) -> u32 {
+    if config.is_cache { private_bin(key, config.counters) } else { key % config.counters }
 }
 
 /// Counts an item, and returns its place among those on its counter, shared or global.
@@ -334,8 +341,9 @@ fn take_slot(
     is_real: bool,
     #[comptime] config: Config,
 ) -> u32 {
-    // Neighbours often share a key, and colliding atomics are served one by one. Only a warp's
-    // count, with its result unused, is merged by the hardware.
+    // Neighbours often share a key, and atomics on one counter are serialised, so a run of lanes
+    // makes one add. On CUDA the hardware merges a warp's adds itself, but only if their results
+    // are unused.
     let waves = comptime!(group.wave.target.waves);
     if comptime!(waves.is_emulated() || (waves.is_ptx() && config.task != Task::Place)) {
         add(group, state, key, is_real, 1u32, config)
@@ -358,7 +366,7 @@ fn add(
     let mut before = 0u32;
     if adds {
         if is_cached(&*group, key, config) {
-            before = group.counters.add(key % config.counters, amount);
+            before = group.counters.add(counter_of(key, config), amount);
         } else {
             before = state.add(COUNTERS + key, amount);
         }

@@ -1,13 +1,14 @@
 //! From a map's pixels to its tiles' keys.
 
 use super::Classify;
+use super::IdMap;
 use crate::Result;
 use crate::agent::count::{divide_up, steps_below};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Mapping, Monoid, Sum, Words};
-use crate::plan::{Capabilities, Grid, Kernel, Parameters, Slot, Step};
+use crate::plan::{Capabilities, Grid, KernelArgs, Plan, Slot};
 
 const THREADS: u32 = 256;
 /// More groups than this start only to keep each one's share within [`MAX_SHARE`].
@@ -18,7 +19,7 @@ const PIXELS_AT_ONCE: u32 = 32;
 /// Rows whose loads are in flight together.
 const ROWS_AT_ONCE: u32 = 16;
 
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 struct Map {
     ids: View,
     width: u32,
@@ -31,87 +32,62 @@ struct Map {
 }
 
 impl Map {
-    fn declare(parameters: &mut Parameters) -> MapExpand {
-        let [width, height, stride, tile_width, tile_height, across, down] = parameters.constants();
-        MapExpand {
-            ids: parameters.view(1),
-            width,
-            height,
-            stride,
-            tile_width,
-            tile_height,
-            across,
-            down,
-        }
+    fn of(classify: &Classify, ids: Slot) -> Self {
+        let (IdMap { width, height, stride }, (across, down)) = (classify.map, classify.tiles());
+        let (tile_width, tile_height) = classify.largest_tile();
+        Self { ids: View::of(ids, 1), width, height, stride, tile_width, tile_height, across, down }
     }
 }
 
-/// A launch of `groups` groups' work, each of so many `rounds`. `constants` follow the map's.
-fn step(
-    classify: &Classify,
-    kernel: Kernel,
-    slots: &[Slot],
-    constants: &[u32],
-    (groups, rounds): (u32, u64),
-    capabilities: &Capabilities,
-) -> Result<Step> {
-    let (map, (tile_width, tile_height)) = (classify.map, classify.largest_tile());
-    let (across, down) = classify.tiles();
-    let of_map = [map.width, map.height, map.stride, tile_width, tile_height, across, down];
-    let grid = Grid::new(1, ENOUGH_GROUPS.max(groups / MAX_SHARE), capabilities);
-    capabilities.check_rounds(u64::from(groups.div_ceil(grid.most_groups)) * rounds)?;
-    Ok(Step::new(kernel, slots.into(), [&of_map, constants].concat(), grid).for_count(groups))
+/// The grid for `shares` groups' work, each of so many `rounds`.
+fn grid(shares: u32, rounds: u64, capabilities: &Capabilities) -> Result<Grid> {
+    let grid = Grid::new(1, ENOUGH_GROUPS.max(shares / MAX_SHARE), capabilities);
+    capabilities.check_rounds(u64::from(shares.div_ceil(grid.max_groups)) * rounds)?;
+    Ok(grid)
 }
 
-/// Slots: IDs, keys.
-pub(super) fn fold_step(
+#[derive(CubeType, KernelArgs)]
+struct FoldArgs {
+    map: Map,
+    keys: View,
+    side_by_side: u32,
+    #[cube(comptime)]
+    of_pixel: Mapping,
+    #[cube(comptime)]
+    op: Monoid,
+    #[cube(comptime)]
+    rows: u32,
+}
+
+/// Adds the launch that gives each tile its key.
+pub(super) fn fold(
+    plan: &mut Plan,
     classify: &Classify,
     of_pixel: Mapping,
     op: Monoid,
-    slots: [Slot; 2],
-    capabilities: &Capabilities,
-) -> Result<Step> {
+    ids: Slot,
+    keys: Slot,
+) -> Result<()> {
     let rows = ROWS_AT_ONCE.min(classify.tile.1.checked_next_power_of_two().unwrap_or(u32::MAX));
-    let kernel = Kernel::new(
-        "fold_tiles",
-        (THREADS, 0),
-        capabilities,
-        (of_pixel, op, rows),
-        |p, &(of_pixel, op, rows)| {
-            let (map, mut keys, side_by_side) = (Map::declare(p), p.view(1), p.constant());
-            fold_tiles::expand(
-                p.scope(),
-                &mut p.group(),
-                &map,
-                &mut keys,
-                side_by_side,
-                of_pixel,
-                op,
-                rows,
-            );
-        },
-    );
-    let side_by_side = (THREADS / classify.tile.0).max(1);
-    let (across, down) = classify.tiles();
-    let (width, height) = classify.largest_tile();
-    let rounds = u64::from(width.div_ceil(THREADS)) * u64::from(height.div_ceil(rows) + 2)
-        + u64::from(width.min(THREADS) + 2);
-    let strips = across.div_ceil(side_by_side) * down;
-    step(classify, kernel, &slots, &[side_by_side], (strips, rounds), capabilities)
+    let (map, side_by_side) = (Map::of(classify, ids), (THREADS / classify.tile.0).max(1));
+    let rounds = u64::from(map.tile_width.div_ceil(THREADS))
+        * u64::from(map.tile_height.div_ceil(rows) + 2)
+        + u64::from(map.tile_width.min(THREADS) + 2);
+    let strips = map.across.div_ceil(side_by_side) * map.down;
+    let grid = grid(strips, rounds, &plan.capabilities)?;
+    let args = FoldArgs { map, keys: View::of(keys, 1), side_by_side, of_pixel, op, rows };
+    plan.launch("fold_tiles", fold_tiles::expand, args, (THREADS, 0), grid).for_count(strips);
+    Ok(())
 }
 
 /// A group takes a strip of tiles side by side. Each thread folds columns of one tile, so that a
 /// wave reads along a row, and then a thread for each tile folds its columns.
 #[cube]
-fn fold_tiles(
-    group: &mut Group,
-    map: &Map,
-    keys: &mut View,
-    side_by_side: u32,
-    #[comptime] of_pixel: Mapping,
-    #[comptime] op: Monoid,
-    #[comptime] rows: u32,
-) {
+fn fold_tiles(group: &mut Group, args: &mut FoldArgs) {
+    let (map, keys, side_by_side) = (&args.map, &mut args.keys, args.side_by_side);
+    let of_pixel = comptime!(args.of_pixel);
+    let op = comptime!(args.op);
+    let rows = comptime!(args.rows);
     let thread = group.index();
     let strips_across = divide_up(map.across, side_by_side);
     group.wave.tile.reserve(comptime!(2 * THREADS as usize));
@@ -166,36 +142,52 @@ fn fold_tiles(
     }
 }
 
-/// Keeps tiles whose width is a power of two off each other's banks.
+/// A word of padding after each 32 avoids bank conflicts where a tile's width is a power of two.
 #[cube]
 fn spread(column: u32) -> u32 {
     column + column / 32
 }
 
-/// Slots: IDs; each tile's number of IDs, or with `writes` their scan; keys; tiles.
-pub(super) fn each_id_step(
+/// What a tile's IDs are listed in.
+#[derive(Clone, Copy)]
+pub(super) struct Lists {
+    /// Each tile's number of IDs, or their scan for the launch that writes.
+    pub lens: Slot,
+    pub keys: Slot,
+    pub tiles: Slot,
+}
+
+/// Adds a launch that counts each tile's IDs, or one that `writes` them.
+pub(super) fn list(
+    plan: &mut Plan,
     classify: &Classify,
+    ids: Slot,
+    lists: Lists,
     writes: bool,
-    slots: [Slot; 4],
-    capabilities: &Capabilities,
-) -> Result<Step> {
+) -> Result<()> {
     // One bit for each material, and one for all other IDs.
     let words = (classify.bins as u32 + 1).div_ceil(32).next_multiple_of(THREADS);
-    let (width, height) = classify.largest_tile();
-    let rows = (u64::from(width) * u64::from(height)).div_ceil(THREADS.into());
+    let map = Map::of(classify, ids);
+    let (tiles, pixels) =
+        (map.across * map.down, u64::from(map.tile_width) * u64::from(map.tile_height));
+    let rows = pixels.div_ceil(THREADS.into());
     let at_once = if rows < (4 * PIXELS_AT_ONCE).into() { 1 } else { PIXELS_AT_ONCE };
-    let config = Listing { words, at_once, writes };
-    let kernel = Kernel::new("list_ids", (THREADS, 0), capabilities, config, |p, &config| {
-        let (map, [lens, keys, tiles]) = (Map::declare(p), [1; 3].map(|words| p.view(words)));
-        let (mut lists, materials) = (ListsExpand { lens, keys, tiles }, p.constant());
-        list_ids::expand(p.scope(), &mut p.group(), &map, &mut lists, materials, config);
-    });
     // The rounds over the pixels, over the waves in the scan, and over a thread's IDs.
-    let ids = (u64::from(width) * u64::from(height)).min((32 * words / THREADS).into());
-    let waves = THREADS / capabilities.waves.bounds().0;
-    let rounds = rows.div_ceil(at_once.into()) + u64::from(waves + 3 * words / THREADS + 4) + ids;
-    let (across, down) = classify.tiles();
-    step(classify, kernel, &slots, &[classify.bins as u32], (across * down, rounds), capabilities)
+    let waves = THREADS / plan.capabilities.waves.bounds().0;
+    let rounds = rows.div_ceil(at_once.into())
+        + u64::from(waves + 3 * words / THREADS + 4)
+        + pixels.min((32 * words / THREADS).into());
+    let grid = grid(tiles, rounds, &plan.capabilities)?;
+    let args = ListArgs {
+        map,
+        lens: View::of(lists.lens, 1),
+        keys: View::of(lists.keys, 1),
+        tiles: View::of(lists.tiles, 1),
+        materials: classify.bins as u32,
+        config: Listing { words, at_once, writes },
+    };
+    plan.launch("list_ids", list_ids::expand, args, (THREADS, 0), grid).for_count(tiles);
+    Ok(())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -206,21 +198,21 @@ struct Listing {
     writes: bool,
 }
 
-#[derive(CubeType)]
-struct Lists {
+#[derive(CubeType, KernelArgs)]
+struct ListArgs {
+    map: Map,
     lens: View,
     keys: View,
     tiles: View,
+    materials: u32,
+    #[cube(comptime)]
+    config: Listing,
 }
 
 #[cube]
-fn list_ids(
-    group: &mut Group,
-    map: &Map,
-    lists: &mut Lists,
-    materials: u32,
-    #[comptime] config: Listing,
-) {
+fn list_ids(group: &mut Group, args: &mut ListArgs) {
+    let config = comptime!(args.config);
+    let (map, materials) = (&args.map, args.materials);
     let words = comptime!(config.words);
     let thread = group.index();
     let present = Shared::<[Atomic<u32>]>::new_slice(words as usize);
@@ -248,7 +240,7 @@ fn list_ids(
             for i in 0..config.at_once as usize {
                 let id = min(ids[i], materials);
                 let (word, bit) = ((id / 32) as usize, 1u32 << (id % 32));
-                // Most pixels find their ID there, and a load does not collide.
+                // Most pixels find their bit already set, and loads of one word are not serialised.
                 if present[word].load() & bit == 0 {
                     present[word].fetch_or(bit);
                 }
@@ -263,18 +255,18 @@ fn list_ids(
         }
         let slots = group.exclusive_scan::<u32, Sum>(found);
         if config.writes {
-            let mut slot = lists.lens.word(tile) - slots.total + slots.value;
+            let mut slot = args.lens.word(tile) - slots.total + slots.value;
             for word in thread * per_thread..(thread + 1) * per_thread {
                 let mut bits = present[word as usize].load();
                 while bits != 0 {
-                    lists.keys.set_checked(slot, Words::one(word * 32 + bits.trailing_zeros()));
-                    lists.tiles.set_checked(slot, Words::one(tile));
+                    args.keys.set_checked(slot, Words::one(word * 32 + bits.trailing_zeros()));
+                    args.tiles.set_checked(slot, Words::one(tile));
                     bits &= bits - 1;
                     slot += 1;
                 }
             }
         } else if thread == 0 {
-            lists.lens.set(tile, Words::one(slots.total));
+            args.lens.set(tile, Words::one(slots.total));
         }
     }
 }

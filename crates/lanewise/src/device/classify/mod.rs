@@ -1,11 +1,18 @@
 //! Tile classification: a bin for each tile or pixel of a map of IDs.
 
 mod kernels;
+#[cfg(wgpu)]
+mod texture_ids;
 
+#[cfg(wgpu)]
+pub use texture_ids::TextureIds;
+
+use super::Bins;
 use super::Scan;
 use super::bin::{Bin, Settings};
 use crate::op::{BitOr, Map, Mapping, Monoid, OneHot, Operator, Sum, Unchanged};
-use crate::plan::{Argument, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::runtime::{Commands, Input, Prepared};
 use crate::{Error, Result};
 
 /// The shape of a map of `u32` IDs in a buffer.
@@ -43,12 +50,12 @@ impl IdMap {
 /// ```
 /// # use lanewise::prelude::*;
 /// # let gpu = Gpu::open()?;
-/// use lanewise::device::{Bins, IdMap};
+/// use lanewise::{buffers::Binned, device::IdMap};
 /// // Two tiles of 2 by 1 pixels, whose IDs together are 3 and 1.
 /// let classify = gpu.prepare(Classify::or_of_ids(IdMap::new(4, 1), 4).tile(2, 1))?;
 /// let (ids, mut tiles) = (gpu.upload(&[1, 2, 1, 1])?, gpu.buffer(2)?);
 /// let (mut table, mut active, mut summary) = (gpu.buffer(4)?, gpu.buffer(4)?, gpu.buffer(1)?);
-/// let bins = Bins::new(&mut tiles, &mut table, &mut active, &mut summary);
+/// let bins = Binned { list: &mut tiles, table: &mut table, active: &mut active, summary: &mut summary };
 /// gpu.submit(|commands| classify.record(commands, &ids, bins))?;
 /// assert_eq!(gpu.download(&tiles)?, [1, 0]);
 /// # Ok::<(), lanewise::Error>(())
@@ -139,7 +146,7 @@ impl Classify {
     }
 
     /// The most entries that the list can need.
-    pub fn most_entries(&self) -> usize {
+    pub fn max_entries(&self) -> usize {
         let tiles = u64::from(self.tiles().0) * u64::from(self.tiles().1);
         let pixels = u64::from(self.map.width) * u64::from(self.map.height);
         let entries = match self.rule {
@@ -160,33 +167,27 @@ impl Operation for Classify {
             ));
         }
         Error::check_limit("the number of bins", self.bins, super::bin::MAX_BINS.into())?;
-        let mut plan = Plan::new("classify", self.most_entries(), capabilities)?;
+        let mut plan = Plan::new("classify", self.max_entries(), capabilities)?;
         let is_pixels = matches!(rule, Rule::Pixels);
         let bin = Settings {
-            capacity: self.most_entries(),
+            capacity: self.max_entries(),
             bins: self.bins as u32,
             item_words: usize::from(matches!(rule, Rule::EachId)),
             is_stable: self.is_stable,
             items_per_group: self.items_per_group.unwrap_or(if is_pixels { 64 } else { 1 }),
             rows: (is_pixels && map.stride != map.width).then_some(map),
         };
-        let ids = plan.argument(Argument {
+        let ids = plan.argument(BufferSpec {
             extent: Extent::Exactly(map.words()),
-            ..Argument::input("IDs", 1)
+            ..BufferSpec::input("IDs", 1)
         })?;
         let outputs = bin.outputs(&mut plan)?;
         let (inputs, count) = match rule {
-            Rule::Pixels => (vec![ids], InnerCount::Full),
+            Rule::Pixels => (vec![("keys", ids)], InnerCount::Full),
             Rule::Fold(of_pixel, op) => {
                 let keys = plan.reserve(plan.capacity.into())?;
-                plan.launches.push(kernels::fold_step(
-                    self,
-                    of_pixel,
-                    op,
-                    [ids, keys],
-                    capabilities,
-                )?);
-                (vec![keys], InnerCount::Full)
+                kernels::fold(&mut plan, self, of_pixel, op, ids, keys)?;
+                (vec![("keys", keys)], InnerCount::Full)
             }
             Rule::EachId => {
                 // A first run counts each tile's IDs. After a scan, a second writes them in tile order.
@@ -195,29 +196,40 @@ impl Operation for Classify {
                     [plan.reserve(tiles.into())?, plan.reserve(tiles.max(1).into())?];
                 let [keys, listed] =
                     [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-                plan.launches.push(kernels::each_id_step(
-                    self,
-                    false,
-                    [ids, lens, keys, listed],
-                    capabilities,
-                )?);
+                let lists = kernels::Lists { lens, keys, tiles: listed };
+                kernels::list(&mut plan, self, ids, lists, false)?;
                 plan.run(
                     &Scan::<u32>::new(tiles as usize, Sum),
-                    &[lens, ends],
+                    &[("input", lens), ("output", ends)],
                     InnerCount::Full,
                     &[],
                 )?;
-                plan.launches.push(kernels::each_id_step(
-                    self,
-                    true,
-                    [ids, ends, keys, listed],
-                    capabilities,
-                )?);
+                kernels::list(&mut plan, self, ids, kernels::Lists { lens: ends, ..lists }, true)?;
                 let total = tiles.checked_sub(1).map(|last| plan.part(ends, last, 1));
-                (vec![keys, listed], total.map_or(InnerCount::Full, InnerCount::Word))
+                (
+                    vec![("keys", keys), ("items", listed)],
+                    total.map_or(InnerCount::Full, InnerCount::Word),
+                )
             }
         };
-        plan.run(&Bin::<u32>::with(bin), &[&inputs[..], &outputs].concat(), count, &[])?;
+        plan.run(&Bin::<u32>::with(bin), &outputs.with(&inputs), count, &[])?;
         Ok(plan)
+    }
+}
+
+impl Prepared<Classify> {
+    /// Lists the map's tiles or pixels, bin by bin.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        ids: impl Into<Input<'a, u32>>,
+        bins: impl Into<Bins<'a>>,
+    ) -> Result<()> {
+        self.run(
+            commands.into(),
+            bins.into().with([("IDs", ids.into().0)]),
+            self.capacity().into(),
+            &[],
+        )
     }
 }

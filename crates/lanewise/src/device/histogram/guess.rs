@@ -1,21 +1,24 @@
-//! A guess at a key's bin among even ones, in `f32`. Only the speed rests on it.
+//! An estimate in `f32` of a key's bin among even ones. The kernel checks it against the exact
+//! edges, so a wrong one only costs a search.
 
 use super::edges::{Edge, Format};
 use crate::cube::*;
 use crate::op::wide;
 use crate::op::{KeyKind, Words};
-use crate::plan::Parameters;
+use crate::plan::KernelArgs;
 
 /// Floats this many binary orders below the range's ends are as good as zero.
 const ORDERS: u32 = 60;
 /// Keeps a key that is right on an edge from being rounded into the bin before.
 const NUDGE: f64 = 1.0 + 1.0 / (1 << 22) as f64;
 
-/// A key is first made an `f32` of a handy size. For an integer that is its distance from `floor`,
-/// shifted. A float keeps its fraction, and has `lift` added to its exponent.
-#[derive(CubeType)]
+/// A key's bin is about `(number - origin) * scale`, where `number` is the key brought into the
+/// range of an `f32`. For an integer that is its distance from `floor`, shifted. A float keeps its
+/// fraction, and has `lift` added to its exponent. `origin` and `scale` hold the bits of `f32`s.
+#[derive(Clone, Debug, Default, CubeType, KernelArgs)]
 pub(super) struct Guess {
-    floor: Words,
+    floor_low: u32,
+    floor_high: u32,
     shift: u32,
     lift: u32,
     origin: u32,
@@ -26,12 +29,7 @@ pub(super) struct Guess {
 
 impl Guess {
     /// `starts` are those of the bins, and there is at least one.
-    pub fn constants(
-        format: Format,
-        bins: u32,
-        (low, high): (Edge, Edge),
-        starts: &[u64],
-    ) -> [u32; 6] {
+    pub fn new(format: Format, bins: u32, (low, high): (Edge, Edge), starts: &[u64]) -> Self {
         let (floor, shift, lift, origin, width);
         let (low, high) = (low.approximate(), high.approximate());
         if format.kind == KeyKind::Float {
@@ -53,13 +51,9 @@ impl Guess {
         }
         let [origin, scale] =
             [origin, NUDGE * f64::from(bins) / width].map(|number| (number as f32).to_bits());
-        [floor as u32, (floor >> 32) as u32, shift, lift, origin, scale]
-    }
-
-    pub fn declare(parameters: &mut Parameters, words: usize, is_float: bool) -> GuessExpand {
-        let [low, high, shift, lift, origin, scale] = parameters.constants();
-        let floor = crate::op::WordsExpand::collect([low, high].into_iter().take(words));
-        GuessExpand { floor, shift, lift, origin, scale, is_float }
+        let (floor_low, floor_high, is_float) =
+            (floor as u32, (floor >> 32) as u32, format.kind == KeyKind::Float);
+        Self { floor_low, floor_high, shift, lift, origin, scale, is_float }
     }
 }
 
@@ -67,21 +61,21 @@ impl Guess {
 impl Guess {
     /// A bin up to `last`.
     pub fn bin(&self, radix: Words, last: u32) -> u32 {
+        let floor = Words::two(self.floor_low, self.floor_high).resized(radix.len());
         let number = if comptime!(self.is_float) {
             let is_negative = radix.last_word() < 1u32 << 31;
             let signed = Words::select(is_negative, wide::invert(radix), radix);
             let len = radix.len();
             let top = Words::one(signed.last_word() % (1u32 << 31));
             let magnitude =
-                wide::greatest(signed.resized(comptime!(len - 1)).followed_by(top), self.floor);
+                wide::greatest(signed.resized(comptime!(len - 1)).followed_by(top), floor);
             let bits = wide::shift_right(magnitude, self.shift).word(0usize) + self.lift;
             f32::reinterpret(bits | select(is_negative, 1u32 << 31, 0u32))
         } else {
-            f32::cast_from(
-                wide::shift_right(wide::subtract(radix, self.floor), self.shift).word(0usize),
-            )
+            f32::cast_from(wide::shift_right(wide::subtract(radix, floor), self.shift).word(0usize))
         };
         let position = (number - f32::reinterpret(self.origin)) * f32::reinterpret(self.scale);
+        // 2e6 is above the most bins, 2^20, and keeps the cast within a `u32`.
         min(u32::cast_from(min(max(position, 0f32), 2e6f32)), last)
     }
 }

@@ -1,11 +1,11 @@
 //! Counting keys by bin.
 //!
-//! A few bins are counted in shared memory. Many are counted in the output itself, but then each
-//! tile first elects some bins to count in shared memory, so that a common one does not make every
-//! atomic wait for the last.
+//! A few bins are all counted in shared memory. Many are counted by global atomics on the output,
+//! behind a cache of privatised bins, so that a busy bin does not serialise them.
 
 use super::guess::Guess;
 use crate::agent::count::{CallCount, divide_up};
+use crate::agent::privatised::{is_private, offer_tag, private_bin, tag_of};
 use crate::agent::search::Search;
 use crate::agent::tile::{Share, run_length};
 use crate::cube::*;
@@ -14,12 +14,12 @@ use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging;
 use crate::group::Group;
 use crate::memory::{Registers, State, View};
-use crate::op::{KeyKind, Words, is_below};
-use crate::plan::{Capabilities, Kernel};
+use crate::op::{Words, is_below};
+use crate::plan::KernelArgs;
 
 const NO_BIN: u32 = u32::MAX;
-/// The bins that a tile elects.
-const SEATS: u32 = 512;
+/// The privatised bins, where not all bins fit in shared memory.
+const PRIVATE_BINS: u32 = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -31,65 +31,49 @@ pub(super) struct Config {
     pub shared_bins: Option<u32>,
 }
 
-#[derive(CubeType)]
-struct Bins {
+#[derive(CubeType, KernelArgs)]
+pub(super) struct BinSearch {
     /// The radix of the first key of each bin that has one, and of the first key after the last.
-    starts: View,
-    guess: Guess,
-    len: u32,
+    pub starts: View,
+    pub guess: Guess,
+    pub len: u32,
     #[cube(comptime)]
-    config: Config,
+    pub config: Config,
 }
 
-/// Slots: keys, counts, starts, count. Constants: the bins, the keys for each of the count, the guess's.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("histogram", config.shape.bounds(), capabilities, config, |p, &config| {
-        let KeyLayout { radix_words, kind, .. } = config.key;
-        let (keys, counts) = (p.view_of_bytes(config.key.item_bytes(), true), p.state());
-        let [len, row_len] = p.constants();
-        let (starts, count) = (p.view(radix_words), CallCount::declare(p));
-        let guess = Guess::declare(p, radix_words, kind == KeyKind::Float);
-        let bins = BinsExpand { starts, guess, len, config };
-        count_keys::expand(
-            p.scope(),
-            &mut p.group(),
-            &keys,
-            &counts,
-            &bins,
-            &count,
-            row_len,
-            config,
-        );
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct HistogramArgs {
+    pub keys: View,
+    pub counts: State,
+    pub bins: BinSearch,
+    pub count: CallCount,
+    /// The keys in a row, since the count is of rows; 1 without rows.
+    pub row_len: u32,
 }
 
 #[cube]
-fn count_keys(
-    group: &mut Group,
-    keys: &View,
-    counts: &State,
-    bins: &Bins,
-    count: &CallCount,
-    row_len: u32,
-    #[comptime] config: Config,
-) {
+pub(super) fn count_keys(group: &mut Group, args: &mut HistogramArgs) {
+    let config = comptime!(args.bins.config);
+    let (keys, counts, bins) = (&args.keys, &args.counts, &args.bins);
+    let (count, row_len) = (&args.count, args.row_len);
     let (thread, threads) = (group.index(), comptime!(group.threads));
     let (items, words) = (config.shape.items, config.key.radix_words);
     let run = comptime!(if keys.has_quads { run_length(&[words]) } else { 1 });
     let shared_bins = comptime!(config.shared_bins.unwrap_or(0));
     let radix = Radix::whole(config.key);
-    let count = group.agreed(count.get() * row_len);
+    let count = group.assume_uniform(count.get() * row_len);
     if comptime!(shared_bins > 0) {
         group.wave.tile.reserve(comptime!((shared_bins as usize + 1) * words));
         for bin in range_stepped(thread, bins.starts.len, group.size()) {
             group.wave.tile.set_item(bin, 0u32, bins.starts.get(bin));
         }
     }
-    // Its barrier also completes the starts. Keys in no bin go to the spare counters.
+    // The barrier in `clear` also protects the starts written above. Keys in no bin go to 32 dummy
+    // counters, one for each bank. A privatised bin takes two words: its count and its tag.
     group.counters.clear(
         thread,
         threads,
-        comptime!(config.shared_bins.map_or(2 * SEATS, |bins| bins + 32)),
+        comptime!(config.shared_bins.map_or(2 * PRIVATE_BINS, |bins| bins + 32)),
     );
 
     for tile in range_stepped(CUBE_POS_X, divide_up(count, config.shape.tile()), CUBE_COUNT_X) {
@@ -113,7 +97,7 @@ fn count_keys(
                 group.counters.add(min(found.word(i), shared_bins + thread % 32), 1u32);
             }
         } else {
-            count_by_election(group, counts, &found);
+            count_through_cache(group, counts, &found);
         }
     }
 
@@ -129,29 +113,21 @@ fn count_keys(
     }
 }
 
-/// A hash, since the busy bins may differ only in their high bits.
 #[cube]
-fn seat_of(bin: u32) -> u32 {
-    (bin * 0x9e37_79b1u32) >> comptime!(32 - SEATS.ilog2())
-}
-
-/// The counters hold each seat's count, and then its bin.
-#[cube]
-fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
+fn count_through_cache(group: &mut Group, counts: &State, found: &Registers) {
     let len = found.len();
     #[unroll]
     for i in 0..comptime!(len.div_ceil(4)) {
-        let bin = found.word(4 * i);
-        group.counters.offer(SEATS + seat_of(bin), bin);
+        offer_tag(group, found.word(4 * i), PRIVATE_BINS);
     }
-    // The seats are settled before keys are counted in them.
+    // The tags are settled before keys are counted under them.
     sync_cube();
     #[unroll]
     for i in 0..len {
         let bin = found.word(i);
         if bin != NO_BIN {
-            if group.counters.get(SEATS + seat_of(bin)) == bin {
-                group.counters.add(seat_of(bin), 1u32);
+            if is_private(&*group, bin, PRIVATE_BINS) {
+                group.counters.add(private_bin(bin, PRIVATE_BINS), 1u32);
             } else {
                 counts.add(bin, 1u32);
             }
@@ -159,19 +135,19 @@ fn count_by_election(group: &mut Group, counts: &State, found: &Registers) {
     }
     // The counts are complete before they leave.
     sync_cube();
-    for seat in range_stepped(group.index(), SEATS.runtime(), group.size()) {
-        let counted = group.counters.get(seat);
+    for private in range_stepped(group.index(), PRIVATE_BINS.runtime(), group.size()) {
+        let counted = group.counters.get(private);
         if counted != 0 {
-            counts.add(group.counters.get(SEATS + seat), counted);
-            group.counters.set(seat, 0u32);
+            counts.add(tag_of(&*group, private, PRIVATE_BINS), counted);
+            group.counters.set(private, 0u32);
         }
     }
-    // The counts have left before the next election.
+    // The counts are flushed before the next tile changes the tags.
     sync_cube();
 }
 
 #[cube]
-impl Bins {
+impl BinSearch {
     fn is_reached(&self, group: &Group, edge: u32, radix: Words) -> bool {
         let words = comptime!(self.config.key.radix_words);
         let start = if comptime!(self.config.shared_bins.is_some()) {

@@ -8,10 +8,13 @@ pub use edges::Edge;
 
 use super::sort::radix::KeyLayout;
 use super::{Shape, segments};
-use crate::agent::clear;
-use crate::agent::shape::{Class, Table, look_up};
+use crate::agent::count::CallCount;
+use crate::agent::shape::{Table, Tier, look_up};
+use crate::agent::tile_counter::clear;
+use crate::memory::{State, View};
 use crate::op::RadixKey;
-use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step};
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, Operation, Plan};
+use crate::runtime::{Prepared, record};
 use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 use edges::Format;
@@ -19,21 +22,21 @@ use guess::Guess;
 use std::ops::{Range, RangeInclusive};
 use std::{marker::PhantomData, sync::Arc};
 
-/// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
+/// For one-word keys. The first two tiers are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 1056)),
-    (Class::Warps, 0, Shape::new(256, 8, 4, 528)),
-    (Class::Roomy, 1 << 20, Shape::new(256, 16, 1, 1056)),
-    (Class::Roomy, 0, Shape::new(256, 8, 1, 528)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+    (Tier::Warps, 1 << 20, Shape::new(256, 16, 4, 1056)),
+    (Tier::Warps, 0, Shape::new(256, 8, 4, 528)),
+    (Tier::Desktop, 1 << 20, Shape::new(256, 16, 1, 1056)),
+    (Tier::Desktop, 0, Shape::new(256, 8, 1, 528)),
+    (Tier::Portable, 0, Shape::new(256, 8, 1, 1024)),
 ];
 
 /// The same for bins that are counted in the output itself.
 const MANY_BINS: &Table = &[
-    (Class::Warps, 1 << 20, Shape::new(256, 16, 4, 1056)),
-    (Class::Warps, 0, Shape::new(256, 8, 4, 528)),
-    (Class::Roomy, 0, Shape::new(256, 4, 1, 1056)),
-    (Class::Portable, 0, Shape::new(256, 4, 1, 1024)),
+    (Tier::Warps, 1 << 20, Shape::new(256, 16, 4, 1056)),
+    (Tier::Warps, 0, Shape::new(256, 8, 4, 528)),
+    (Tier::Desktop, 0, Shape::new(256, 4, 1, 1056)),
+    (Tier::Portable, 0, Shape::new(256, 4, 1, 1024)),
 ];
 
 /// Counts the keys that fall in each bin.
@@ -56,18 +59,18 @@ const MANY_BINS: &Table = &[
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
     capacity: usize,
-    bins: Result<Bins>,
+    bins: Result<BinEdges>,
     row_len: Option<usize>,
     shape: Option<Shape>,
     key: PhantomData<fn(K)>,
 }
 
 #[derive(Clone, Debug)]
-struct Bins {
+struct BinEdges {
     len: u32,
     key: KeyLayout,
     starts: Arc<[u32]>,
-    guess: Option<[u32; 6]>,
+    guess: Option<Guess>,
 }
 
 impl<K: RadixKey> Histogram<K> {
@@ -104,8 +107,7 @@ impl<K: RadixKey> Histogram<K> {
         let format = Format::of::<K>();
         Self::new(capacity, bins, |bins| {
             let starts = starts(format, bins, range.0, range.1)?;
-            let guess =
-                (!starts.is_empty()).then(|| Guess::constants(format, bins, range, &starts));
+            let guess = (!starts.is_empty()).then(|| Guess::new(format, bins, range, &starts));
             Ok((starts, guess))
         })
     }
@@ -131,7 +133,7 @@ impl<K: RadixKey> Histogram<K> {
     fn new(
         capacity: usize,
         bins: usize,
-        starts: impl FnOnce(u32) -> Result<(Vec<u64>, Option<[u32; 6]>)>,
+        starts: impl FnOnce(u32) -> Result<(Vec<u64>, Option<Guess>)>,
     ) -> Self {
         let describe = || {
             Error::check_limit("the number of bins", bins as u64, Self::MAX_BINS as u64)?;
@@ -143,7 +145,7 @@ impl<K: RadixKey> Histogram<K> {
                 let radix = key.aligned(start);
                 [radix as u32, (radix >> 32) as u32].into_iter().take(key.radix_words)
             };
-            Ok(Bins {
+            Ok(BinEdges {
                 len: bins as u32,
                 key,
                 starts: starts.iter().flat_map(words).collect(),
@@ -165,16 +167,16 @@ impl<K> Histogram<K> {
 
 impl<K> Operation for Histogram<K> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        let Bins { len, key, starts, guess } = self.bins.clone()?;
+        let BinEdges { len, key, starts, guess } = self.bins.clone()?;
         let has_rows = self.row_len.is_some();
         let row_len = segments::checked_row_len(self.capacity, self.row_len.unwrap_or(1))?;
         let mut plan = Plan::new("histogram", self.capacity / row_len as usize, capabilities)?;
         let extent = if has_rows { Extent::Times(len.into()) } else { Extent::Exactly(len.into()) };
-        let keys = Argument::input("keys", 0).of_bytes(key.item_bytes());
+        let keys = BufferSpec::input("keys", 0).of_bytes(key.item_bytes());
         let keys = plan.argument(keys.with_extent(Extent::Times(row_len.into())))?;
-        let counts = plan.argument(Argument::output("counts", 1, extent))?;
+        let counts = plan.argument(BufferSpec::output("counts", 1, extent))?;
         let (fixed, each) = if has_rows { (0, len) } else { (len, 0) };
-        plan.launches.push(clear::launch(counts, fixed, each, capabilities));
+        clear(&mut plan, counts, fixed, each);
         if starts.is_empty() {
             // The range lies above every key.
             return Ok(plan);
@@ -195,11 +197,25 @@ impl<K> Operation for Histogram<K> {
         let shape = self.shape.unwrap_or(tuned.fitted(capabilities, 4, |_| 0));
         let shape = shape.checked(capabilities, MAX_WIDTH, 4)?;
         let config = kernel::Config { key, shape, is_even: guess.is_some(), has_rows, shared_bins };
-        let slots = vec![keys, counts, plan.constant_table(starts)?, Slot::Count];
-        let constants = [&[len, row_len], &guess.unwrap_or_default()[..]].concat();
-        // With no items for a group, which long rows give, every group starts.
+        let starts = View::of(plan.constant_table(starts, key.radix_words)?, key.radix_words);
+        let args = kernel::HistogramArgs {
+            keys: View::of_bytes(keys, key.item_bytes()).with_quads(true),
+            counts: State::of(counts),
+            bins: kernel::BinSearch { starts, guess: guess.unwrap_or_default(), len, config },
+            count: CallCount::first(),
+            row_len,
+        };
+        // The count is of rows. If a row is longer than a tile this is zero, which launches every
+        // group.
         let grid = Grid { items_per_group: shape.tile() / row_len, ..shape.grid(capabilities) };
-        plan.launches.push(Step::new(kernel::kernel(config, capabilities), slots, constants, grid));
+        plan.launch("histogram", kernel::count_keys::expand, args, shape.bounds(), grid);
         Ok(plan)
+    }
+}
+
+impl<K> Prepared<Histogram<K>> {
+    record! {
+        /// Writes how many of the first `count` keys, or of each of as many rows, fall in each bin.
+        record(keys: Input<K>, counts: Output<u32>)
     }
 }

@@ -3,65 +3,45 @@
 use crate::agent::count::{CallCount, divide_up};
 use crate::agent::tile::{Share, run_length};
 use crate::cube::*;
-use crate::device::Shape;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Mapping, Monoid};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
-struct Config {
-    items: u32,
-    map: Mapping,
-    op: Monoid,
+pub(super) struct Config {
+    pub items: u32,
+    pub map: Mapping,
+    pub op: Monoid,
     /// Whether the input is the first launch's results.
-    finishes: bool,
+    pub finishes: bool,
 }
 
-/// Slots: count, input, output. Constants: the first launch's tile size and most groups.
-pub(super) fn reduce(
-    shape: Shape,
-    map: Mapping,
-    op: Monoid,
-    finishes: bool,
-    capabilities: &Capabilities,
-) -> Kernel {
-    let config = Config { items: shape.items, map, op, finishes };
-    Kernel::new("reduce", shape.bounds(), capabilities, config, |p, &config| {
-        let count = CallCount::declare(p);
-        let input = p.wide_view(config.map.input_words, true);
-        let mut output = p.view(config.op.words);
-        let (tile_items, most_groups) = (p.constant(), p.constant());
-        fold_tiles::expand(
-            p.scope(),
-            &mut p.group(),
-            &count,
-            &input,
-            &mut output,
-            tile_items,
-            most_groups,
-            config,
-        );
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ReduceArgs {
+    pub count: CallCount,
+    pub input: View,
+    pub output: View,
+    /// The first launch's tile size and, below, its most groups. The second launch works out from
+    /// these how many partial results there are.
+    pub tile_items: u32,
+    pub max_groups: u32,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn fold_tiles(
-    group: &mut Group,
-    count: &CallCount,
-    input: &View,
-    output: &mut View,
-    tile_items: u32,
-    most_groups: u32,
-    #[comptime] config: Config,
-) {
+pub(super) fn fold_tiles(group: &mut Group, args: &mut ReduceArgs) {
+    let config = comptime!(args.config);
+    let (count, input, output) = (&args.count, &args.input, &mut args.output);
+    let (tile_items, max_groups) = (args.tile_items, args.max_groups);
     let op = config.op;
     let run = comptime!(run_length(&[config.map.input_words, op.words]));
 
     // The stretches depend on the count alone, so a count from the GPU gives the same float bits.
     let mut count = group.uniform(count.get());
     let mut tiles = divide_up(count, tile_items);
-    let mut stretch = max(divide_up(tiles, most_groups), 1u32);
+    let mut stretch = max(divide_up(tiles, max_groups), 1u32);
     if config.finishes {
         count = divide_up(tiles, stretch);
         tiles = divide_up(count, comptime!(group.threads * config.items));

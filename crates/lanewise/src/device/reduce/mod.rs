@@ -6,12 +6,16 @@ mod tuning;
 
 use super::{ByKey, Segmented, Shape};
 use crate::Result;
+use crate::agent::count::CallCount;
+use crate::memory::View;
 use crate::op::{
     ArgMax, ArgMin, Enumerate, Indexed, Item, Map, Mapping, Monoid, Number, Operator, Unchanged,
 };
-use crate::plan::{Argument, Capabilities, Extent, Grid, Operation, Plan, Slot, Step};
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, Operation, Plan};
+use crate::runtime::{Prepared, record};
 use crate::wave::MAX_WIDTH;
 use bytemuck::Pod;
+use kernel::{Config, ReduceArgs, fold_tiles};
 use std::marker::PhantomData;
 
 /// Combines all items into one `Out`.
@@ -97,8 +101,8 @@ impl<In, Out> Operation for Reduce<In, Out> {
         let Self { map, op, .. } = *self;
         let mut plan = Plan::new("reduce", self.capacity, capabilities)?;
         plan.require(map.arithmetic.union(op.arithmetic))?;
-        let input = plan.argument(Argument::input("input", map.input_words))?;
-        let result = plan.argument(Argument::output("result", op.words, Extent::Exactly(1)))?;
+        let input = plan.argument(BufferSpec::input("input", map.input_words))?;
+        let result = plan.argument(BufferSpec::output("result", op.words, Extent::Exactly(1)))?;
 
         let shape =
             self.shape.unwrap_or_else(|| tuning::shape(capabilities, plan.capacity, map, op));
@@ -109,23 +113,42 @@ impl<In, Out> Operation for Reduce<In, Out> {
             true => result,
             false => plan.reserve(u64::from(grid.groups(plan.capacity)) * op.words as u64)?,
         };
-        let constants = vec![shape.tile(), grid.most_groups];
-        plan.launches.push(Step::new(
-            kernel::reduce(shape, map, op, false, capabilities),
-            vec![Slot::Count, input, partials],
-            constants.clone(),
-            grid,
-        ));
-        if is_one_launch {
-            return Ok(plan);
+        let mut launch = |own: Shape, map: Mapping, from, to, finishes| {
+            let args = ReduceArgs {
+                count: CallCount::first(),
+                input: View::of(from, map.input_words).with_quads(true),
+                output: View::of(to, op.words),
+                tile_items: shape.tile(),
+                max_groups: grid.max_groups,
+                config: Config { items: own.items, map, op, finishes },
+            };
+            let grid = if finishes { Grid::SINGLE } else { grid };
+            plan.launch("reduce", fold_tiles::expand, args, own.bounds(), grid);
+        };
+        launch(shape, map, input, partials, false);
+        if !is_one_launch {
+            launch(
+                tuning::shape(capabilities, 0, self.unchanged, op),
+                self.unchanged,
+                partials,
+                result,
+                true,
+            );
         }
-        let shape = tuning::shape(capabilities, 0, self.unchanged, op);
-        plan.launches.push(Step::new(
-            kernel::reduce(shape, self.unchanged, op, true, capabilities),
-            vec![Slot::Count, partials, result],
-            constants,
-            Grid::SINGLE,
-        ));
         Ok(plan)
+    }
+}
+
+impl<In, Out> Prepared<Reduce<In, Out>> {
+    record! {
+        /// Combines the first `count` items of `input` into the first item of `result`.
+        record(input: Input<In>, result: Output<Out>)
+    }
+}
+
+impl<In, Out> Prepared<Segmented<Reduce<In, Out>>> {
+    record! {
+        /// Combines each segment of `input` into an item of `results`.
+        record(input: Input<In>, results: Output<Out>) in segments
     }
 }

@@ -1,18 +1,18 @@
 //! The shapes of a reduction.
 
 use super::segmented::tree::tree_words;
-use crate::agent::shape::{Class, Shape, Table, look_up};
+use crate::agent::shape::{Shape, Table, Tier, look_up};
 use crate::agent::tile::fitted_to_runs;
 use crate::op::{Mapping, Monoid};
 use crate::plan::Capabilities;
 
-/// For one-word items. The first two classes are measured on an H100; the last is not tuned.
+/// For one-word items. The first two tiers are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(256, 64, 2, 16384)),
-    (Class::Warps, 0, Shape::new(256, 16, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(256, 32, 1, 4096)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
+    (Tier::Warps, 1 << 22, Shape::new(256, 64, 2, 16384)),
+    (Tier::Warps, 0, Shape::new(256, 16, 4, 1024)),
+    (Tier::Desktop, 1 << 22, Shape::new(256, 32, 1, 4096)),
+    (Tier::Desktop, 0, Shape::new(256, 16, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op: Monoid) -> Shape {
@@ -22,10 +22,10 @@ pub(super) fn shape(capabilities: &Capabilities, capacity: u32, map: Mapping, op
 
 /// For segments of one-word items. They are measured as those above are.
 const SEGMENTED: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(256, 32, 4, 528)),
-    (Class::Warps, 0, Shape::new(256, 16, 4, 528)),
-    (Class::Roomy, 0, Shape::new(256, 8, 1, 528)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+    (Tier::Warps, 1 << 21, Shape::new(256, 32, 4, 528)),
+    (Tier::Warps, 0, Shape::new(256, 16, 4, 528)),
+    (Tier::Desktop, 0, Shape::new(256, 8, 1, 528)),
+    (Tier::Portable, 0, Shape::new(256, 8, 1, 1024)),
 ];
 
 pub(super) fn segmented(

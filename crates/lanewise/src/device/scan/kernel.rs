@@ -1,70 +1,44 @@
 //! The scan of one tile after another.
 
-use super::{Heads, Settings};
+use super::Heads;
 use crate::agent::flags::Flags;
 use crate::agent::look_back::{LookBack, LookBackConfig, TileState};
-use crate::agent::tile::{Share, run_length};
+use crate::agent::tile::Share;
 use crate::agent::tile_counter::{FIRST_ITEM, NO_TILE};
 use crate::agent::tile_scan::TileScan;
 use crate::cube::*;
-use crate::device::Shape;
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::numpy::Ties;
 use crate::op::{Mapping, Monoid, Words};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
-struct Config {
-    items: u32,
-    run: u32,
-    prefetch: u32,
-    map: Mapping,
-    look_back: LookBackConfig,
-    exclusive: bool,
-    heads: Heads,
+pub(super) struct Config {
+    pub items: u32,
+    pub run: u32,
+    pub prefetch: u32,
+    pub map: Mapping,
+    pub look_back: LookBackConfig,
+    pub exclusive: bool,
+    pub heads: Heads,
 }
 
-/// A buffer that this kind of scan does not have repeats another, and is never touched.
-#[derive(CubeType)]
-struct Buffers {
-    input: View,
-    output: View,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ScanArgs {
+    pub input: View,
+    pub output: View,
     /// The keys, or the mask of the segments' heads.
-    heads: View,
-}
-
-/// Slots: input, output, heads if there are any, state. Constants: the look-back's.
-pub(super) fn scan(
-    shape: Shape,
-    settings: &Settings,
-    look_back: LookBackConfig,
-    capabilities: &Capabilities,
-) -> Kernel {
-    let Settings { map, exclusive, heads, .. } = *settings;
-    let (items, run) = (shape.items, run_length(&settings.item_words()));
-    let config = Config { items, run, prefetch: shape.prefetch, map, look_back, exclusive, heads };
-    Kernel::new("scan", shape.bounds(), capabilities, config, |p, &config| {
-        let input = p.wide_view(config.map.input_words, true);
-        let output = p.wide_view(config.look_back.op.unsegmented().words, true);
-        let heads = match config.heads {
-            Heads::None => input.clone_unchecked(),
-            Heads::OfRuns { key_words } => p.wide_view(key_words, true),
-            Heads::OfSegments => p.view(1),
-        };
-        let (mut buffers, tile_state) =
-            (BuffersExpand { input, output, heads }, TileState::declare(p));
-        scan_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &tile_state, config);
-    })
+    pub heads: View,
+    pub tile_state: TileState,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn scan_tiles(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    tile_state: &TileState,
-    #[comptime] config: Config,
-) {
+pub(super) fn scan_tiles(group: &mut Group, args: &mut ScanArgs) {
+    let config = comptime!(args.config);
+    let tile_state = &args.tile_state;
     let op = comptime!(config.look_back.op.unsegmented());
     let first = if comptime!(config.heads == Heads::OfSegments) {
         tile_state.words.get(FIRST_ITEM)
@@ -76,16 +50,16 @@ fn scan_tiles(
         let share =
             Share::striped(&*group, look_back.tile, look_back.count, config.items, config.run)
                 .within(first);
-        let operands = share.load_operands(&buffers.input, config.map, op);
-        share.prefetch(&*group, &buffers.input, first + look_back.count, config.prefetch);
+        let operands = share.load_operands(&args.input, config.map, op);
+        share.prefetch(&*group, &args.input, first + look_back.count, config.prefetch);
         let heads = if comptime!(config.heads == Heads::None) {
             Flags::none(&share)
         } else if comptime!(config.heads == Heads::OfSegments) {
-            Flags::masked(&share, &buffers.heads)
+            Flags::masked(&share, &args.heads)
         } else {
-            share.prefetch(&*group, &buffers.heads, look_back.count, config.prefetch);
-            let keys = share.load(&buffers.heads);
-            Flags::run_heads(&share, &keys, &buffers.heads, comptime!(Ties::None))
+            share.prefetch(&*group, &args.heads, look_back.count, config.prefetch);
+            let keys = share.load(&args.heads);
+            Flags::run_heads(&share, &keys, &args.heads, comptime!(Ties::None))
         };
         let scan = TileScan::new(group, operands, &heads, config.run, config.look_back.op);
 
@@ -100,7 +74,7 @@ fn scan_tiles(
                     results.set(i, result);
                 }
             }
-            share.store(&mut buffers.output, &results);
+            share.store(&mut args.output, &results);
         }
         look_back.advance(group);
     }

@@ -1,16 +1,21 @@
 //! Prefix scans, in one pass over the data.
 
 mod kernel;
+mod record;
 mod tuning;
 
 use super::segments::{self, heads};
 use super::{ByKey, Segmented, Shape};
 use crate::Result;
 use crate::agent::look_back::LookBackConfig;
+use crate::agent::look_back::TileState;
+use crate::agent::tile::run_length;
+use crate::memory::View;
 use crate::op::{Item, Map, Mapping, Monoid, Operator, Unchanged, word_count};
-use crate::plan::{Argument, Capabilities, Grid, Operation, Plan, Slot, Step, When};
+use crate::plan::{BufferSpec, Capabilities, Grid, Operation, Plan, Slot, When};
 use crate::wave::MAX_WIDTH;
 use bytemuck::Pod;
+use kernel::{Config, ScanArgs, scan_tiles};
 use std::marker::PhantomData;
 
 /// Replaces each item by the items up to it, combined. Inclusive unless told otherwise.
@@ -119,13 +124,14 @@ impl<In, Out> Operation for Segmented<Scan<In, Out>> {
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let Settings { capacity, map, op, .. } = self.operation.settings;
         let (mut plan, extent) = self.begin("segmented scan", capacity, capabilities)?;
-        let input = plan.argument(Argument::input("input", map.input_words).with_extent(extent))?;
+        let input =
+            plan.argument(BufferSpec::input("input", map.input_words).with_extent(extent))?;
         let output =
-            plan.argument(Argument::replacing("output", op.words, input).with_extent(extent))?;
+            plan.argument(BufferSpec::replacing("output", op.words, input).with_extent(extent))?;
         let offsets = segments::offsets(&mut plan)?;
 
         let settings = Settings { heads: Heads::OfSegments, ..self.operation.settings };
-        settings.add_launches(&mut plan, vec![input, output], Some(offsets))?;
+        settings.add_launches(&mut plan, [input, output], Some(offsets))?;
         Ok(plan)
     }
 }
@@ -143,22 +149,24 @@ impl Settings {
 
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("scan", self.capacity, capabilities)?;
-        let input = plan.argument(Argument::input("input", self.map.input_words))?;
-        let output = plan.argument(Argument::replacing("output", self.op.words, input))?;
-        let mut slots = vec![input, output];
-        if let Heads::OfRuns { key_words } = self.heads {
-            slots.push(plan.argument(Argument::input("keys", key_words))?);
-        }
-        self.add_launches(&mut plan, slots, None)?;
+        let input = plan.argument(BufferSpec::input("input", self.map.input_words))?;
+        let output = plan.argument(BufferSpec::replacing("output", self.op.words, input))?;
+        let keys = match self.heads {
+            Heads::OfRuns { key_words } => {
+                Some(plan.argument(BufferSpec::input("keys", key_words))?)
+            }
+            _ => None,
+        };
+        self.add_launches(&mut plan, [input, output], keys)?;
         Ok(plan)
     }
 
-    /// `slots` are the input, the output and any keys. Segments have `offsets`.
+    /// `heads` are the keys or the offsets, if the scan has either.
     fn add_launches(
         &self,
         plan: &mut Plan,
-        mut slots: Vec<Slot>,
-        offsets: Option<Slot>,
+        [input, output]: [Slot; 2],
+        mut heads: Option<Slot>,
     ) -> Result<()> {
         plan.require(self.map.arithmetic.union(self.op.arithmetic))?;
         let (capabilities, items) = (&plan.capabilities.clone(), self.capacity as u32);
@@ -167,27 +175,42 @@ impl Settings {
         let look_back = LookBackConfig::new(self.tile_op(), shape, capabilities);
         let state = plan.reserve(look_back.state_size().words(items))?;
         let mut grid = shape.grid(capabilities);
-        if let Some(offsets) = offsets {
+        if let (Some(offsets), Heads::OfSegments) = (heads, self.heads) {
             let mask = plan.reserve(heads::mask_words(items).into())?;
             heads::mark(plan, offsets, mask, items, (state, look_back.state_size()));
-            slots.push(mask);
+            heads = Some(mask);
             // The call's count is that of the segments.
             grid = Grid::fixed(grid.groups(items), capabilities);
         } else {
-            plan.launches.push(look_back.state_size().begin(state, capabilities));
+            look_back.state_size().begin(plan, state);
         }
-        slots.push(state);
 
-        let kernel = kernel::scan(shape, self, look_back, capabilities);
-        let run = |totals_only, when| {
-            let constants = LookBackConfig::constants(totals_only, capabilities);
-            Step::new(kernel.clone(), slots.clone(), constants, grid).when(when)
+        let words @ [input_words, output_words, key_words] = self.item_words();
+        let config = Config {
+            items: shape.items,
+            run: run_length(&words),
+            prefetch: shape.prefetch,
+            map: self.map,
+            look_back,
+            exclusive: self.exclusive,
+            heads: self.heads,
+        };
+        let mut launch = |totals_only, when| {
+            let args = ScanArgs {
+                input: View::of(input, input_words).with_quads(true),
+                output: View::of(output, output_words).with_quads(true),
+                heads: View::optional(heads, key_words.max(1)).with_quads(key_words > 0),
+                tile_state: TileState::new(state, totals_only, capabilities),
+                config,
+            };
+            plan.launch("scan", scan_tiles::expand, args, shape.bounds(), grid).when(when);
         };
         if look_back.may_stall {
-            // A late tile may be half overwritten, so no group must ever need to total it again.
-            plan.launches.push(run(true, When::InPlace));
+            // In place, the look-back's fallback could read a late tile that is half overwritten.
+            // So a first launch publishes every total, and no group needs to recompute one.
+            launch(true, When::InPlace);
         }
-        plan.launches.push(run(false, When::Always));
+        launch(false, When::Always);
         Ok(())
     }
 }

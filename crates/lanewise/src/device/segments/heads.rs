@@ -4,8 +4,9 @@ use super::Cuts;
 use crate::agent::count::divide_up;
 use crate::agent::tile_counter::{StateSize, Zeroing};
 use crate::cube::*;
+use crate::group::Group;
 use crate::memory::State;
-use crate::plan::{Grid, Kernel, Plan, Slot, Step};
+use crate::plan::{Grid, KernelArgs, Plan, Slot};
 
 const THREADS: u32 = 256;
 const MAX_GROUPS: u32 = 2048;
@@ -16,6 +17,7 @@ const SEGMENTS_A_THREAD: u32 = 4;
 /// That saves a launch.
 const FEW_SEGMENTS: u32 = 4 * SEGMENTS_A_THREAD * THREADS;
 
+/// A bit for each item, a word for the remainder, and one more since a reader loads two neighbours.
 pub(in crate::device) fn mask_words(items: u32) -> u32 {
     items / 32 + 2
 }
@@ -29,35 +31,38 @@ pub(in crate::device) fn mark(
     items: u32,
     (state, size): (Slot, StateSize),
 ) {
-    let (capabilities, slots) = (&plan.capabilities, vec![offsets, Slot::Count, mask]);
-    let threads = THREADS.min(capabilities.group_threads);
+    let capabilities = &plan.capabilities.clone();
+    let bounds = (THREADS.min(capabilities.group_threads), 1);
     let are_few = capabilities.tuning_for(plan.capacity) <= FEW_SEGMENTS;
-    let clearing = Kernel::new("clear heads", (threads, 1), capabilities, (), |p, ()| {
-        let (cuts, mask, marks) = (Cuts::declare(p), p.state(), p.constant());
-        let mut zeroing = Zeroing::declare(p);
-        clear::expand(p.scope(), &cuts, &mask, marks, &mut zeroing);
-    });
+    let heads = || MarkArgs { cuts: Cuts::of(offsets), mask: State::of(mask) };
+    let args = ClearArgs { heads: heads(), marks: are_few.into(), zeroing: size.zeroing(state) };
     let groups = mask_words(items).div_ceil(WORDS_A_GROUP).min(MAX_GROUPS);
-    plan.launches.push(Step::new(
-        clearing,
-        [&slots[..], &[state]].concat(),
-        [&[are_few.into()], &size.constants()[..]].concat(),
-        Grid::fixed(groups, capabilities),
-    ));
+    plan.launch("clear heads", clear::expand, args, bounds, Grid::fixed(groups, capabilities));
     if !are_few {
-        let marking = Kernel::new("mark heads", (threads, 1), capabilities, (), |p, ()| {
-            let (cuts, mask) = (Cuts::declare(p), p.state());
-            mark_all::expand(p.scope(), &cuts, &mask);
-        });
-        let grid = Grid::new(SEGMENTS_A_THREAD * threads, MAX_GROUPS, capabilities);
-        plan.launches.push(Step::new(marking, slots, Vec::new(), grid));
+        let grid = Grid::new(SEGMENTS_A_THREAD * bounds.0, MAX_GROUPS, capabilities);
+        plan.launch("mark heads", mark_all::expand, heads(), bounds, grid);
     }
 }
 
+#[derive(CubeType, KernelArgs)]
+struct MarkArgs {
+    cuts: Cuts,
+    mask: State,
+}
+
+#[derive(CubeType, KernelArgs)]
+struct ClearArgs {
+    heads: MarkArgs,
+    /// 1 if this launch also marks the heads.
+    marks: u32,
+    zeroing: Zeroing,
+}
+
 #[cube]
-fn clear(cuts: &Cuts, mask: &State, marks: u32, zeroing: &mut Zeroing) {
+fn clear(_group: &mut Group, args: &mut ClearArgs) {
+    let (cuts, mask, marks) = (&args.heads.cuts, &args.heads.mask, args.marks);
     let (first, end) = cuts.span();
-    zeroing.run(end - first, first);
+    args.zeroing.run(end - first, (end - first, first));
     let share = divide_up(end / 32 + 2 - first / 32, CUBE_COUNT_X);
     let first_word = first / 32 + CUBE_POS_X * share;
     let end_word = min(first_word + share, end / 32 + 2);
@@ -72,7 +77,8 @@ fn clear(cuts: &Cuts, mask: &State, marks: u32, zeroing: &mut Zeroing) {
 }
 
 #[cube]
-fn mark_all(cuts: &Cuts, mask: &State) {
+fn mark_all(_group: &mut Group, args: &mut MarkArgs) {
+    let (cuts, mask) = (&args.cuts, &args.mask);
     let thread = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
     set_heads(cuts, mask, thread, CUBE_COUNT_X * CUBE_DIM_X, 0u32, u32::MAX);
 }

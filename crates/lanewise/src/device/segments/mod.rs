@@ -1,13 +1,23 @@
 //! What the operations on segments share.
 
 pub(super) mod heads;
+mod record;
+
+pub use record::Segments;
 
 use crate::agent::count::CallCount;
 use crate::agent::search::Search;
 use crate::cube::*;
 use crate::memory::View;
-use crate::plan::{Argument, Capabilities, Extent, Parameters, Plan, Slot, When};
+use crate::plan::{
+    Bindings, BufferSpec, Capabilities, Extent, KernelArgs, Parameters, Plan, Slot, When,
+};
 use crate::{Error, Result};
+
+/// Positions in a call's parameters: the number of items, that of offsets, and the longest segment.
+const ITEMS: usize = 0;
+const OFFSETS: usize = 1;
+const LONGEST: usize = 2;
 
 /// An operation on each of many segments of a buffer by itself.
 ///
@@ -57,20 +67,20 @@ impl<Op> Segmented<Op> {
             self.segments as u64,
             u64::from(u32::MAX) - 1,
         )?;
-        let extent = Extent::Given { param: 0, most: items as u64 };
+        let extent = Extent::Given { param: ITEMS, most: items as u64 };
         Ok((Plan::new(name, self.segments, capabilities)?, extent))
     }
 }
 
-/// The parameters of a call on segments. Without offsets, the segments are rows. With them, the
-/// last is only a bound on their length.
+/// The parameters of a call on segments. Without offsets, [`LONGEST`] is the exact length of each
+/// row. With them, it is only a bound.
 pub(crate) fn params(items: u32, offsets: u32, row_len: u32) -> [u32; 3] {
     [items, offsets, if offsets == 0 { row_len } else { items }]
 }
 
 /// The calls in which a segment may have more items than this.
 pub(super) fn longer_than(items: u32) -> When {
-    When::Above { param: 2, value: items }
+    When::Above { param: LONGEST, value: items }
 }
 
 /// The length of the rows of an operation on up to `capacity` items, if both can be.
@@ -91,14 +101,16 @@ pub(crate) fn whole_rows(items: usize, len: usize) -> Result<usize> {
     }
 }
 
-/// Declares the offsets as the next argument.
+/// Declares the offsets.
 pub(super) fn offsets(plan: &mut Plan) -> Result<Slot> {
     // Rows have no offsets, so only a call can tell whether they fit a binding.
     let most = (u64::from(plan.capacity) + 1).min(plan.capabilities.binding_bytes / 4);
-    plan.argument(Argument::input("offsets", 1).with_extent(Extent::Given { param: 1, most }))
+    plan.argument(
+        BufferSpec::input("offsets", 1).with_extent(Extent::Given { param: OFFSETS, most }),
+    )
 }
 
-/// Where a kernel's segments start. Its launch binds the offsets and the count.
+/// Where a kernel's segments start.
 #[derive(CubeType)]
 pub(super) struct Cuts {
     offsets: View,
@@ -109,9 +121,22 @@ pub(super) struct Cuts {
 }
 
 impl Cuts {
-    pub fn declare(parameters: &mut Parameters) -> CutsExpand {
-        let (offsets, count) = (parameters.view(1), CallCount::declare(parameters));
-        let &[items, _, row_len] = parameters.params(3).as_slice() else { unreachable!() };
+    pub fn of(offsets: Slot) -> Self {
+        Self { offsets: View::of(offsets, 1), segments: 0, row_len: 0, items: 0 }
+    }
+}
+
+impl KernelArgs for Cuts {
+    fn bind(&self, bindings: &mut Bindings) {
+        self.offsets.bind(bindings);
+        CallCount::first().bind(bindings);
+    }
+
+    fn declare(&self, parameters: &mut Parameters) -> CutsExpand {
+        let (offsets, count) =
+            (self.offsets.declare(parameters), CallCount::first().declare(parameters));
+        let params = parameters.params_at(0..3);
+        let (items, row_len) = (params.as_slice()[ITEMS], params.as_slice()[LONGEST]);
         CutsExpand {
             offsets,
             segments: count.__expand_get_method(parameters.scope()),
@@ -138,7 +163,8 @@ impl Cuts {
         (first, max(first, self.start(self.segments)))
     }
 
-    /// How many segments start before each of two items. The searches wait for memory together.
+    /// How many segments start before each of two items. The two searches are interleaved, so that
+    /// their loads overlap.
     pub fn starting_before(&self, item: u32, other_item: u32) -> (u32, u32) {
         let mut one = Search::new(0u32, self.segments);
         let mut other = Search::new(0u32, self.segments);

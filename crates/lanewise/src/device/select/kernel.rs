@@ -1,8 +1,9 @@
 //! The compaction of one tile after another: one kernel for every kind of selection.
 
-use super::settings::{Form, Test};
+use super::form::{BufferSpecs, Form, RUN, Test};
 use super::totals::{items_from_last_head, write_lengths, write_totals};
 use super::unloading::{Stretch, gather, pack, unload};
+use crate::Result;
 use crate::agent::flags::Flags;
 use crate::agent::look_back::{LookBack, LookBackConfig, TileState};
 use crate::agent::tile::Share;
@@ -13,23 +14,18 @@ use crate::device::Shape;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::{Mapping, Words};
-use crate::plan::{Capabilities, Kernel};
-
-/// Four items make whole quads at any size, and so do their flags.
-pub(super) const RUN: u32 = 4;
+use crate::plan::{BufferSpec, KernelArgs, Params, Plan};
 
 #[derive(Clone, Copy, Debug)]
 struct Config {
     items: u32,
     prefetch: u32,
     form: Form,
-    /// Whether there is a binding to spare for the quads of the flags or the values.
-    has_spare_binding: bool,
     look_back: LookBackConfig,
 }
 
-/// A buffer that this kind of selection does not have repeats another, and is never touched.
-#[derive(CubeType)]
+/// A buffer that this kind of selection does not have takes no binding, and is never touched.
+#[derive(CubeType, KernelArgs)]
 struct Buffers {
     input: View,
     /// The flags, or the values.
@@ -41,42 +37,53 @@ struct Buffers {
     tally: View,
 }
 
-/// Slots: the form's arguments, then state. Constants: the look-back's.
-pub(super) fn select_kernel(
-    shape: Shape,
-    form: Form,
-    look_back: LookBackConfig,
-    capabilities: &Capabilities,
-) -> Kernel {
-    let has_spare_binding =
-        form.arguments().iter().flatten().count() as u32 + 3 <= capabilities.bindings;
-    let config =
-        Config { items: shape.items, prefetch: shape.prefetch, form, has_spare_binding, look_back };
-    Kernel::new("select", shape.bounds(), capabilities, config, |p, &config| {
-        let form = config.form;
-        let mut quads = [form.loads_items(), config.has_spare_binding].into_iter();
-        let views = form.arguments().map(|argument| {
-            let has_quads = quads.next().unwrap_or(false);
-            argument.map(|argument| p.wide_view(argument.item_bytes as usize / 4, has_quads))
-        });
-        let tally = views[5].as_ref().expect("every form has a tally").clone_unchecked();
-        let [input, beside, items, indices, extra, tally] =
-            views.map(|view| view.unwrap_or_else(|| tally.clone_unchecked()));
-        let mut buffers = BuffersExpand { input, beside, items, indices, extra, tally };
-        let tile_state = TileState::declare(p);
-        let params = p.params(form.filter().map_or(0, |filter| filter.param_words));
-        select_tiles::expand(p.scope(), &mut p.group(), &mut buffers, &tile_state, params, config);
-    })
+#[derive(CubeType, KernelArgs)]
+struct SelectArgs {
+    buffers: Buffers,
+    tile_state: TileState,
+    params: Params,
+    #[cube(comptime)]
+    config: Config,
+}
+
+/// Declares the form's arguments, and adds the launches.
+pub(super) fn launch(plan: &mut Plan, shape: Shape, form: Form) -> Result<()> {
+    let capabilities = &plan.capabilities.clone();
+    let mut declare = |argument: Option<BufferSpec>| -> Result<View> {
+        let slot = argument.map(|argument| plan.argument(argument)).transpose()?;
+        Ok(View::optional(slot, argument.map_or(1, |argument| argument.item_bytes as usize / 4)))
+    };
+    let BufferSpecs { input, beside, items, indices, extra, tally } = form.arguments();
+    // The four more are the tally, the tile state, and the quad bindings of `input` and `beside`.
+    let has_spare_binding = [input, beside, items, indices, extra].iter().flatten().count() as u32
+        + 4
+        <= capabilities.bindings;
+    let buffers = Buffers {
+        input: declare(input)?.with_quads(form.loads_items()),
+        beside: declare(beside)?.with_quads(has_spare_binding),
+        items: declare(items)?,
+        indices: declare(indices)?,
+        extra: declare(extra)?,
+        tally: declare(Some(tally))?,
+    };
+
+    let look_back = LookBackConfig::new(form.tile_op(), shape, capabilities);
+    let state = plan.reserve(look_back.state_size().words(plan.capacity))?;
+    look_back.state_size().begin(plan, state);
+    let args = SelectArgs {
+        buffers,
+        tile_state: TileState::new(state, false, capabilities),
+        params: Params::of(0..form.filter().map_or(0, |filter| filter.param_words)),
+        config: Config { items: shape.items, prefetch: shape.prefetch, form, look_back },
+    };
+    plan.launch("select", select_tiles::expand, args, shape.bounds(), shape.grid(capabilities));
+    Ok(())
 }
 
 #[cube]
-fn select_tiles(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    tile_state: &TileState,
-    params: Words,
-    #[comptime] config: Config,
-) {
+fn select_tiles(group: &mut Group, args: &mut SelectArgs) {
+    let config = comptime!(args.config);
+    let (buffers, tile_state, params) = (&mut args.buffers, &args.tile_state, args.params.words);
     let form = config.form;
     let mut look_back = LookBack::new(group, tile_state, config.look_back);
     let mut room = u32::MAX.runtime();

@@ -1,6 +1,8 @@
 //! Order-keeping selection, in one pass over the data.
 
+mod form;
 mod kernel;
+mod record;
 mod runs;
 mod settings;
 mod totals;
@@ -15,7 +17,8 @@ use crate::Result;
 use crate::op::{Filter, Item, Map, Mapping, Predicate};
 use crate::plan::{Capabilities, Operation, Plan};
 use bytemuck::{Pod, Zeroable};
-use settings::{Form, Settings, Test};
+use form::{Form, Test};
+use settings::Settings;
 use std::marker::PhantomData;
 
 /// Keeps the items that pass a test, in their order, and writes a [`Tally`] of them.
@@ -32,7 +35,13 @@ use std::marker::PhantomData;
 /// let select = gpu.prepare(Select::<u32>::flagged(1000))?;
 /// let (items, flags) = (gpu.upload(&[3, 1, 4])?, gpu.upload(&[1, 0, 1])?);
 /// let (mut kept, mut tally) = (gpu.buffer(3)?, gpu.buffer(1)?);
-/// gpu.submit(|commands| select.record(commands, &items, &flags, &mut kept, &mut tally, 3))?;
+/// let buffers = lanewise::buffers::Flagged {
+///     input: &items,
+///     flags: &flags,
+///     output: &mut kept,
+///     tally: &mut tally,
+/// };
+/// gpu.submit(|commands| select.record_with(commands, buffers, 3))?;
 /// assert_eq!(gpu.download(&tally)?[0].count, 2);
 /// assert_eq!(gpu.download(&kept)?[..2], [3, 4]);
 /// # Ok::<(), lanewise::Error>(())
@@ -44,27 +53,27 @@ pub struct Select<T, By = ByFlags, Keep = ItemsOnly, In = T> {
     types: PhantomData<fn(T, By, Keep, In)>,
 }
 
-/// Flags a [`Select`] that keeps the items whose `u32` flag is not zero.
+/// Marks a [`Select`] that keeps the items whose `u32` flag is not zero.
 #[derive(Clone, Copy, Debug)]
 pub struct ByFlags;
 
-/// Flags a [`Select`] that asks a [`Predicate`], which is given a `Params` at each call.
+/// Marks a [`Select`] that asks a [`Predicate`], which is given a `Params` at each call.
 #[derive(Clone, Copy, Debug)]
 pub struct ByPredicate<Params>(PhantomData<Params>);
 
-/// Flags a [`Select`] that writes the items.
+/// Marks a [`Select`] that writes the items.
 #[derive(Clone, Copy, Debug)]
 pub struct ItemsOnly;
 
-/// Flags a [`Select`] that writes the items' positions.
+/// Marks a [`Select`] that writes the items' positions.
 #[derive(Clone, Copy, Debug)]
 pub struct IndicesOnly;
 
-/// Flags a [`Select`] that writes the items and their positions.
+/// Marks a [`Select`] that writes the items and their positions.
 #[derive(Clone, Copy, Debug)]
 pub struct Both;
 
-/// Flags a [`Select`] that writes the items, and apart from them all the others.
+/// Marks a [`Select`] that writes the items, and apart from them all the others.
 #[derive(Clone, Copy, Debug)]
 pub struct AndRest;
 

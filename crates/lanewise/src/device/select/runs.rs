@@ -1,6 +1,7 @@
 //! Selections that keep the first of each run of equal keys.
 
-use super::settings::{Form, Settings, Test, Totals};
+use super::form::{Form, Test, Totals};
+use super::settings::Settings;
 use super::{Both, ItemsOnly};
 use crate::Result;
 use crate::device::{Reduce, Shape};
@@ -22,7 +23,13 @@ use std::marker::PhantomData;
 /// let encode = gpu.prepare(Unique::<u32>::new(1000).with_lengths())?;
 /// let keys = gpu.upload(&[7, 7, 2, 7])?;
 /// let (mut runs, mut lengths, mut tally) = (gpu.buffer(3)?, gpu.buffer(3)?, gpu.buffer(1)?);
-/// gpu.submit(|commands| encode.record(commands, &keys, &mut runs, &mut lengths, &mut tally, 4))?;
+/// let buffers = lanewise::buffers::RunLengths {
+///     keys: &keys,
+///     unique: &mut runs,
+///     lengths: &mut lengths,
+///     tally: &mut tally,
+/// };
+/// gpu.submit(|commands| encode.record_with(commands, buffers, 4))?;
 /// assert_eq!(gpu.download(&runs)?, [7, 2, 7]);
 /// assert_eq!(gpu.download(&lengths)?, [2, 1, 1]);
 /// # Ok::<(), lanewise::Error>(())
@@ -34,7 +41,7 @@ pub struct Unique<K, Keep = ItemsOnly> {
     types: PhantomData<fn(K, Keep)>,
 }
 
-/// Flags a [`Unique`] that writes the keys and the lengths of their runs.
+/// Marks a [`Unique`] that writes the keys and the lengths of their runs.
 #[derive(Clone, Copy, Debug)]
 pub struct WithLengths;
 
@@ -50,7 +57,14 @@ pub struct WithLengths;
 /// let sums = gpu.prepare(Reduce::<u32>::new(1000, Sum).by_key::<u32>())?;
 /// let (keys, values) = (gpu.upload(&[7, 7, 2])?, gpu.upload(&[3, 1, 5])?);
 /// let (mut runs, mut totals, mut tally) = (gpu.buffer(2)?, gpu.buffer(2)?, gpu.buffer(1)?);
-/// gpu.submit(|commands| sums.record(commands, &keys, &values, &mut runs, &mut totals, &mut tally, 3))?;
+/// let buffers = lanewise::buffers::RunTotals {
+///     keys: &keys,
+///     values: &values,
+///     unique: &mut runs,
+///     results: &mut totals,
+///     tally: &mut tally,
+/// };
+/// gpu.submit(|commands| sums.record_with(commands, buffers, 3))?;
 /// assert_eq!(gpu.download(&totals)?, [4, 5]);
 /// # Ok::<(), lanewise::Error>(())
 /// ```

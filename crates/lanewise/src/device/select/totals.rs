@@ -1,6 +1,6 @@
 //! The lengths and totals of runs. A run's is written by the tile that holds the next run's head.
 
-use super::kernel::RUN;
+use super::form::RUN;
 use super::unloading::{Stretch, pack, unload};
 use crate::agent::flags::Flags;
 use crate::agent::look_back::Prefix;
@@ -11,15 +11,16 @@ use crate::group::Group;
 use crate::memory::View;
 use crate::op::Words;
 
-/// All of the tile's items, if it has no head. The group's tile holds the indices of its `heads`.
+/// The number of items from the tile's last run head to its end, or all of them if it has no head.
+/// Shared memory holds the indices of its `heads`.
 #[cube]
 pub(super) fn items_from_last_head(group: &Group, share: &Share, heads: u32) -> u32 {
     let last = group.wave.tile.get(max(heads, 1u32) - 1);
     share.valid - select(heads > 0, last - share.first, 0u32)
 }
 
-/// A length is the distance between two heads. `prefix` has the items that earlier tiles hold of the
-/// run that comes in, and then their heads.
+/// A length is the distance between two heads. The first word of `prefix` is how many items of the
+/// open run lie in earlier tiles, and its last is the number of heads in those.
 #[cube]
 pub(super) fn write_lengths(
     group: &Group,
@@ -36,7 +37,7 @@ pub(super) fn write_lengths(
         let (previous, own) = (max(slot, 1u32) - 1, min(slot, share.tile_items - 1));
         let start = select(slot > 0, group.wave.tile.get(previous), earlier_head);
         let end = select(slot < heads, group.wave.tile.get(own), share.first + share.valid);
-        // The very first head ends no run, and this wraps past any room.
+        // The very first head ends no run. Its number wraps to `u32::MAX`, and fails the test below.
         let run = before + slot - 1;
         if run < room {
             lengths.set(run, Words::one(end - start));
@@ -60,7 +61,7 @@ pub(super) fn write_totals(
     let items = comptime!(share.rows * RUN);
     let (before, count, follows) =
         (prefix.value.last_word(), scan.total.last_word(), share.first > 0);
-    // The keys have left before the totals take their place.
+    // The keys are read from shared memory before the totals overwrite them.
     sync_cube();
     let results = scan.results(&*group, heads, follows, prefix, true);
     pack(group, share, heads, scan, &results, false);

@@ -1,36 +1,36 @@
 //! The shapes of a selection.
 
-use super::kernel::RUN;
-use super::settings::Form;
-use crate::agent::shape::{Class, Shape, Table, look_up};
+use super::form::Form;
+use super::form::RUN;
+use crate::agent::shape::{Shape, Table, Tier, look_up};
 use crate::plan::Capabilities;
 
-/// For one-word items. The first two classes are measured on an H100; the last is not tuned.
+/// For one-word items. The first two tiers are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[
-    (Class::Warps, 1 << 22, Shape::new(256, 32, 4, 528)),
-    (Class::Warps, 0, Shape::new(256, 16, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(256, 44, 1, 1056)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 16, 1, 2048)),
+    (Tier::Warps, 1 << 22, Shape::new(256, 32, 4, 528)),
+    (Tier::Warps, 0, Shape::new(256, 16, 4, 1024)),
+    (Tier::Desktop, 1 << 22, Shape::new(256, 44, 1, 1056)),
+    (Tier::Desktop, 0, Shape::new(256, 16, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 16, 1, 2048)),
 ];
 
 /// The same with the runs' lengths, which have no buffer to be read from.
 const WITH_LENGTHS: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(512, 32, 2, 264).prefetching(64)),
-    (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(512, 20, 1, 1056)),
-    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+    (Tier::Warps, 1 << 21, Shape::new(512, 32, 2, 264).prefetching(64)),
+    (Tier::Warps, 0, Shape::new(256, 8, 4, 1024)),
+    (Tier::Desktop, 1 << 22, Shape::new(512, 20, 1, 1056)),
+    (Tier::Desktop, 0, Shape::new(256, 8, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];
 
 /// The same with the totals of one-word values.
 const WITH_TOTALS: &Table = &[
-    (Class::Warps, 1 << 23, Shape::new(512, 20, 2, 264).prefetching(64)),
-    (Class::Warps, 1 << 21, Shape::new(256, 32, 2, 264)),
-    (Class::Warps, 0, Shape::new(256, 8, 4, 1024)),
-    (Class::Roomy, 1 << 22, Shape::new(512, 20, 1, 1056)),
-    (Class::Roomy, 0, Shape::new(256, 8, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 2048)),
+    (Tier::Warps, 1 << 23, Shape::new(512, 20, 2, 264).prefetching(64)),
+    (Tier::Warps, 1 << 21, Shape::new(256, 32, 2, 264)),
+    (Tier::Warps, 0, Shape::new(256, 8, 4, 1024)),
+    (Tier::Desktop, 1 << 22, Shape::new(512, 20, 1, 1056)),
+    (Tier::Desktop, 0, Shape::new(256, 8, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 8, 1, 2048)),
 ];
 
 pub(super) fn shape(capabilities: &Capabilities, capacity: u32, form: Form) -> Shape {

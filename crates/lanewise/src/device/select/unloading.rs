@@ -1,6 +1,6 @@
-//! The way of the marked items of a tile through shared memory to an output.
+//! Compacting a tile's kept items in shared memory, and writing them out in coalesced stores.
 
-use super::kernel::RUN;
+use super::form::RUN;
 use crate::agent::flags::Flags;
 use crate::agent::tile::Share;
 use crate::agent::tile_scan::TileScan;
@@ -19,7 +19,7 @@ pub(super) struct Stretch {
 
 #[cube]
 impl Stretch {
-    /// As many as go below index `room`.
+    /// The stretch, cut to fit an output of `room` items.
     pub fn fitting(skip: u32, len: u32, first: u32, room: u32) -> Stretch {
         Stretch { skip, len: min(len, room - min(room, first)), first }
     }
@@ -57,6 +57,7 @@ pub(super) fn pack(
             }
         }
     }
+    // Every item is packed before any thread reads the tile.
     sync_cube();
 }
 

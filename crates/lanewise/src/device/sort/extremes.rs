@@ -48,7 +48,7 @@ pub(in crate::device) fn bounds(group: &mut Group, numbers: &Registers) -> (Word
     let mut low = Words::zeros(comptime!(len - 1)).followed_by(low_top);
     let mut high = Words::ones(comptime!(len - 1)).followed_by(high_top);
     if comptime!(len > 1) {
-        let range = group.agreed(subtract(high_top, low_top).word(0usize));
+        let range = group.assume_uniform(subtract(high_top, low_top).word(0usize));
         if range < 16 {
             let (least, greatest) = extremes(group, numbers);
             low = least;

@@ -1,28 +1,29 @@
-//! Stable sorts, and the choice between their methods. Merges and searches keep to a sort's order.
+//! Stable sorts, and the choice between their methods. A merge keeps to a sort's order.
 
-mod bounds;
+mod block;
 mod extremes;
-mod launcher;
 mod merge;
 mod onesweep;
 pub(super) mod radix;
+mod record;
 mod route;
 mod sample;
 pub(super) mod staging;
 
-pub use bounds::Bounds;
 pub use merge::Merge;
 pub use sample::{Buckets, Sampling};
 
 use super::{Segmented, Shape};
 use crate::group::DIGITS;
+use crate::memory::{Slot, View};
 use crate::op::numpy::Ties;
 use crate::op::{Arithmetic, Comparator, Item, KeyOf, Mapping, Order, RadixKey, word_count};
 use crate::plan::{Capabilities, Extent, Operation, Plan};
 use crate::{Error, Result};
 use bytemuck::Pod;
-use radix::KeyLayout;
-use route::Route;
+use radix::{KeyLayout, Radix};
+use route::{Pair, Route};
+use staging::Pairs;
 use std::{marker::PhantomData, ops::Range};
 
 /// Sorts keys, with values if asked.
@@ -46,11 +47,11 @@ use std::{marker::PhantomData, ops::Range};
 #[doc(alias("DeviceRadixSort", "DeviceMergeSort", "SortKeys", "SortPairs", "Onesweep"))]
 #[derive(Clone, Debug)]
 pub struct Sort<K, V = NoValues> {
-    settings: Settings,
+    pub(super) settings: Settings,
     types: PhantomData<fn(K, V)>,
 }
 
-/// Flags a [`Sort`] of keys alone.
+/// Marks a [`Sort`] of keys alone.
 #[derive(Clone, Debug)]
 pub struct NoValues;
 
@@ -72,8 +73,8 @@ pub struct NoValues;
 pub struct Argsort<K>(Sort<K, u32>);
 
 #[derive(Clone, Debug)]
-struct Settings {
-    capacity: usize,
+pub(super) struct Settings {
+    pub(super) capacity: usize,
     key: KeyLayout,
     /// What NumPy's order would make of the key's ties.
     numpy_ties: Ties,
@@ -83,7 +84,7 @@ struct Settings {
     /// Whether the values are the keys' indices, and the keys have no output.
     argsort: bool,
     bits: Range<u32>,
-    shape: Option<Shape>,
+    pub(super) shape: Option<Shape>,
     buckets: Option<Buckets>,
 }
 
@@ -105,7 +106,7 @@ impl Settings {
         }
     }
 
-    fn check(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check(&self, plan: &Plan) -> Result<()> {
         let Range { start, end } = self.bits;
         if self.key.order.is_some() && self.bits != (0..self.key.bits) {
             return Err(Error::Invalid("a sort by a comparator takes no bit range".into()));
@@ -116,10 +117,17 @@ impl Settings {
         plan.require(self.arithmetic)
     }
 
-    /// The layout of keys that are compared, and the constants of their radix.
-    fn compared(&self) -> (KeyLayout, [u32; 2]) {
-        let key = self.key.compared_by(&self.bits);
-        (key, key.constants(self.bits.clone()))
+    /// The radix of keys that are compared.
+    pub(super) fn compared(&self) -> Radix {
+        self.key.compared_by(&self.bits).radix(self.bits.clone())
+    }
+
+    pub(super) fn keys(&self, slot: Slot) -> View {
+        View::of_bytes(slot, self.key.item_bytes())
+    }
+
+    fn pairs(&self, [keys, values]: Pair) -> Pairs {
+        Pairs { keys: self.keys(keys), values: View::of(values, self.value_words) }
     }
 
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
@@ -215,16 +223,6 @@ impl<K> Sort<K> {
     /// Writes the indices that would sort the keys, in place of the keys.
     pub fn indices(self) -> Argsort<K> {
         Argsort(Sort::with(Settings { value_words: 1, argsort: true, ..self.settings }))
-    }
-
-    /// Finds, for each of up to `queries` keys, how many sorted keys come before it.
-    pub fn lower_bounds(self, queries: usize) -> Bounds<K> {
-        Bounds::new(self.settings, queries, false)
-    }
-
-    /// Finds, for each of up to `queries` keys, how many sorted keys do not come after it.
-    pub fn upper_bounds(self, queries: usize) -> Bounds<K> {
-        Bounds::new(self.settings, queries, true)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::op::wide;
 use crate::op::{
     Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order,
 };
-use crate::plan::Parameters;
+use crate::plan::KernelArgs;
 use std::ops::Range;
 
 /// What a kernel must know of its keys when it is translated.
@@ -81,27 +81,24 @@ impl KeyLayout {
         !self.is_partial && self.map.is_none() && self.ties == Ties::None
     }
 
-    /// The constants for [`Radix::declare`].
-    pub fn constants(self, bits: Range<u32>) -> [u32; 2] {
+    /// The argument that orders by these bits.
+    pub fn radix(self, bits: Range<u32>) -> Radix {
         let unused = 32 * self.radix_words as u32 - bits.len() as u32;
-        [bits.start % self.bits + self.spare_bits(), u32::MAX.unbounded_shr(unused)]
+        Radix {
+            shift: bits.start % self.bits + self.spare_bits(),
+            mask: u32::MAX.unbounded_shr(unused),
+            key: self,
+        }
     }
 }
 
-#[derive(CubeType)]
+#[derive(Clone, Copy, CubeType, KernelArgs)]
 pub(in crate::device) struct Radix {
     shift: u32,
     /// The bits of the top word. For a digit, this is also the greatest.
     pub mask: u32,
     #[cube(comptime)]
     pub key: KeyLayout,
-}
-
-impl Radix {
-    pub fn declare(parameters: &mut Parameters, key: KeyLayout) -> RadixExpand {
-        let [shift, mask] = parameters.constants();
-        RadixExpand { shift, mask, key }
-    }
 }
 
 #[cube]

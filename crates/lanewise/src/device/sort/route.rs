@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::Result;
-use crate::plan::{Argument, Extent, Plan, Slot};
+use crate::plan::{BufferSpec, Extent, Plan, Slot};
 
 /// Keys and their values.
 pub(super) type Pair = [Slot; 2];
@@ -24,22 +24,22 @@ impl Route {
             plan.reserve((settings.capacity as u64 * bytes).div_ceil(4))
         };
         let declare =
-            |plan: &mut Plan, argument: Argument| plan.argument(argument.with_extent(extent));
-        let keys = declare(plan, Argument::input("keys", 0).of_bytes(item_bytes))?;
+            |plan: &mut Plan, argument: BufferSpec| plan.argument(argument.with_extent(extent));
+        let keys = declare(plan, BufferSpec::input("keys", 0).of_bytes(item_bytes))?;
         let (input, output, last);
         if settings.argsort {
-            let indices = declare(plan, Argument::output("indices", 1, extent))?;
+            let indices = declare(plan, BufferSpec::output("indices", 1, extent))?;
             input = [keys, Slot::Empty];
             output = [copy_of(plan, item_bytes)?, indices];
             last = [Slot::Empty, indices];
         } else {
             let sorted_keys =
-                declare(plan, Argument::replacing("sorted keys", 0, keys).of_bytes(item_bytes))?;
+                declare(plan, BufferSpec::replacing("sorted keys", 0, keys).of_bytes(item_bytes))?;
             let (mut values, mut sorted_values) = (Slot::Empty, Slot::Empty);
             if value_words > 0 {
-                values = declare(plan, Argument::input("values", value_words))?;
+                values = declare(plan, BufferSpec::input("values", value_words))?;
                 sorted_values =
-                    declare(plan, Argument::replacing("sorted values", value_words, values))?;
+                    declare(plan, BufferSpec::replacing("sorted values", value_words, values))?;
             }
             input = [keys, values];
             output = [sorted_keys, sorted_values];

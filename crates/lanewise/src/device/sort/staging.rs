@@ -1,27 +1,25 @@
 //! A tile of keys and values on its way through shared memory.
 
-use super::radix::{KeyLayout, Radix};
+use super::radix::Radix;
 use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::group::{Group, Ranking};
+use crate::memory::Reach;
 use crate::memory::{Registers, View};
 use crate::op::Words;
 use crate::op::wide;
-use crate::plan::Parameters;
+use crate::plan::KernelArgs;
 
 /// In an argsort, empty values stand for the indices, and empty keys are not written.
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct Pairs {
     pub keys: View,
     pub values: View,
 }
 
 impl Pairs {
-    pub fn declare(parameters: &mut Parameters, key: KeyLayout, value_words: usize) -> PairsExpand {
-        PairsExpand {
-            keys: parameters.view_of_bytes(key.item_bytes(), false),
-            values: parameters.view(value_words),
-        }
+    pub fn reached(self, reach: Reach) -> Self {
+        Self { keys: self.keys.reached(reach), values: self.values.reached(reach) }
     }
 }
 

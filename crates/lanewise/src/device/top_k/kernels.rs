@@ -7,7 +7,7 @@ use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Words;
 use crate::op::wide;
-use crate::plan::{Capabilities, Kernel, Parameters};
+use crate::plan::KernelArgs;
 
 pub(super) const THREADS: u32 = 128;
 /// The threads that read a block together.
@@ -27,86 +27,80 @@ struct Sizes {
     results: u32,
 }
 
-impl Sizes {
-    fn declare(parameters: &mut Parameters) -> SizesExpand {
-        let (count, [row_len, k, block_len]) =
-            (CallCount::declare(parameters), parameters.constants());
-        Self::__expand_new(parameters.scope(), &count, row_len, k, block_len)
-    }
+/// What the sizes follow from.
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Rows {
+    pub count: CallCount,
+    /// With 0, the count is of the keys of one row.
+    pub row_len: u32,
+    pub k: u32,
+    pub block_len: u32,
 }
 
 #[cube]
 impl Sizes {
-    /// With a `row_len` of 0, the count is of the keys of one row.
-    #[allow(dead_code, reason = "only its expansion is called")]
-    fn new(count: &CallCount, row_len: u32, k: u32, block_len: u32) -> Sizes {
-        let count = count.get();
+    fn new(given: &Rows) -> Sizes {
+        let (count, row_len, k, block_len) =
+            (given.count.get(), given.row_len, given.k, given.block_len);
         let (rows, len) = (select(row_len == 0, 1u32, count), select(row_len == 0, count, row_len));
         let blocks = divide_up(len, block_len);
         Sizes { rows, len, block_len, blocks, chosen_blocks: min(k, blocks), results: min(k, len) }
     }
 }
 
-// Each kernel's first slot is the count, and its constants are the row's length, k and the block's length.
-
-/// Slots: keys, the blocks' best radixes, the numbers of blocks and of candidates.
-pub(super) fn find_bests(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("find bests", (THREADS, 1), capabilities, key, |p, &key| {
-        let (sizes, keys) = (Sizes::declare(p), p.view_of_bytes(key.item_bytes(), false));
-        let (mut bests, mut counts) = (p.view(key.radix_words), p.view(2));
-        best_of_blocks::expand(
-            p.scope(),
-            &mut p.group(),
-            &sizes,
-            &keys,
-            &mut bests,
-            &mut counts,
-            key,
-        );
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct BestsArgs {
+    pub rows: Rows,
+    pub keys: View,
+    /// The best radix of each block.
+    pub bests: View,
+    /// The numbers of blocks and of candidates.
+    pub counts: View,
+    #[cube(comptime)]
+    pub key: KeyLayout,
 }
 
-/// Slots: the blocks from best to worst, their flags.
-pub(super) fn flag_blocks(capabilities: &Capabilities) -> Kernel {
-    Kernel::new("flag blocks", (THREADS, 1), capabilities, (), |p, ()| {
-        let (sizes, order, mut flags) = (Sizes::declare(p), p.view(1), p.view(1));
-        flag_leaders::expand(p.scope(), &sizes, &order, &mut flags);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct FlagArgs {
+    pub rows: Rows,
+    /// The blocks, from best to worst.
+    pub order: View,
+    pub flags: View,
 }
 
-/// Slots: keys, the chosen blocks, the candidates' radixes.
-pub(super) fn collect_candidates(key: KeyLayout, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("collect candidates", (THREADS, 1), capabilities, key, |p, &key| {
-        let (sizes, keys) = (Sizes::declare(p), p.view_of_bytes(key.item_bytes(), false));
-        let (chosen, mut candidates) = (p.view(1), p.view(key.radix_words));
-        copy_chosen::expand(p.scope(), &sizes, &keys, &chosen, &mut candidates, key);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct CandidateArgs {
+    pub rows: Rows,
+    pub keys: View,
+    /// The chosen blocks.
+    pub chosen: View,
+    /// The radixes of their keys.
+    pub candidates: View,
+    #[cube(comptime)]
+    pub key: KeyLayout,
 }
 
-/// Slots: keys, the chosen blocks, the candidates from best to worst, best keys, their indices.
-/// With no blocks, every key is a candidate.
-pub(super) fn take_best(key_bytes: u64, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("take best", (THREADS, 1), capabilities, key_bytes, |p, &bytes| {
-        let (sizes, keys) = (Sizes::declare(p), p.view_of_bytes(bytes, false));
-        let (chosen, order) = (p.view(1), p.view(1));
-        let (mut best, mut indices) = (p.view_of_bytes(bytes, false), p.view(1));
-        write_results::expand(p.scope(), &sizes, &keys, &chosen, &order, &mut best, &mut indices);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ResultArgs {
+    pub rows: Rows,
+    pub keys: View,
+    /// With no blocks, every key is a candidate.
+    pub chosen: View,
+    /// The candidates, from best to worst.
+    pub order: View,
+    pub best: View,
+    pub indices: View,
 }
 
 #[cube]
-fn best_of_blocks(
-    group: &mut Group,
-    sizes: &Sizes,
-    keys: &View,
-    bests: &mut View,
-    counts: &mut View,
-    #[comptime] key: KeyLayout,
-) {
+pub(super) fn best_of_blocks(group: &mut Group, args: &mut BestsArgs) {
+    let key = comptime!(args.key);
+    let sizes = Sizes::new(&args.rows);
+    let (keys, bests, counts) = (&args.keys, &mut args.bests, &mut args.counts);
     let radix = Radix::whole(key);
     let thread = group.index();
     let words = comptime!(key.radix_words as u32);
-    let blocks = group.agreed(sizes.rows * sizes.blocks);
+    let blocks = group.assume_uniform(sizes.rows * sizes.blocks);
     if CUBE_POS_X == 0 && thread == 0 {
         let candidates = sizes.rows * sizes.chosen_blocks * sizes.block_len;
         counts.set(0u32, Words::two(blocks, candidates));
@@ -156,7 +150,9 @@ fn best_of_blocks(
 }
 
 #[cube]
-fn flag_leaders(sizes: &Sizes, order: &View, flags: &mut View) {
+pub(super) fn flag_leaders(_group: &mut Group, args: &mut FlagArgs) {
+    let sizes = Sizes::new(&args.rows);
+    let (order, flags) = (&args.order, &mut args.flags);
     let blocks = sizes.rows * sizes.blocks;
     for rank in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, blocks, CUBE_COUNT_X * THREADS) {
         let is_chosen = rank % sizes.blocks < sizes.chosen_blocks;
@@ -173,13 +169,10 @@ fn position_of(sizes: &Sizes, chosen: &View, candidate: u32) -> u32 {
 
 /// A row's last block is filled up with the worst radix. That comes last, so it loses every tie.
 #[cube]
-fn copy_chosen(
-    sizes: &Sizes,
-    keys: &View,
-    chosen: &View,
-    candidates: &mut View,
-    #[comptime] key: KeyLayout,
-) {
+pub(super) fn copy_chosen(_group: &mut Group, args: &mut CandidateArgs) {
+    let key = comptime!(args.key);
+    let sizes = Sizes::new(&args.rows);
+    let (keys, chosen, candidates) = (&args.keys, &args.chosen, &mut args.candidates);
     let radix = Radix::whole(key);
     let in_row = sizes.chosen_blocks * sizes.block_len;
     for candidate in range_stepped(
@@ -187,7 +180,7 @@ fn copy_chosen(
         sizes.rows * in_row,
         CUBE_COUNT_X * THREADS,
     ) {
-        let position = position_of(sizes, chosen, candidate);
+        let position = position_of(&sizes, chosen, candidate);
         let read =
             radix.of(keys.get(candidate / in_row * sizes.len + min(position, sizes.len - 1)));
         candidates.set(
@@ -198,14 +191,10 @@ fn copy_chosen(
 }
 
 #[cube]
-fn write_results(
-    sizes: &Sizes,
-    keys: &View,
-    chosen: &View,
-    order: &View,
-    best: &mut View,
-    indices: &mut View,
-) {
+pub(super) fn write_results(_group: &mut Group, args: &mut ResultArgs) {
+    let sizes = Sizes::new(&args.rows);
+    let (keys, chosen, order) = (&args.keys, &args.chosen, &args.order);
+    let (best, indices) = (&mut args.best, &mut args.indices);
     let has_blocks = chosen.len != 0;
     let in_row = select(has_blocks, sizes.chosen_blocks * sizes.block_len, sizes.len);
     let (thread, threads, results) =
@@ -215,7 +204,7 @@ fn write_results(
         let row = result / sizes.results;
         let candidate = order.word(row * in_row + result % sizes.results);
         let position =
-            select(has_blocks, position_of(sizes, chosen, candidate), candidate - row * in_row);
+            select(has_blocks, position_of(&sizes, chosen, candidate), candidate - row * in_row);
         best.set(result, keys.get_checked(row * sizes.len + position));
         indices.set(result, Words::one(position));
     }

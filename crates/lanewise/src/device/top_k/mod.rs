@@ -8,14 +8,19 @@ mod kernels;
 use super::sort::radix::KeyLayout;
 use super::{Argsort, Select, Sort, Tally, segments};
 use crate::Result;
+use crate::agent::count::CallCount;
+use crate::memory::View;
 use crate::op::numpy::Ties;
 use crate::op::{RadixKey, word_count};
-use crate::plan::{
-    Argument, Capabilities, Extent, Grid, InnerCount, Kernel, Operation, Plan, Slot, Step,
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, InnerCount, Operation, Plan, Slot};
+use crate::runtime::{Prepared, record};
+use kernels::{
+    BLOCKS_A_GROUP, BestsArgs, CandidateArgs, FlagArgs, ResultArgs, Rows, TEAM, THREADS,
 };
-use kernels::{BLOCKS_A_GROUP, TEAM, THREADS};
+use kernels::{best_of_blocks, copy_chosen, flag_leaders, write_results};
 use std::marker::PhantomData;
 
+const BOUNDS: (u32, u32) = (THREADS, 1);
 const MAX_BLOCK: u32 = 512;
 const MAX_GROUPS: u32 = 8192;
 /// Fewer keys than this are sorted whole, which takes fewer launches.
@@ -85,16 +90,24 @@ struct Planner {
     plan: Plan,
     /// The most rows; `None` for one whose length is the count.
     rows: Option<u32>,
-    /// The row's length or 0, k, and the block's length.
-    constants: [u32; 3],
+    /// The row's length, or 0.
+    row_len: u32,
+    k: u32,
+    block_len: u32,
 }
 
 impl Planner {
-    fn launch(&mut self, kernel: Kernel, slots: &[Slot], items: u32, items_per_group: u32) {
-        let grid =
-            Grid::fixed(items.div_ceil(items_per_group).min(MAX_GROUPS), &self.plan.capabilities);
-        let slots = [&[Slot::Count], slots].concat();
-        self.plan.launches.push(Step::new(kernel, slots, self.constants.into(), grid));
+    fn given(&self) -> Rows {
+        Rows {
+            count: CallCount::first(),
+            row_len: self.row_len,
+            k: self.k,
+            block_len: self.block_len,
+        }
+    }
+
+    fn grid(&self, items: u32, items_per_group: u32) -> Grid {
+        Grid::fixed(items.div_ceil(items_per_group).min(MAX_GROUPS), &self.plan.capabilities)
     }
 
     /// Sorts each row of `len` keys. `count` is for the case of one row.
@@ -112,12 +125,12 @@ impl Planner {
             sort.longest = len;
             self.plan.run(
                 &sort,
-                &[keys, order, Slot::Empty],
+                &[("keys", keys), ("indices", order), ("offsets", Slot::Empty)],
                 InnerCount::OfCall,
                 &segments::params(items, 0, len),
             )?;
         } else {
-            self.plan.run(&sort, &[keys, order], count, &[])?;
+            self.plan.run(&sort, &[("keys", keys), ("indices", order)], count, &[])?;
         }
         Ok(order)
     }
@@ -129,8 +142,8 @@ impl Planner {
         key: KeyLayout,
         len: u32,
     ) -> Result<[Slot; 2]> {
-        let ([_, k, block_len], rows) = (self.constants, self.rows.unwrap_or(1));
-        let (capabilities, words) = (&self.plan.capabilities.clone(), key.radix_words as u64);
+        let (k, block_len, rows) = (self.k, self.block_len, self.rows.unwrap_or(1));
+        let (keys, words) = (|| View::of_bytes(keys, key.item_bytes()), key.radix_words as u64);
         let sort = |len: u32| Sort::<R>::new((rows * len) as usize).indices();
 
         let blocks = len.div_ceil(block_len);
@@ -139,25 +152,43 @@ impl Planner {
             (self.plan.reserve(u64::from(rows * blocks) * words)?, self.plan.reserve(2)?);
         let [block_count, candidate_count] =
             [0, 1].map(|word| InnerCount::Word(self.plan.part(counts, word, 1)));
-        self.launch(
-            kernels::find_bests(key, capabilities),
-            &[keys, bests, counts],
-            rows * blocks,
-            BLOCKS_A_GROUP,
-        );
+        let args = BestsArgs {
+            rows: self.given(),
+            keys: keys(),
+            bests: View::of(bests, key.radix_words),
+            counts: View::of(counts, 2),
+            key,
+        };
+        let grid = self.grid(rows * blocks, BLOCKS_A_GROUP);
+        self.plan.launch("find bests", best_of_blocks::expand, args, BOUNDS, grid);
         let order = self.argsort(sort(blocks), bests, blocks, block_count)?;
 
         // The chosen blocks keep their own order, which the last sort then keeps among equal keys.
         let (flags, chosen) = (bests, self.plan.reserve((rows * k).into())?);
         let tally = self.plan.reserve(word_count::<Tally>() as u64)?;
-        self.launch(kernels::flag_blocks(capabilities), &[order, flags], rows * blocks, THREADS);
+        let args =
+            FlagArgs { rows: self.given(), order: View::of(order, 1), flags: View::of(flags, 1) };
+        let grid = self.grid(rows * blocks, THREADS);
+        self.plan.launch("flag blocks", flag_leaders::expand, args, BOUNDS, grid);
         let select = Select::<u32>::flagged((rows * blocks) as usize).indices();
-        self.plan.run(&select, &[flags, chosen, tally], block_count, &[])?;
+        self.plan.run(
+            &select,
+            &[("flags", flags), ("indices", chosen), ("tally", tally)],
+            block_count,
+            &[],
+        )?;
 
         let in_row = k * block_len;
         let candidates = self.plan.reserve(u64::from(rows * in_row) * words)?;
-        let kernel = kernels::collect_candidates(key, capabilities);
-        self.launch(kernel, &[keys, chosen, candidates], rows * in_row, THREADS);
+        let args = CandidateArgs {
+            rows: self.given(),
+            keys: keys(),
+            chosen: View::of(chosen, 1),
+            candidates: View::of(candidates, key.radix_words),
+            key,
+        };
+        let grid = self.grid(rows * in_row, THREADS);
+        self.plan.launch("collect candidates", copy_chosen::expand, args, BOUNDS, grid);
         Ok([chosen, self.argsort(sort(in_row), candidates, in_row, candidate_count)?])
     }
 }
@@ -175,19 +206,20 @@ impl<K: RadixKey> Operation for TopK<K> {
         };
         let key =
             KeyLayout { descending: self.is_largest, ties: self.ties, ..KeyLayout::of::<K>() };
-        let keys =
-            plan.argument(Argument::input("keys", 0).of_bytes(key.item_bytes()).with_extent(keys))?;
+        let keys = plan
+            .argument(BufferSpec::input("keys", 0).of_bytes(key.item_bytes()).with_extent(keys))?;
         let best =
-            plan.argument(Argument::output("best keys", 0, results).of_bytes(key.item_bytes()))?;
-        let indices = plan.argument(Argument::output("indices", 1, results))?;
+            plan.argument(BufferSpec::output("best keys", 0, results).of_bytes(key.item_bytes()))?;
+        let indices = plan.argument(BufferSpec::output("indices", 1, results))?;
 
         let tuned_keys = capabilities.tuning_for(self.capacity as u32);
         let tuned_len = if rows.is_some() { len } else { tuned_keys };
         let wanted = self.k.clamp(1, tuned_len.max(1) as usize) as u32;
         // The blocks and the candidates are then about as many.
         let block_len = (tuned_len / wanted).isqrt().next_power_of_two().clamp(TEAM, MAX_BLOCK);
-        let constants = [if rows.is_some() { len } else { 0 }, k, block_len];
-        let mut planner = Planner { plan, rows: rows.map(|rows| rows as u32), constants };
+        let row_len = if rows.is_some() { len } else { 0 };
+        let mut planner =
+            Planner { plan, rows: rows.map(|rows| rows as u32), row_len, k, block_len };
         let [chosen, order] =
             if tuned_keys < MIN_KEYS_FOR_BLOCKS || wanted > tuned_len / block_len / 2 {
                 let sort = Sort::<K>::new(len as usize * rows.unwrap_or(1));
@@ -199,13 +231,23 @@ impl<K: RadixKey> Operation for TopK<K> {
             } else {
                 planner.order_candidates::<u64>(keys, key, len)?
             };
-        let kernel = kernels::take_best(key.item_bytes(), capabilities);
-        planner.launch(
-            kernel,
-            &[keys, chosen, order, best, indices],
-            k * planner.rows.unwrap_or(1),
-            THREADS,
-        );
+        let args = ResultArgs {
+            rows: planner.given(),
+            keys: View::of_bytes(keys, key.item_bytes()),
+            chosen: View::of(chosen, 1),
+            order: View::of(order, 1),
+            best: View::of_bytes(best, key.item_bytes()),
+            indices: View::of(indices, 1),
+        };
+        let grid = planner.grid(k * planner.rows.unwrap_or(1), THREADS);
+        planner.plan.launch("take best", write_results::expand, args, BOUNDS, grid);
         Ok(planner.plan)
+    }
+}
+
+impl<K> Prepared<TopK<K>> {
+    record! {
+        /// Writes the best of the first `count` keys, or of each of the first `count` rows.
+        record(keys: Input<K>, best: Output<K> as "best keys", indices: Output<u32>)
     }
 }

@@ -38,8 +38,8 @@ impl Gpu {
         items: &[In],
         reduce: Reduce<In, Out>,
     ) -> Result<Out> {
-        let reduce = self.ready(reduce).await?;
-        let (input, mut result) = (self.send(items)?, self.room(1)?);
+        let reduce = self.prepare_for_call(reduce).await?;
+        let (input, mut result) = (self.upload_for_call(items)?, self.allocate_for_call(1)?);
         let work = self
             .start(|commands| reduce.record(commands, &input, &mut result, items.len()))
             .await?;
@@ -88,8 +88,9 @@ impl Gpu {
         items: &[In],
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
-        let scan = self.ready(scan).await?;
-        let (input, mut output) = (self.send(items)?, self.room(items.len())?);
+        let scan = self.prepare_for_call(scan).await?;
+        let (input, mut output) =
+            (self.upload_for_call(items)?, self.allocate_for_call(items.len())?);
         let work =
             self.start(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
         work.fetch(&output).await
@@ -97,8 +98,9 @@ impl Gpu {
 
     /// The device works from one buffer into another, which never takes more launches.
     async fn scan_in_place<T: Item>(&self, items: &mut [T], scan: Scan<T>) -> Result<()> {
-        let scan = self.ready(scan).await?;
-        let (input, mut output) = (self.send(items)?, self.room(items.len())?);
+        let scan = self.prepare_for_call(scan).await?;
+        let (input, mut output) =
+            (self.upload_for_call(items)?, self.allocate_for_call(items.len())?);
         let work =
             self.start(|commands| scan.record(commands, &input, &mut output, items.len())).await?;
         work.replace([output.over(items)?]).await
@@ -112,9 +114,12 @@ impl Gpu {
         scan: Scan<In, Out>,
     ) -> Result<Vec<Out>> {
         check_lengths("values", keys.len(), values.len())?;
-        let scan = self.ready(scan.by_key::<K>()).await?;
-        let (key_buffer, input, mut output) =
-            (self.send(keys)?, self.send(values)?, self.room(keys.len())?);
+        let scan = self.prepare_for_call(scan.by_key::<K>()).await?;
+        let (key_buffer, input, mut output) = (
+            self.upload_for_call(keys)?,
+            self.upload_for_call(values)?,
+            self.allocate_for_call(keys.len())?,
+        );
         let work = self
             .start(|commands| scan.record(commands, &key_buffer, &input, &mut output, keys.len()))
             .await?;
@@ -135,8 +140,8 @@ impl Gpu {
         histogram: Histogram<K>,
     ) -> Result<Vec<u32>> {
         let ((count, bins), histogram) =
-            (histogram.count_and_results(keys.len())?, self.ready(histogram).await?);
-        let (input, mut counts) = (self.send(keys)?, self.room(bins)?);
+            (histogram.count_and_results(keys.len())?, self.prepare_for_call(histogram).await?);
+        let (input, mut counts) = (self.upload_for_call(keys)?, self.allocate_for_call(bins)?);
         let work =
             self.start(|commands| histogram.record(commands, &input, &mut counts, count)).await?;
         work.fetch(&counts).await

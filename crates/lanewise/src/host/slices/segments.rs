@@ -1,11 +1,11 @@
 //! Operations on each segment of a host slice.
 
 use super::check_lengths;
-use crate::backend::Commands;
 use crate::device::{Argsort, Reduce, Scan, Segmented, Sort, segments};
-use crate::host::work::Work;
+use crate::host::work::SliceCall;
 use crate::op::Item;
 use crate::plan::Operation;
+use crate::runtime::Commands;
 use crate::{Buffer, Error, Gpu, Prepared, Result, Segments};
 use bytemuck::Pod;
 
@@ -67,11 +67,11 @@ where
                 offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
             }
         };
-        let operation = gpu.ready(segmented).await?;
+        let operation = gpu.prepare_for_call(segmented).await?;
         Error::check_limit("the number of items", items as u64, operation.item_capacity() as u64)?;
         let split = match split {
             Split::Rows(len) => Sent::Rows(len),
-            Split::Offsets(offsets) => Sent::Offsets(gpu.send(offsets)?),
+            Split::Offsets(offsets) => Sent::Offsets(gpu.upload_for_call(offsets)?),
         };
         Ok(Self { gpu, operation, split })
     }
@@ -79,7 +79,7 @@ where
     async fn start(
         &self,
         record: impl for<'r> FnOnce(&Prepared<Segmented<Op>>, &mut Commands, Segments<'r>) -> Result<()>,
-    ) -> Result<Work<'a>> {
+    ) -> Result<SliceCall<'a>> {
         let count = self.operation.capacity();
         let segments = match &self.split {
             Sent::Rows(len) => Segments::rows(*len, count),
@@ -106,7 +106,8 @@ impl Gpu {
         reduce: Reduce<In, Out>,
     ) -> Result<Vec<Out>> {
         let ready = Ready::new(self, reduce, items.len(), split).await?;
-        let (input, mut results) = (self.send(items)?, self.room(ready.operation.capacity())?);
+        let (input, mut results) =
+            (self.upload_for_call(items)?, self.allocate_for_call(ready.operation.capacity())?);
         let work = ready
             .start(|reduce, commands, segments| {
                 reduce.record(commands, &input, &mut results, segments)
@@ -123,7 +124,7 @@ impl Gpu {
         scan: Scan<T>,
     ) -> Result<()> {
         let ready = Ready::new(self, scan, items.len(), split).await?;
-        let mut buffer = self.send(items)?;
+        let mut buffer = self.upload_for_call(items)?;
         let work = ready
             .start(|scan, commands, segments| scan.record_in_place(commands, &mut buffer, segments))
             .await?;
@@ -146,7 +147,7 @@ impl Gpu {
         sort: Sort<K>,
     ) -> Result<()> {
         let ready = Ready::new(self, sort, keys.len(), split).await?;
-        let mut buffer = self.send(keys)?;
+        let mut buffer = self.upload_for_call(keys)?;
         let work = ready
             .start(|sort, commands, segments| sort.record(commands, &mut buffer, segments))
             .await?;
@@ -163,7 +164,8 @@ impl Gpu {
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
         let ready = Ready::new(self, sort, keys.len(), split).await?;
-        let (mut key_buffer, mut value_buffer) = (self.send(keys)?, self.send(values)?);
+        let (mut key_buffer, mut value_buffer) =
+            (self.upload_for_call(keys)?, self.upload_for_call(values)?);
         let work = ready
             .start(|sort, commands, segments| {
                 sort.record(commands, &mut key_buffer, &mut value_buffer, segments)
@@ -181,7 +183,7 @@ impl Gpu {
     ) -> Result<Vec<u32>> {
         let ready = Ready::new(self, argsort, keys.len(), split).await?;
         let in_order = Vec::from_iter(0..keys.len() as u32);
-        let (input, mut indices) = (self.send(keys)?, self.send(&in_order)?);
+        let (input, mut indices) = (self.upload_for_call(keys)?, self.upload_for_call(&in_order)?);
         let work = ready
             .start(|argsort, commands, segments| {
                 argsort.record(commands, &input, &mut indices, segments)

@@ -1,9 +1,9 @@
 //! Selections, partitions and runs on host slices.
 
 use super::check_lengths;
-use crate::backend::Commands;
 use crate::device::{ByPredicate, ItemsOnly, Reduce, Repeat, Select, Tally, Unique};
 use crate::op::{Item, Predicate};
+use crate::runtime::Commands;
 use crate::{Buffer, Error, Gpu, Result};
 use bytemuck::Pod;
 
@@ -18,9 +18,9 @@ impl Gpu {
     /// ```
     pub async fn select_async<T: Pod>(&self, items: &[T], flags: &[bool]) -> Result<Vec<T>> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.ready(Select::flagged(items.len())).await?;
+        let select = self.prepare_for_call(Select::flagged(items.len())).await?;
         let flags = as_words(flags);
-        let (input, flags) = (self.send(items)?, self.send(&flags)?);
+        let (input, flags) = (self.upload_for_call(items)?, self.upload_for_call(&flags)?);
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, &flags, output, tally, items.len())
         })
@@ -44,8 +44,8 @@ impl Gpu {
         select: Select<T, ByPredicate<Params>, ItemsOnly, In>,
         params: Params,
     ) -> Result<Vec<T>> {
-        let select = self.ready(select).await?;
-        let input = self.send(items)?;
+        let select = self.prepare_for_call(select).await?;
+        let input = self.upload_for_call(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
@@ -59,8 +59,9 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<Vec<u32>> {
-        let select = self.ready(Select::matching(items.len(), predicate).indices()).await?;
-        let input = self.send(items)?;
+        let select =
+            self.prepare_for_call(Select::matching(items.len(), predicate).indices()).await?;
+        let input = self.upload_for_call(items)?;
         self.selected(items.len(), |commands, output, tally| {
             select.record(commands, &input, output, tally, params, items.len())
         })
@@ -74,9 +75,9 @@ impl Gpu {
         flags: &[bool],
     ) -> Result<(Vec<T>, Vec<T>)> {
         check_lengths("flags", items.len(), flags.len())?;
-        let select = self.ready(Select::flagged(items.len()).partition()).await?;
+        let select = self.prepare_for_call(Select::flagged(items.len()).partition()).await?;
         let flags = as_words(flags);
-        let (input, flags) = (self.send(items)?, self.send(&flags)?);
+        let (input, flags) = (self.upload_for_call(items)?, self.upload_for_call(&flags)?);
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, &flags, kept, rest, tallies, items.len())
         })
@@ -90,8 +91,9 @@ impl Gpu {
         predicate: P,
         params: P::Params,
     ) -> Result<(Vec<T>, Vec<T>)> {
-        let select = self.ready(Select::matching(items.len(), predicate).partition()).await?;
-        let input = self.send(items)?;
+        let select =
+            self.prepare_for_call(Select::matching(items.len(), predicate).partition()).await?;
+        let input = self.upload_for_call(items)?;
         self.selected_twice(items.len(), 2, |commands, kept, rest, tallies| {
             select.record(commands, &input, kept, rest, tallies, params, items.len())
         })
@@ -105,8 +107,8 @@ impl Gpu {
 
     /// Runs any [`Unique`] of keys alone on a slice.
     pub async fn unique_with_async<K: Pod>(&self, keys: &[K], unique: Unique<K>) -> Result<Vec<K>> {
-        let unique = self.ready(unique).await?;
-        let input = self.send(keys)?;
+        let unique = self.prepare_for_call(unique).await?;
+        let input = self.upload_for_call(keys)?;
         self.selected(keys.len(), |commands, output, tally| {
             unique.record(commands, &input, output, tally, keys.len())
         })
@@ -133,8 +135,8 @@ impl Gpu {
         keys: &[K],
         unique: Unique<K>,
     ) -> Result<(Vec<K>, Vec<u32>)> {
-        let unique = self.ready(unique.with_lengths()).await?;
-        let input = self.send(keys)?;
+        let unique = self.prepare_for_call(unique.with_lengths()).await?;
+        let input = self.upload_for_call(keys)?;
         self.selected_twice(keys.len(), 1, |commands, output, lengths, tally| {
             unique.record(commands, &input, output, lengths, tally, keys.len())
         })
@@ -149,10 +151,10 @@ impl Gpu {
     ) -> Result<Vec<T>> {
         check_lengths("lengths", items.len(), lengths.len())?;
         let total = lengths.iter().copied().map(u64::from).sum();
-        let most = self.capabilities().most_items(size_of::<T>() as u64);
+        let most = self.capabilities().max_items(size_of::<T>() as u64);
         Error::check_limit("the sum of the lengths", total, most)?;
-        let repeat = self.ready(Repeat::new(items.len())).await?;
-        let (input, lengths) = (self.send(items)?, self.send(lengths)?);
+        let repeat = self.prepare_for_call(Repeat::new(items.len())).await?;
+        let (input, lengths) = (self.upload_for_call(items)?, self.upload_for_call(lengths)?);
         self.selected(total as usize, |commands, output, tally| {
             repeat.record(commands, &input, &lengths, output, tally, items.len())
         })
@@ -167,8 +169,8 @@ impl Gpu {
         reduce: Reduce<In, Out>,
     ) -> Result<(Vec<K>, Vec<Out>)> {
         check_lengths("values", keys.len(), values.len())?;
-        let reduce = self.ready(reduce.by_key::<K>()).await?;
-        let (input, values) = (self.send(keys)?, self.send(values)?);
+        let reduce = self.prepare_for_call(reduce.by_key::<K>()).await?;
+        let (input, values) = (self.upload_for_call(keys)?, self.upload_for_call(values)?);
         self.selected_twice(keys.len(), 1, |commands, output, results, tally| {
             reduce.record(commands, &input, &values, output, results, tally, keys.len())
         })
@@ -187,8 +189,11 @@ impl Gpu {
             &mut Buffer<Tally>,
         ) -> Result<()>,
     ) -> Result<(Vec<T>, Vec<U>)> {
-        let (mut first, mut second, mut tally) =
-            (self.room(room)?, self.room(room)?, self.room(tallies)?);
+        let (mut first, mut second, mut tally) = (
+            self.allocate_for_call(room)?,
+            self.allocate_for_call(room)?,
+            self.allocate_for_call(tallies)?,
+        );
         let work =
             self.start(|commands| record(commands, &mut first, &mut second, &mut tally)).await?;
         work.fetch_counted(&tally, &first, Some(&second)).await
@@ -199,7 +204,7 @@ impl Gpu {
         room: usize,
         record: impl FnOnce(&mut Commands, &mut Buffer<T>, &mut Buffer<Tally>) -> Result<()>,
     ) -> Result<Vec<T>> {
-        let (mut output, mut tally) = (self.room(room)?, self.room(1)?);
+        let (mut output, mut tally) = (self.allocate_for_call(room)?, self.allocate_for_call(1)?);
         let work = self.start(|commands| record(commands, &mut output, &mut tally)).await?;
         Ok(work.fetch_counted::<_, u32>(&tally, &output, None).await?.0)
     }

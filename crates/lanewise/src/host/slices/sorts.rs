@@ -23,8 +23,8 @@ impl Gpu {
 
     /// Runs any [`Sort`] of keys on a slice.
     pub async fn sort_with_async<K: Pod>(&self, keys: &mut [K], sort: Sort<K>) -> Result<()> {
-        let sort = self.ready(sort).await?;
-        let mut buffer = self.send(keys)?;
+        let sort = self.prepare_for_call(sort).await?;
+        let mut buffer = self.upload_for_call(keys)?;
         let work = self.start(|commands| sort.record(commands, &mut buffer, keys.len())).await?;
         work.replace([buffer.over(keys)?]).await
     }
@@ -46,8 +46,9 @@ impl Gpu {
         sort: Sort<K, V>,
     ) -> Result<()> {
         check_lengths("values", keys.len(), values.len())?;
-        let sort = self.ready(sort).await?;
-        let (mut key_buffer, mut value_buffer) = (self.send(keys)?, self.send(values)?);
+        let sort = self.prepare_for_call(sort).await?;
+        let (mut key_buffer, mut value_buffer) =
+            (self.upload_for_call(keys)?, self.upload_for_call(values)?);
         let work = self
             .start(|commands| sort.record(commands, &mut key_buffer, &mut value_buffer, keys.len()))
             .await?;
@@ -65,8 +66,9 @@ impl Gpu {
         keys: &[K],
         argsort: Argsort<K>,
     ) -> Result<Vec<u32>> {
-        let argsort = self.ready(argsort).await?;
-        let (input, mut indices) = (self.send(keys)?, self.room(keys.len())?);
+        let argsort = self.prepare_for_call(argsort).await?;
+        let (input, mut indices) =
+            (self.upload_for_call(keys)?, self.allocate_for_call(keys.len())?);
         let work = self
             .start(|commands| argsort.record(commands, &input, &mut indices, keys.len()))
             .await?;
@@ -83,9 +85,12 @@ impl Gpu {
                 problem: format!("but there are {} items", items.len()),
             });
         }
-        let gather = self.ready(Gather::new(indices.len())).await?;
-        let (input, positions, mut output) =
-            (self.send(items)?, self.send(indices)?, self.room(indices.len())?);
+        let gather = self.prepare_for_call(Gather::new(indices.len())).await?;
+        let (input, positions, mut output) = (
+            self.upload_for_call(items)?,
+            self.upload_for_call(indices)?,
+            self.allocate_for_call(indices.len())?,
+        );
         let work = self
             .start(|commands| {
                 gather.record(commands, &input, &positions, &mut output, indices.len())
@@ -107,9 +112,13 @@ impl Gpu {
         keys: &[K],
         top: TopK<K>,
     ) -> Result<(Vec<K>, Vec<u32>)> {
-        let ((count, results), top) = (top.count_and_results(keys.len())?, self.ready(top).await?);
-        let (input, mut best, mut indices) =
-            (self.send(keys)?, self.room(results)?, self.room(results)?);
+        let ((count, results), top) =
+            (top.count_and_results(keys.len())?, self.prepare_for_call(top).await?);
+        let (input, mut best, mut indices) = (
+            self.upload_for_call(keys)?,
+            self.allocate_for_call(results)?,
+            self.allocate_for_call(results)?,
+        );
         let work = self
             .start(|commands| top.record(commands, &input, &mut best, &mut indices, count))
             .await?;
@@ -128,9 +137,12 @@ impl Gpu {
         right: &[K],
         merge: Merge<K>,
     ) -> Result<Vec<K>> {
-        let (merge, counts) = (self.ready(merge).await?, (left.len(), right.len()));
-        let (left, right, mut merged) =
-            (self.send(left)?, self.send(right)?, self.room(counts.0 + counts.1)?);
+        let (merge, counts) = (self.prepare_for_call(merge).await?, (left.len(), right.len()));
+        let (left, right, mut merged) = (
+            self.upload_for_call(left)?,
+            self.upload_for_call(right)?,
+            self.allocate_for_call(counts.0 + counts.1)?,
+        );
         let work = self
             .start(|commands| merge.record(commands, &left, &right, &mut merged, counts))
             .await?;
@@ -144,13 +156,17 @@ impl Gpu {
         right: (&[K], &[V]),
         merge: Merge<K, V>,
     ) -> Result<(Vec<K>, Vec<V>)> {
-        let (merge, counts) = (self.ready(merge).await?, (left.0.len(), right.0.len()));
+        let (merge, counts) = (self.prepare_for_call(merge).await?, (left.0.len(), right.0.len()));
         check_lengths("values", left.0.len(), left.1.len())?;
         check_lengths("values", right.0.len(), right.1.len())?;
-        let (left, right) =
-            ((self.send(left.0)?, self.send(left.1)?), (self.send(right.0)?, self.send(right.1)?));
-        let (mut keys, mut values) =
-            (self.room(counts.0 + counts.1)?, self.room(counts.0 + counts.1)?);
+        let (left, right) = (
+            (self.upload_for_call(left.0)?, self.upload_for_call(left.1)?),
+            (self.upload_for_call(right.0)?, self.upload_for_call(right.1)?),
+        );
+        let (mut keys, mut values) = (
+            self.allocate_for_call(counts.0 + counts.1)?,
+            self.allocate_for_call(counts.0 + counts.1)?,
+        );
         let work = self
             .start(|commands| {
                 merge.record(
@@ -192,9 +208,13 @@ impl Gpu {
         queries: &[K],
         bounds: Bounds<K>,
     ) -> Result<Vec<u32>> {
-        let (bounds, counts) = (self.ready(bounds).await?, (sorted.len(), queries.len()));
-        let (sorted, queries, mut positions) =
-            (self.send(sorted)?, self.send(queries)?, self.room(counts.1)?);
+        let (bounds, counts) =
+            (self.prepare_for_call(bounds).await?, (sorted.len(), queries.len()));
+        let (sorted, queries, mut positions) = (
+            self.upload_for_call(sorted)?,
+            self.upload_for_call(queries)?,
+            self.allocate_for_call(counts.1)?,
+        );
         let work = self
             .start(|commands| bounds.record(commands, &sorted, &queries, &mut positions, counts))
             .await?;

@@ -7,7 +7,7 @@ use lanewise::{Commands, Count, Gpu, Input, Output, Prepared, Segments, Tally};
 /// A buffer of a call, and the words that it must then start with. `None` is any words.
 type Slot<'g> = Option<(Guarded<'g, u32>, Option<Vec<u32>>)>;
 
-const MOST_BUFFERS: usize = 9;
+const MAX_BUFFERS: usize = 9;
 
 /// A device, and the counts that each operation is tried with there.
 pub struct Column<'g> {
@@ -47,7 +47,7 @@ impl Column<'_> {
         record: impl Fn(&Prepared<Op>, &mut Commands, &mut Call, &Data) -> lanewise::Result<()>,
     ) {
         let operation = prepare_in_junk(self.gpu, operation);
-        let mut calls = Vec::from_iter(self.counts.iter().map(|_| [const { None }; MOST_BUFFERS]));
+        let mut calls = Vec::from_iter(self.counts.iter().map(|_| [const { None }; MAX_BUFFERS]));
         let record_all = |commands: &mut Commands| {
             self.counts.iter().zip(&mut calls).zip(self.seed..).try_for_each(
                 |((&len, slots), round)| {

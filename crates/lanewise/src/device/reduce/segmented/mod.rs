@@ -17,7 +17,7 @@ use crate::device::{Segmented, Shape};
 use crate::group::Group;
 use crate::memory::View;
 use crate::op::{Mapping, Monoid, Words};
-use crate::plan::{Argument, Capabilities, Extent, Grid, Kernel, Operation, Plan, Slot, Step};
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, KernelArgs, Operation, Plan};
 use crate::wave::MAX_WIDTH;
 use shares::{ending_before, item_after};
 use tree::{LEVELS, build_tree, first_node, fold_part, get_node, set_node};
@@ -39,8 +39,26 @@ impl Config {
     }
 }
 
-/// A share of this many items fits one tile, wherever it starts.
-fn least_share(shape: Shape) -> u32 {
+#[derive(CubeType, KernelArgs)]
+struct Outputs {
+    results: View,
+    carries: View,
+    #[cube(comptime)]
+    op: Monoid,
+}
+
+#[derive(CubeType, KernelArgs)]
+struct FoldArgs {
+    input: View,
+    outputs: Outputs,
+    cuts: Cuts,
+    #[cube(comptime)]
+    config: Config,
+}
+
+/// A share of this many items fits one tile, wherever it starts. Aligning the tile costs less than
+/// [`LINE_ITEMS`], and 8 covers the 5 items by which `fold_share` lets a share run over.
+fn min_share(shape: Shape) -> u32 {
     shape.tile() - LINE_ITEMS - 8
 }
 
@@ -49,78 +67,61 @@ impl<In, Out> Operation for Segmented<Reduce<In, Out>> {
         let Reduce { capacity, map, op, shape, .. } = self.operation;
         let (mut plan, extent) = self.begin("segmented reduce", capacity, capabilities)?;
         plan.require(map.arithmetic.union(op.arithmetic))?;
-        let input = plan.argument(Argument::input("input", map.input_words).with_extent(extent))?;
-        let results = plan.argument(Argument::output("results", op.words, Extent::Count))?;
+        let input =
+            plan.argument(BufferSpec::input("input", map.input_words).with_extent(extent))?;
+        let results = plan.argument(BufferSpec::output("results", op.words, Extent::Count))?;
         let offsets = segments::offsets(&mut plan)?;
 
         let shape =
             shape.unwrap_or_else(|| tuning::segmented(capabilities, capacity as u32, map, op));
         let shape = shape.checked(capabilities, MAX_WIDTH, 1)?;
-        let tiles =
-            (capacity as u64 + u64::from(plan.capacity)).div_ceil(least_share(shape).into());
+        let tiles = (capacity as u64 + u64::from(plan.capacity)).div_ceil(min_share(shape).into());
         let grid = Grid::fixed(tiles.min(shape.groups.into()) as u32, capabilities);
-        let carries = plan.reserve(u64::from(grid.most_groups) * (op.words as u64 + 1))?;
+        let carries = plan.reserve(u64::from(grid.max_groups) * (op.words as u64 + 1))?;
 
         let config = Config { shape, map, op };
-        let folding =
-            Kernel::new("reduce segments", shape.bounds(), capabilities, config, |p, &config| {
-                let input = p.wide_view(config.map.input_words, config.run() == 4);
-                let (mut results, mut carries) =
-                    (p.view(config.op.words), p.view(config.op.words + 1));
-                let cuts = Cuts::declare(p);
-                fold_share::expand(
-                    p.scope(),
-                    &mut p.group(),
-                    &input,
-                    &mut results,
-                    &mut carries,
-                    &cuts,
-                    config,
-                );
-            });
-        let slots = vec![input, results, carries, offsets, Slot::Count];
-        plan.launches.push(Step::new(folding, slots, Vec::new(), grid));
-
-        if grid.most_groups == 1 && capabilities.tuned_capacity <= least_share(shape) {
+        let outputs = || Outputs {
+            results: View::of(results, op.words),
+            carries: View::of(carries, op.words + 1),
+            op,
+        };
+        let input = View::of(input, map.input_words).with_quads(config.run() == 4);
+        let args = FoldArgs { input, outputs: outputs(), cuts: Cuts::of(offsets), config };
+        plan.launch("reduce segments", fold_share::expand, args, shape.bounds(), grid);
+        if grid.max_groups == 1 && capabilities.tuned_capacity <= min_share(shape) {
             return Ok(plan);
         }
         let threads = tuning::carry_threads(capabilities, op);
-        let adding = Kernel::new("add carries", (threads, 1), capabilities, op, |p, &op| {
-            let (mut results, carries) = (p.view(op.words), p.view(op.words + 1));
-            add_carries::expand(p.scope(), &mut p.group(), &mut results, &carries, op);
-        });
-        plan.launches.push(Step::new(adding, vec![results, carries], Vec::new(), Grid::SINGLE));
+        plan.launch("add carries", add_carries::expand, outputs(), (threads, 1), Grid::SINGLE);
         Ok(plan)
     }
 }
 
 #[cube]
-fn fold_share(
-    group: &mut Group,
-    input: &View,
-    results: &mut View,
-    carries: &mut View,
-    cuts: &Cuts,
-    #[comptime] config: Config,
-) {
+fn fold_share(group: &mut Group, args: &mut FoldArgs) {
+    let config = comptime!(args.config);
+    let (input, cuts) = (&args.input, &args.cuts);
+    let (results, carries) = (&mut args.outputs.results, &mut args.outputs.carries);
     let op = config.op;
     let tile_items = comptime!(config.shape.tile());
     let (first_of_all, end_of_all) = cuts.span();
     let all_steps = (end_of_all - first_of_all) / 2 + cuts.segments / 2 + 1;
     let share_steps =
-        max(divide_up(all_steps, CUBE_COUNT_X), comptime!(least_share(config.shape) / 2));
+        max(divide_up(all_steps, CUBE_COUNT_X), comptime!(min_share(config.shape) / 2));
     let whole_shares = all_steps / share_steps;
     let first_step = select(CUBE_POS_X > whole_shares, all_steps, CUBE_POS_X * share_steps);
     let last_step = select(CUBE_POS_X >= whole_shares, all_steps, first_step + share_steps);
     let ended = ending_before(group, cuts, first_of_all, Words::two(first_step, last_step));
-    let (first_segment, last_segment) = (group.agreed(ended.word(0u32)), ended.word(1u32));
-    let first_item = group.agreed(item_after(cuts, first_of_all, first_step, first_segment));
+    let (first_segment, last_segment) = (group.assume_uniform(ended.word(0u32)), ended.word(1u32));
+    let first_item =
+        group.assume_uniform(item_after(cuts, first_of_all, first_step, first_segment));
     let last_item = item_after(cuts, first_of_all, last_step, last_segment);
     // With offsets that descend, a share is still no larger than it would be otherwise.
     let most = 2 * min(share_steps, u32::MAX / 2 - 2) + 5;
-    let end_segment =
-        group.agreed(first_segment + min(last_segment - min(last_segment, first_segment), most));
-    let end_item = group.agreed(first_item + min(last_item - min(last_item, first_item), most));
+    let end_segment = group
+        .assume_uniform(first_segment + min(last_segment - min(last_segment, first_segment), most));
+    let end_item =
+        group.assume_uniform(first_item + min(last_item - min(last_item, first_item), most));
 
     let mut segment = first_segment;
     let mut tile_first = first_item / LINE_ITEMS * LINE_ITEMS;
@@ -152,9 +153,9 @@ fn fold_share(
                     set_node(group, next_node, folded);
                 }
             }
-            // The count's barrier also keeps the tree until all have read it.
+            // The barrier in `count_bits` also keeps the next tile from overwriting the tree too soon.
             let ended = group.count_bits(ends_here);
-            let agreed = group.agreed(ended);
+            let agreed = group.assume_uniform(ended);
             segment += agreed;
             if agreed < group.size() {
                 break;
@@ -176,9 +177,11 @@ fn fold_share(
 
 /// A segment's carries are neighbours, so a segmented scan gives the last of them their total.
 #[cube]
-fn add_carries(group: &mut Group, results: &mut View, carries: &View, #[comptime] op: Monoid) {
+fn add_carries(group: &mut Group, args: &mut Outputs) {
+    let op = comptime!(args.op);
+    let (results, carries) = (&mut args.results, &args.carries);
     let segmented = comptime!(op.segmented());
-    let len = group.agreed(carries.len);
+    let len = group.assume_uniform(carries.len);
     let mut earlier = Monoid::identity(segmented);
     for first in range_stepped(0u32, len, group.size()) {
         let index = min(first + group.index(), len - 1);

@@ -6,18 +6,21 @@ use crate::group::Group;
 use crate::memory::Registers;
 use crate::op::{Sum, Words};
 
-/// For the start and the end of a group's share: the segments that end before so many steps of the
-/// work are done. A step is two items or two segments, so that all steps can be counted in a word.
+/// A merge-path partition of the items and the segments' ends. For the start and the end of a
+/// group's share, it finds how many segments end within that many `steps`. A step is two items or
+/// two segments, so that the sum of both fits a `u32`.
 ///
 /// Each round, every thread tests a segment for each end, which takes far fewer rounds than halving.
 #[cube]
 pub(super) fn ending_before(group: &mut Group, cuts: &Cuts, first: u32, steps: Words) -> Registers {
     let threads = comptime!(group.threads);
     let mut found = Registers::new(2u32, 1usize);
-    let mut unknown = group.agreed(cuts.segments);
+    let mut unknown = group.assume_uniform(cuts.segments);
     while unknown > 0 {
         let stride = unknown / (threads + 1) + 1;
         let ahead = (group.index() + 1) * stride;
+        // The low 16 bits count for the share's start and the high 16 for its end, so that one
+        // reduction serves both searches.
         let mut votes = 0u32;
         #[unroll]
         for end in 0..2u32 {

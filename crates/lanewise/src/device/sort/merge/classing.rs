@@ -7,7 +7,8 @@ use super::tables::{CHUNKS, Chunk, PIECES, Piece, Tables, passes_for};
 use crate::agent::count::divide_up;
 use crate::cube::*;
 use crate::device::segments::Cuts;
-use crate::plan::{Capabilities, Kernel};
+use crate::group::Group;
+use crate::plan::KernelArgs;
 
 pub(super) const THREADS: u32 = 128;
 /// What may start in one window.
@@ -18,17 +19,18 @@ pub(super) fn window_len(piece_len: u32) -> u32 {
     piece_len / 8 * 7
 }
 
-/// Slots: offsets, count, tables. Constants: the tables', the length of a piece and of a window.
-pub(super) fn kernel(capabilities: &Capabilities) -> Kernel {
-    Kernel::new("class segments", (THREADS, 1), capabilities, (), |p, ()| {
-        let cuts = Cuts::declare(p);
-        let (tables, [piece_len, window_len]) = (Tables::declare(p), p.constants());
-        class_windows::expand(p.scope(), &cuts, &tables, piece_len, window_len);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ClassArgs {
+    pub cuts: Cuts,
+    pub tables: Tables,
+    pub piece_len: u32,
+    pub window_len: u32,
 }
 
 #[cube]
-fn class_windows(cuts: &Cuts, tables: &Tables, piece_len: u32, window_len: u32) {
+pub(super) fn class_windows(_group: &mut Group, args: &mut ClassArgs) {
+    let (cuts, tables) = (&args.cuts, &args.tables);
+    let (piece_len, window_len) = (args.piece_len, args.window_len);
     let (first_of_all, end_of_all) = cuts.span();
     let windows = divide_up(end_of_all - first_of_all, window_len);
     for window in range_stepped(CUBE_POS_X * THREADS + UNIT_POS_X, windows, CUBE_COUNT_X * THREADS)

@@ -1,8 +1,8 @@
 //! Sorting a piece by comparisons: each thread sorts its stretch, and then the stretches are merged.
 
-use super::heads;
 use super::stretches::{self, Pair, Stretches};
 use crate::cube::*;
+use crate::device::sort::block::heads;
 use crate::device::sort::radix::Radix;
 use crate::group::Group;
 use crate::memory::Registers;

@@ -11,6 +11,7 @@ use crate::device::sort::radix::Radix;
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Words;
+use crate::plan::KernelArgs;
 use crate::wave::MAX_WIDTH;
 
 pub(super) const THREADS: u32 = MAX_WIDTH;
@@ -18,12 +19,12 @@ pub(super) const THREADS: u32 = MAX_WIDTH;
 const UNFINISHED: u32 = THREADS;
 
 /// The jobs that a group takes at once with one look in each run.
-pub(super) fn most_jobs_a_group(ways: u32) -> u32 {
+pub(super) fn max_jobs_a_group(ways: u32) -> u32 {
     THREADS / (2 * ways)
 }
 
 /// The keys of the first run, and of the others. With one source, they are the same.
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct Keys {
     pub left: View,
     pub right: View,
@@ -50,7 +51,7 @@ pub(super) struct Team {
 impl Team {
     /// More looks mean fewer waits for memory, so jobs take all the threads of the launch.
     pub fn new(group: &Group, all_jobs: u32, #[comptime] ways: u32) -> Team {
-        let most = comptime!(most_jobs_a_group(ways));
+        let most = comptime!(max_jobs_a_group(ways));
         let looks = min(max(CUBE_COUNT_X * most / max(all_jobs, 1u32), 1u32), most);
         let look_bits = 31 - looks.leading_zeros();
         let threads = comptime!(2 * ways).runtime() << look_bits;
@@ -119,7 +120,7 @@ impl Team {
             }
             // The counters are settled before they are read, and the keys are compared before others come.
             sync_cube();
-            if group.agreed(unfinished) != round {
+            if group.assume_uniform(unfinished) != round {
                 break;
             }
             round += 1;

@@ -1,52 +1,31 @@
 //! Cutting merges into jobs of one tile: where each starts and ends in every run.
 
-use super::cuts::{self, Keys, KeysExpand, Team};
-use super::tables::{CHUNKS, Chunk, DISORDER, Job, Runs, Tables, WAY_BITS, passes_for};
+use super::cuts::{Keys, Team};
+use super::tables::{CHUNKS, Chunk, DISORDER, Job, RunSource, Tables, WAY_BITS, passes_for};
 use crate::agent::count::{CallCount, divide_up};
 use crate::cube::*;
-use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::Group;
 use crate::op::Words;
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
-#[derive(CubeType)]
-struct Cutter {
-    keys: Keys,
-    tables: Tables,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Cutter {
+    pub keys: Keys,
+    pub tables: Tables,
     /// The pass's word in the header.
-    pass: u32,
-    tile_len: u32,
+    pub pass: u32,
+    pub tile_len: u32,
     /// With this one.
-    passes_left: u32,
+    pub passes_left: u32,
     /// The keys of the second buffer.
-    right_len: u32,
+    pub right_count: CallCount,
     #[cube(comptime)]
-    runs: Runs,
-}
-
-/// Slots: keys, tables; or left keys, tables, right keys and their count. Constants: the tables',
-/// radix, the pass's word, the length of a tile, the passes that are left with this one.
-pub(super) fn kernel(key: KeyLayout, runs: Runs, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("cut merges", (cuts::THREADS, 1), capabilities, (key, runs), |p, &(key, runs)| {
-        let left = p.view_of_bytes(key.item_bytes(), false);
-        let (tables, radix) = (Tables::declare(p), Radix::declare(p, key));
-        let [pass, tile_len, passes_left] = p.constants();
-        let (right, right_len) = match runs {
-            Runs::TwoBuffers => (
-                p.view_of_bytes(key.item_bytes(), false),
-                CallCount::declare_second(p).__expand_get_method(p.scope()),
-            ),
-            _ => (left.clone_unchecked(), 0u32.into()),
-        };
-        let keys = KeysExpand { left, right, radix, is_one_source: runs.is_one_source() };
-        let cutter = CutterExpand { keys, tables, pass, tile_len, passes_left, right_len, runs };
-        list_jobs::expand(p.scope(), &mut p.group(), &cutter);
-    })
+    pub runs: RunSource,
 }
 
 #[cube]
-fn list_jobs(group: &mut Group, cutter: &Cutter) {
-    let tiles = group.agreed(cutter.tiles());
+pub(super) fn list_jobs(group: &mut Group, cutter: &mut Cutter) {
+    let tiles = group.assume_uniform(cutter.tiles());
     let team = Team::new(&*group, tiles, comptime!(cutter.runs.ways()));
     for first in range_stepped(CUBE_POS_X * team.jobs, tiles, CUBE_COUNT_X * team.jobs) {
         let tile = first + team.job;
@@ -68,17 +47,17 @@ fn list_jobs(group: &mut Group, cutter: &Cutter) {
 #[cube]
 impl Cutter {
     fn tiles(&self) -> u32 {
-        if comptime!(self.runs == Runs::Segments) {
+        if comptime!(self.runs == RunSource::Segments) {
             self.tables.state.get(CHUNKS)
         } else {
-            divide_up(self.tables.count() + self.right_len, self.tile_len)
+            divide_up(self.tables.count() + self.right_count.get(), self.tile_len)
         }
     }
 
     /// Only segments have tiles that sit out a pass which others take part in.
     fn list(&self, tile: u32, tiles: u32, record: Words) {
         let (state, words) = (&self.tables.state, comptime!(self.runs.job_words()));
-        if comptime!(self.runs == Runs::Segments) {
+        if comptime!(self.runs == RunSource::Segments) {
             state.push(self.pass, self.tables.jobs, record);
         } else {
             state.set_words(self.tables.jobs + tile * words, record);
@@ -91,14 +70,14 @@ impl Cutter {
     /// Also whether it takes part in this pass. Every segment ends with the last pass, so a shorter
     /// one sits out the first few.
     fn job(&self, tile: u32) -> (Job, bool) {
-        let chunk = if comptime!(self.runs == Runs::Segments) {
+        let chunk = if comptime!(self.runs == RunSource::Segments) {
             self.tables.get::<Chunk>(self.tables.chunks, tile)
         } else {
-            let segment_len = self.tables.count() + self.right_len;
+            let segment_len = self.tables.count() + self.right_count.get();
             Chunk { segment_first: 0u32, segment_len, position: tile * self.tile_len }
         };
         let passes = passes_for(chunk.segment_len, self.tile_len);
-        let (run_len, last) = if comptime!(self.runs == Runs::TwoBuffers) {
+        let (run_len, last) = if comptime!(self.runs == RunSource::TwoBuffers) {
             (self.tables.count(), u32::MAX.runtime())
         } else {
             let run_len = self.tile_len << ((passes - min(passes, self.passes_left)) * WAY_BITS);
@@ -107,7 +86,7 @@ impl Cutter {
         };
         let (before, start) = (chunk.position & !last, chunk.position & last);
         let len = min(chunk.segment_len - before - 1, last) + 1;
-        let disorder = if comptime!(self.runs == Runs::Segments) {
+        let disorder = if comptime!(self.runs == RunSource::Segments) {
             self.tables.disorder(chunk.segment_first, self.tile_len)
         } else {
             DISORDER.runtime()

@@ -4,7 +4,7 @@
 //! were joined end to end, which loses no item.
 
 use super::stretches::{self, Pair, Stretches};
-use super::tables::{DISORDER, Job, Runs, Tables};
+use super::tables::{DISORDER, Job, RunSource, Tables};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::cube::*;
@@ -14,13 +14,13 @@ use crate::device::sort::staging::{self, Pairs};
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
     pub key: KeyLayout,
     pub value_words: usize,
-    pub runs: Runs,
+    pub runs: RunSource,
     /// Its tile is a job.
     pub shape: Shape,
 }
@@ -35,11 +35,11 @@ impl Config {
     }
 }
 
-#[derive(CubeType)]
-struct Buffers {
-    left: Pairs,
-    right: Pairs,
-    to: Pairs,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Buffers {
+    pub left: Pairs,
+    pub right: Pairs,
+    pub to: Pairs,
 }
 
 /// What a job takes from each run. In the tile, each pair of parts starts with a thread's stretch.
@@ -53,40 +53,31 @@ struct Parts {
     last: u32,
 }
 
-/// Slots: left, right unless it is the same, output, tables. Constants: the tables', radix, the pass's word.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("merge", config.shape.bounds(), capabilities, config, |p, &config| {
-        let declare = |p: &mut _| Pairs::declare(p, config.key, config.value_words);
-        let left = declare(p);
-        let right = if config.runs.is_one_source() { left.clone_unchecked() } else { declare(p) };
-        let to = declare(p);
-        let (tables, radix, pass) =
-            (Tables::declare(p), Radix::declare(p, config.key), p.constant());
-        let mut buffers = BuffersExpand { left, right, to };
-        merge_jobs::expand(p.scope(), &mut p.group(), &mut buffers, &tables, &radix, pass, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct MergeArgs {
+    pub buffers: Buffers,
+    pub tables: Tables,
+    pub radix: Radix,
+    pub pass: u32,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn merge_jobs(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    tables: &Tables,
-    radix: &Radix,
-    pass: u32,
-    #[comptime] config: Config,
-) {
+pub(super) fn merge_jobs(group: &mut Group, args: &mut MergeArgs) {
+    let config = comptime!(args.config);
+    let (buffers, tables, radix, pass) = (&mut args.buffers, &args.tables, &args.radix, args.pass);
     let layout = config.stretches();
     group.wave.tile.reserve(comptime!(layout.tile_words() as usize));
     // Where all jobs share the word, its load waits beside that of their number.
     let (jobs, disorder) = (tables.state.get(pass), tables.state.get(DISORDER));
-    let jobs = group.agreed(jobs);
+    let jobs = group.assume_uniform(jobs);
     for index in range_stepped(CUBE_POS_X, jobs, CUBE_COUNT_X) {
         let words = comptime!(config.runs.job_words());
         let record = tables.state.get_words(tables.jobs + index * words, words as usize);
         let job = record.item::<Job>();
         let cuts = record.skip(Words::count_of::<Job>());
-        let is_ordered = if comptime!(config.runs == Runs::Segments) {
+        let is_ordered = if comptime!(config.runs == RunSource::Segments) {
             tables.state.get(job.disorder) == 0
         } else {
             disorder == 0

@@ -5,9 +5,9 @@ mod classing;
 mod comparing;
 mod cuts;
 mod cutting;
-pub(super) mod heads;
 mod merging;
 mod pieces;
+mod record;
 mod stretches;
 mod tables;
 mod tuning;
@@ -16,18 +16,27 @@ mod two_buffers;
 pub use two_buffers::Merge;
 
 use super::Settings;
-use super::launcher::Launcher;
+use super::radix::Radix;
+use super::route::Pair;
 use super::route::Route;
 use crate::Result;
+use crate::agent::count::CallCount;
 use crate::agent::tile_counter::StateSize;
+use crate::device::segments::Cuts;
 use crate::device::segments::{self, heads as mask};
 use crate::device::{Segmented, Shape};
-use crate::plan::{Capabilities, Plan, Slot};
-use tables::{FIRST_PASS, Layout, MASK, Runs};
+use crate::memory::Reach;
+use crate::plan::{Capabilities, Grid, Plan, Slot, When};
+use classing::{ClassArgs, class_windows};
+use cuts::Keys;
+use cutting::{Cutter, list_jobs};
+use merging::{MergeArgs, merge_jobs};
+use pieces::{PieceArgs, sort_pieces};
+use tables::{FIRST_PASS, MASK, RunSource, TableLayout};
 
 impl Settings {
-    fn merging(&self, shape: Shape, runs: Runs) -> merging::Config {
-        merging::Config { key: self.compared().0, value_words: self.value_words, runs, shape }
+    fn merging(&self, shape: Shape, runs: RunSource) -> merging::Config {
+        merging::Config { key: self.compared().key, value_words: self.value_words, runs, shape }
     }
 }
 
@@ -53,10 +62,10 @@ pub(super) fn plan(
 ) -> Result<()> {
     let (capabilities, capacity) = (&plan.capabilities.clone(), settings.capacity as u32);
     let (offsets, longest) = segments.unwrap_or((Slot::Empty, capacity));
-    let ((key, radix), is_segmented) = (settings.compared(), segments.is_some());
+    let (radix @ Radix { key, .. }, is_segmented) = (settings.compared(), segments.is_some());
     let Settings { value_words, argsort, .. } = *settings;
     assert!(is_segmented || key.order.is_some(), "only segments list pieces that will not count");
-    let runs = if is_segmented { Runs::Segments } else { Runs::Whole };
+    let runs = if is_segmented { RunSource::Segments } else { RunSource::Whole };
     let sorting = |shape: Shape, counts| {
         let is_listed = is_segmented && capabilities.tuning_for(capacity) > shape.tile();
         pieces::Config { key, value_words, argsort, is_segmented, is_listed, counts, shape }
@@ -73,56 +82,112 @@ pub(super) fn plan(
     let mask_words = mask::mask_words(capacity);
     let layout = if is_segmented {
         let (pieces, chunks) = (windows * classing::MAX_PIECES, windows * classing::MAX_CHUNKS);
-        Layout::of_segments(mask_words, pieces, chunks)
+        TableLayout::of_segments(mask_words, pieces, chunks)
     } else {
-        Layout::of_jobs(windows, runs)
+        TableLayout::of_jobs(windows, runs)
     };
     let tables = plan.reserve(layout.words)?;
     if is_segmented {
         let (header, heads) = (plan.part(tables, 0, MASK), plan.part(tables, MASK, mask_words));
         mask::mark(plan, offsets, heads, capacity, (header, StateSize::fixed(MASK)));
     } else {
-        plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
+        StateSize::fixed(MASK).begin(plan, tables);
     }
 
-    let mut launcher = Launcher::new(plan, &layout.constants());
     if is_listed {
-        launcher.launch(
-            classing::kernel(capabilities),
-            &[&[offsets, Slot::Count, tables]],
-            &[piece_len, window_len],
-            windows.div_ceil(classing::THREADS.into()),
-        );
+        let args = ClassArgs {
+            cuts: Cuts::of(offsets),
+            tables: layout.tables(tables),
+            piece_len,
+            window_len,
+        };
+        let grid = Grid::fixed(windows.div_ceil(classing::THREADS.into()) as u32, capabilities);
+        plan.launch("class segments", class_windows::expand, args, (classing::THREADS, 1), grid);
     }
-    launcher.constants.extend(radix);
-    let groups = windows.min(shape.groups.into());
+    let grid = Grid::fixed(windows.min(shape.groups.into()) as u32, capabilities);
     for &counts in methods {
-        let kernel = pieces::kernel(sorting(shape, counts), capabilities);
-        launcher.launch(
-            kernel,
-            &[&route.input, &route.output, &route.spare, &[tables]],
-            &[],
-            groups,
-        );
+        let [from, output, spare] =
+            [route.input, route.output, route.spare].map(|pair| settings.pairs(pair));
+        let buffers = pieces::Buffers { from, output, spare };
+        let args = PieceArgs {
+            buffers,
+            tables: layout.tables(tables),
+            radix,
+            config: sorting(shape, counts),
+        };
+        let name = if counts { "count pieces" } else { "compare pieces" };
+        plan.launch(name, sort_pieces::expand, args, shape.bounds(), grid);
     }
+
     // A pass that finds nothing to do has its kernels ready for a larger capacity.
-    let least_passes = u32::from(capabilities.tuned_capacity > piece_len);
-    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len).max(least_passes);
+    let min_passes = u32::from(capabilities.tuned_capacity > piece_len);
+    let passes = tables::passes_for(longest.min(capacity).max(1), piece_len).max(min_passes);
     for left in (1..=passes).rev() {
         let (from, to) =
             if left % 2 == 1 { (route.spare, route.output) } else { (route.output, route.spare) };
-        let pass = FIRST_PASS + left - 1;
-        if is_segmented {
-            launcher.when = segments::longer_than(piece_len << ((left - 1) * tables::WAY_BITS));
-        }
-        launcher.launch(
-            cutting::kernel(key, runs, capabilities),
-            &[&[from[0], tables]],
-            &[pass, piece_len, left],
-            tuning::cutters(windows, runs),
-        );
-        let kernel = merging::kernel(settings.merging(shape, runs), capabilities);
-        launcher.launch(kernel, &[&from, &to, &[tables]], &[pass], groups);
+        let pass = Pass { settings, runs, shape, layout, tables, jobs: windows, passes_left: left };
+        let when = match is_segmented {
+            true => segments::longer_than(piece_len << ((left - 1) * tables::WAY_BITS)),
+            false => When::Always,
+        };
+        pass.launch(plan, from, None, to, when);
     }
     Ok(())
+}
+
+/// One pass of merges.
+struct Pass<'a> {
+    settings: &'a Settings,
+    runs: RunSource,
+    shape: Shape,
+    layout: TableLayout,
+    tables: Slot,
+    jobs: u64,
+    /// With this one; 0 for a merge of two buffers.
+    passes_left: u32,
+}
+
+impl Pass<'_> {
+    /// Adds the launch that cuts the merges into jobs, and the one that does them. A merge of two
+    /// buffers has a `right` one, with the word of its count.
+    fn launch(
+        &self,
+        plan: &mut Plan,
+        left: Pair,
+        right: Option<(Pair, Slot)>,
+        to: Pair,
+        when: When,
+    ) {
+        let &Self { settings, runs, shape, passes_left, .. } = self;
+        let (radix, pass) = (settings.compared(), FIRST_PASS + passes_left.saturating_sub(1));
+        let sources = || {
+            let repeated = || settings.pairs(left).reached(Reach::Repeated);
+            (settings.pairs(left), right.map_or_else(repeated, |(pair, _)| settings.pairs(pair)))
+        };
+
+        let (first, others) = sources();
+        let cutter = Cutter {
+            keys: Keys {
+                left: first.keys,
+                right: others.keys,
+                radix,
+                is_one_source: runs.is_one_source(),
+            },
+            tables: self.layout.tables(self.tables),
+            pass,
+            tile_len: shape.tile(),
+            passes_left,
+            right_count: CallCount::second(right.map(|(_, count)| count)),
+            runs,
+        };
+        let grid = Grid::fixed(tuning::cutters(self.jobs, runs) as u32, &plan.capabilities);
+        plan.launch("cut merges", list_jobs::expand, cutter, (cuts::THREADS, 1), grid).when(when);
+
+        let (left, right) = sources();
+        let buffers = merging::Buffers { left, right, to: settings.pairs(to) };
+        let (tables, config) = (self.layout.tables(self.tables), settings.merging(shape, runs));
+        let grid = Grid::fixed(self.jobs.min(shape.groups.into()) as u32, &plan.capabilities);
+        let args = MergeArgs { buffers, tables, radix, pass, config };
+        plan.launch("merge", merge_jobs::expand, args, shape.bounds(), grid).when(when);
+    }
 }

@@ -3,20 +3,21 @@
 //! Counting is the faster, but needs a radix and gives up on clustered keys. It lists such pieces
 //! for comparing, whose time no keys change.
 
+use super::comparing;
 use super::stretches::Stretches;
 use super::tables::{HARD_PIECES, PIECES, Piece, Tables};
-use super::{comparing, heads};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::sort::block;
+use crate::device::sort::block::entries::EntryLayout;
+use crate::device::sort::block::heads;
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::sample::entries::Layout;
-use crate::device::sort::sample::on_chip;
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -42,10 +43,10 @@ impl Config {
     }
 
     /// The group's tile holds the keys or the values, then the ties, then the heads.
-    fn layout(self) -> Layout {
+    fn layout(self) -> EntryLayout {
         let (shape, ties_at) = (Shape { items: self.items(), ..self.shape }, self.staged_words());
         let heads_at = Some(ties_at + shape.threads);
-        Layout { shape, has_proxies: true, patience: 4, ties_at, heads_at }
+        EntryLayout { shape, has_proxies: true, patience: 4, ties_at, heads_at }
     }
 
     fn stretches(self) -> Stretches {
@@ -64,38 +65,31 @@ impl Config {
     }
 }
 
-#[derive(CubeType)]
-struct Buffers {
-    from: Pairs,
-    output: Pairs,
-    spare: Pairs,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Buffers {
+    pub from: Pairs,
+    pub output: Pairs,
+    pub spare: Pairs,
 }
 
-/// Slots: input, output, spare, tables. Constants: the tables', radix.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    let name = if config.counts { "count pieces" } else { "compare pieces" };
-    Kernel::new(name, config.shape.bounds(), capabilities, config, |p, &config| {
-        let [from, output, spare] =
-            [(); 3].map(|()| Pairs::declare(p, config.key, config.value_words));
-        let (tables, radix) = (Tables::declare(p), Radix::declare(p, config.key));
-        let mut buffers = BuffersExpand { from, output, spare };
-        sort_pieces::expand(p.scope(), &mut p.group(), &mut buffers, &tables, &radix, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct PieceArgs {
+    pub buffers: Buffers,
+    pub tables: Tables,
+    pub radix: Radix,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn sort_pieces(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    tables: &Tables,
-    radix: &Radix,
-    #[comptime] config: Config,
-) {
+pub(super) fn sort_pieces(group: &mut Group, args: &mut PieceArgs) {
+    let config = comptime!(args.config);
+    let (buffers, tables, radix) = (&mut args.buffers, &args.tables, &args.radix);
     group.wave.tile.reserve(comptime!(config.heads_at() as usize));
     let takes_all = comptime!(config.counts || config.key.order.is_some());
     let (is_listed, piece_len) = (comptime!(config.is_listed || !takes_all), config.shape.tile());
     let list = if takes_all { tables.pieces } else { tables.hard_pieces };
-    let pieces = group.agreed(if is_listed {
+    let pieces = group.assume_uniform(if is_listed {
         tables.state.get(comptime!(if takes_all { PIECES } else { HARD_PIECES }))
     } else {
         divide_up(tables.count(), piece_len.runtime())
@@ -106,7 +100,7 @@ fn sort_pieces(
         } else {
             tables.unlisted_piece(index, piece_len.runtime())
         };
-        let len = group.agreed(piece.len);
+        let len = group.assume_uniform(piece.len);
         let share = Share::striped(&*group, 0u32, len, config.items(), 1u32).within(piece.first);
         let keys = share.load(&buffers.from.keys);
         if comptime!(config.shape.prefetch > 0 && config.value_words > 0) {
@@ -124,7 +118,7 @@ fn sort_pieces(
         let mut sources = Registers::new(config.items(), 1usize);
         let mut is_sorted = 1u32;
         if config.counts {
-            is_sorted = on_chip::sort(group, &share, &keys, radix, config.layout());
+            is_sorted = block::sort(group, &share, &keys, radix, config.layout());
         } else {
             staging::stage_in_order(group, &keys);
             // The keys are all there before each thread takes its stretch.

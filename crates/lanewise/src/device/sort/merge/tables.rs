@@ -2,9 +2,10 @@
 
 use crate::agent::tile_counter::{COUNT_WORD, FIRST_ITEM};
 use crate::cube::*;
+pub(super) use crate::device::sort::block::heads::MASK;
 use crate::memory::State;
 use crate::op::{Item, Words, word_count};
-use crate::plan::Parameters;
+use crate::plan::{KernelArgs, Slot};
 use bytemuck::{Pod, Zeroable};
 
 /// Words of the header: the lengths of the lists.
@@ -15,8 +16,6 @@ pub(super) const CHUNKS: u32 = PIECES + 2;
 pub(super) const FIRST_PASS: u32 = PIECES + 3;
 /// The [`Job::disorder`] of keys that are not in segments.
 pub(super) const DISORDER: u32 = MASK - 1;
-/// The header ends here, and the mask of the segments' heads starts.
-pub(super) const MASK: u32 = 64;
 
 /// A pass of a sort merges `2^WAY_BITS` runs. Two are slower for the passes that they take, and
 /// eight for their cuts.
@@ -24,7 +23,7 @@ pub(super) const WAY_BITS: u32 = 2;
 
 /// Where the runs of a merge come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Runs {
+pub(super) enum RunSource {
     /// The listed chunks of long segments.
     Segments,
     /// The pieces of a whole buffer.
@@ -32,7 +31,7 @@ pub(super) enum Runs {
     TwoBuffers,
 }
 
-impl Runs {
+impl RunSource {
     pub fn is_one_source(self) -> bool {
         self != Self::TwoBuffers
     }
@@ -99,21 +98,21 @@ impl Job {
 
 /// Where each list starts.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct TableLayout {
     starts: [u64; 5],
     pub words: u64,
 }
 
-impl Layout {
+impl TableLayout {
     /// Room for a mask, and for this many pieces and chunks.
     pub fn of_segments(mask_words: u32, pieces: u64, chunks: u64) -> Self {
         let piece_words = pieces * word_count::<Piece>() as u64;
         let chunk_words = chunks * word_count::<Chunk>() as u64;
-        let all_job_words = chunks * u64::from(Runs::Segments.job_words());
+        let all_job_words = chunks * u64::from(RunSource::Segments.job_words());
         Self::of_sizes(mask_words, [piece_words, piece_words, chunk_words, all_job_words, chunks])
     }
 
-    pub fn of_jobs(jobs: u64, runs: Runs) -> Self {
+    pub fn of_jobs(jobs: u64, runs: RunSource) -> Self {
         Self::of_sizes(0, [0, 0, 0, jobs * u64::from(runs.job_words()), 0])
     }
 
@@ -126,13 +125,13 @@ impl Layout {
         Self { starts, words }
     }
 
-    /// The constants for [`Tables::declare`].
-    pub fn constants(self) -> [u32; 5] {
-        self.starts.map(|start| start as u32)
+    pub fn tables(self, slot: Slot) -> Tables {
+        let [pieces, hard_pieces, chunks, jobs, disorders] = self.starts.map(|start| start as u32);
+        Tables { state: State::of(slot), pieces, hard_pieces, chunks, jobs, disorders }
     }
 }
 
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct Tables {
     pub state: State,
     pub pieces: u32,
@@ -142,14 +141,6 @@ pub(super) struct Tables {
     pub jobs: u32,
     /// A word for each long segment, found by where it starts.
     pub disorders: u32,
-}
-
-impl Tables {
-    pub fn declare(parameters: &mut Parameters) -> TablesExpand {
-        let (state, [pieces, hard_pieces, chunks, jobs, disorders]) =
-            (parameters.state(), parameters.constants());
-        TablesExpand { state, pieces, hard_pieces, chunks, jobs, disorders }
-    }
 }
 
 #[cube]

@@ -1,12 +1,12 @@
 //! The merge of two buffers, which is one pass of a sort's.
 
-use super::tables::{FIRST_PASS, Layout, MASK, Runs};
-use super::{Launcher, cutting, merging, tuning};
+use super::tables::{MASK, RunSource, TableLayout};
+use super::{Pass, tuning};
 use crate::Result;
-use crate::agent::count::CallCount;
+use crate::agent::count::{CallCount, SECOND_BOUND, TOTAL_BOUND};
 use crate::agent::tile_counter::StateSize;
 use crate::device::sort::{NoValues, Settings};
-use crate::plan::{Argument, Capabilities, Extent, Operation, Plan, Slot};
+use crate::plan::{BufferSpec, Capabilities, Extent, Operation, Plan, Slot, When};
 use std::marker::PhantomData;
 
 /// Merges two sorted buffers into a third. It is made by [`Sort::merge`](crate::Sort::merge).
@@ -43,41 +43,39 @@ impl<K, V> Operation for Merge<K, V> {
         let settings = &self.settings;
         let mut plan = Plan::new("merge", settings.capacity, capabilities)?;
         settings.check(&plan)?;
-        let (key, radix) = settings.compared();
+        let key = settings.compared().key;
         let given = |param| Extent::Given { param, most: settings.capacity as u64 };
         let mut declare = |names: [&'static str; 2], extent, written| -> Result<_> {
-            let argument =
-                |name| Argument { written, ..Argument::output(name, settings.value_words, extent) };
+            let argument = |name| BufferSpec {
+                written,
+                ..BufferSpec::output(name, settings.value_words, extent)
+            };
             let keys = plan.argument(argument(names[0]).of_bytes(key.item_bytes()))?;
             let has_values = settings.value_words > 0;
             Ok([keys, if has_values { plan.argument(argument(names[1]))? } else { Slot::Empty }])
         };
         let left = declare(["left keys", "left values"], Extent::Count, false)?;
-        let right = declare(["right keys", "right values"], given(0), false)?;
-        let output = declare(["merged keys", "merged values"], given(2), true)?;
-        let right_count = CallCount::second(&mut plan)?;
+        let right = declare(["right keys", "right values"], given(SECOND_BOUND), false)?;
+        let output = declare(["merged keys", "merged values"], given(TOTAL_BOUND), true)?;
+        let right_count = CallCount::declare_second(&mut plan)?;
 
         let shape = tuning::shape(settings, false, capabilities, |shape| {
-            settings.merging(shape, Runs::TwoBuffers).stretches().shared_words()
+            settings.merging(shape, RunSource::TwoBuffers).stretches().shared_words()
         })?;
         let jobs = u64::from(plan.capacity.div_ceil(shape.tile()));
-        let layout = Layout::of_jobs(jobs, Runs::TwoBuffers);
+        let layout = TableLayout::of_jobs(jobs, RunSource::TwoBuffers);
         let tables = plan.reserve(layout.words)?;
-        plan.launches.push(StateSize::fixed(MASK).begin(tables, capabilities));
-        let mut launcher = Launcher::new(&mut plan, &[&layout.constants()[..], &radix].concat());
-        launcher.launch(
-            cutting::kernel(key, Runs::TwoBuffers, capabilities),
-            &[&[left[0], tables, right[0], right_count]],
-            &[FIRST_PASS, shape.tile(), 0],
-            tuning::cutters(jobs, Runs::TwoBuffers),
-        );
-        let kernel = merging::kernel(settings.merging(shape, Runs::TwoBuffers), capabilities);
-        launcher.launch(
-            kernel,
-            &[&left, &right, &output, &[tables]],
-            &[FIRST_PASS],
-            jobs.min(shape.groups.into()),
-        );
+        StateSize::fixed(MASK).begin(&mut plan, tables);
+        let pass = Pass {
+            settings,
+            runs: RunSource::TwoBuffers,
+            shape,
+            layout,
+            tables,
+            jobs,
+            passes_left: 0,
+        };
+        pass.launch(&mut plan, left, Some((right, right_count)), output, When::Always);
         Ok(plan)
     }
 }

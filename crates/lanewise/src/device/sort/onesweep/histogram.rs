@@ -5,50 +5,35 @@ use crate::agent::count::divide_up;
 use crate::agent::tile::{Share, run_length};
 use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
-use crate::device::Shape;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::{DIGITS, Group};
 use crate::memory::{State, View};
 use crate::op::Words;
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
-struct Config {
-    items: u32,
-    key: KeyLayout,
-    passes: u32,
+pub(super) struct Config {
+    pub items: u32,
+    pub key: KeyLayout,
+    pub passes: u32,
     /// Each counter has this many copies, in neighbouring banks, so that lanes seldom collide.
-    copies: u32,
+    pub copies: u32,
 }
 
-/// Slots: keys, state. Constants: each pass's digit.
-pub(super) fn kernel(
-    shape: Shape,
-    copies: u32,
-    key: KeyLayout,
-    passes: u32,
-    capabilities: &Capabilities,
-) -> Kernel {
-    let config = Config { items: shape.items, key, passes, copies };
-    Kernel::new("histogram", shape.bounds(), capabilities, config, |p, &config| {
-        let (keys, state) = (p.view_of_bytes(config.key.item_bytes(), true), p.state());
-        let mut digits = Sequence::<Radix>::__expand_new(p.scope());
-        for _ in 0..config.passes {
-            let digit = Radix::declare(p, config.key);
-            digits.__expand_push_method(p.scope(), digit);
-        }
-        count_digits::expand(p.scope(), &mut p.group(), &keys, &state, &digits, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct CountArgs {
+    pub keys: View,
+    pub state: State,
+    /// One for each pass.
+    pub digits: Sequence<Radix>,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn count_digits(
-    group: &mut Group,
-    keys: &View,
-    state: &State,
-    digits: &Sequence<Radix>,
-    #[comptime] config: Config,
-) {
+pub(super) fn count_digits(group: &mut Group, args: &mut CountArgs) {
+    let config = comptime!(args.config);
+    let (keys, state, digits) = (&args.keys, &args.state, &args.digits);
     let (thread, threads) = (group.index(), comptime!(group.threads));
     let bins = config.passes * DIGITS;
     let count = group.uniform(state.get(COUNT_WORD));

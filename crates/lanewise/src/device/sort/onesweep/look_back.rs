@@ -10,7 +10,7 @@ use crate::device::sort::radix::Radix;
 use crate::group::{DIGITS, Group};
 use crate::memory::{State, View};
 use crate::op::current;
-use crate::plan::Parameters;
+use crate::plan::KernelArgs;
 
 const ODD_PASS: u32 = 1 << 31;
 const INCLUSIVE: u32 = 1 << 30;
@@ -20,7 +20,7 @@ pub(super) const MAX_KEYS: u32 = COUNT_MASK;
 /// Tiles read in one step of the walk. Their loads overlap.
 const STRIDE: u32 = 3;
 
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct DigitLookBack {
     /// The state word of this launch's first tile.
     first_word: u32,
@@ -29,14 +29,10 @@ pub(super) struct DigitLookBack {
 }
 
 impl DigitLookBack {
-    /// The constants for [`Self::declare`]. Zeroed words count as published by the pass before 0.
-    pub fn constants(first_word: u32, pass: usize, forced_stalls: bool) -> [u32; 3] {
-        [first_word, if pass.is_multiple_of(2) { ODD_PASS } else { 0 }, forced_stalls.into()]
-    }
-
-    pub fn declare(parameters: &mut Parameters) -> DigitLookBackExpand {
-        let [first_word, parity, forced_stalls] = parameters.constants::<3>();
-        DigitLookBackExpand { first_word, parity, forced_stalls }
+    /// Zeroed words count as published by the pass before 0.
+    pub fn new(first_word: u32, pass: u32, forced_stalls: bool) -> Self {
+        let parity = if pass.is_multiple_of(2) { ODD_PASS } else { 0 };
+        Self { first_word, parity, forced_stalls: forced_stalls.into() }
     }
 }
 

@@ -13,9 +13,12 @@ use crate::Result;
 use crate::agent::copy;
 use crate::agent::tile_counter::{FIRST_FREE_WORD, StateSize};
 use crate::group::{DIGIT_BITS, DIGITS};
-use crate::plan::{Capabilities, Plan, Step, When};
+use crate::memory::State;
+use crate::plan::{Capabilities, Plan, When, sequence};
+use histogram::{CountArgs, count_digits};
 use look_back::{DigitLookBack, MAX_KEYS};
 use scatter::Portion;
+use scatter::ScatterArgs;
 
 /// With more bits than this, splitting into buckets takes fewer passes.
 pub(super) const MAX_BITS: usize = 2 * DIGIT_BITS as usize;
@@ -37,7 +40,7 @@ pub(super) fn plan(
     // A pass by no bits still moves the keys to the output.
     let digits: Vec<_> = (bits.start..bits.end.max(bits.start + 1))
         .step_by(DIGIT_BITS as usize)
-        .map(|low| key.constants(low..bits.end.min(low + DIGIT_BITS)))
+        .map(|low| key.radix(low..bits.end.min(low + DIGIT_BITS)))
         .collect();
     let passes = digits.len() as u32;
     let (shape, ranking) = tuning::scatter(settings, plan.capacity, capabilities)?;
@@ -66,15 +69,22 @@ pub(super) fn plan(
     } else {
         plan.capacity
     }))?;
-    plan.launches.push(size.begin(state, capabilities));
+    size.begin(plan, state);
 
     let (counting, copies) = tuning::histogram(key, passes, plan.capacity, capabilities);
-    plan.launches.push(Step::new(
-        histogram::kernel(counting, copies, key, passes, capabilities),
-        vec![route.input[0], state],
-        digits.concat(),
+    let args = CountArgs {
+        keys: settings.keys(route.input[0]).with_quads(true),
+        state: State::of(state),
+        digits: sequence(digits.clone()),
+        config: histogram::Config { items: counting.items, key, passes, copies },
+    };
+    plan.launch(
+        "histogram",
+        count_digits::expand,
+        args,
+        counting.bounds(),
         counting.grid(capabilities),
-    ));
+    );
 
     let config = scatter::Config {
         items: shape.items,
@@ -85,13 +95,12 @@ pub(super) fn plan(
         ranking,
         may_stall: !capabilities.forward_progress,
     };
-    let kernel = scatter::kernel(shape, config, capabilities);
     let push_passes = |plan: &mut Plan, stops: Vec<Pair>, when| {
-        for (pass, (digit, hop)) in (0..).zip(digits.iter().zip(stops.windows(2))) {
+        for (pass, (&digit, hop)) in (0..).zip(digits.iter().zip(stops.windows(2))) {
             for index in 0..portions {
                 let portion = Portion {
                     first_key: index * portion_keys,
-                    most_keys: portion_keys,
+                    max_keys: portion_keys,
                     counter: counters + pass * portions + index,
                     histogram: HISTOGRAMS + pass * DIGITS,
                     carry: carries + (pass * (portions + 1) + index) * DIGITS,
@@ -99,17 +108,23 @@ pub(super) fn plan(
                 let (turn, first_tile) =
                     if turns > 1 { (index, 0) } else { (pass, index * portion_tiles) };
                 let first_word = size.fixed_words + first_tile * DIGITS;
-                let look_back =
-                    DigitLookBack::constants(first_word, turn as usize, capabilities.forced_stalls);
-                plan.launches.push(
-                    Step::new(
-                        kernel.clone(),
-                        [&hop[0][..], &hop[1], &[state]].concat(),
-                        [&digit[..], &portion.constants(), &look_back].concat(),
-                        shape.grid(capabilities),
-                    )
-                    .when(when),
-                );
+                let args = ScatterArgs {
+                    from: settings.pairs(hop[0]),
+                    to: settings.pairs(hop[1]),
+                    state: State::of(state),
+                    digit,
+                    portion,
+                    look_back: DigitLookBack::new(first_word, turn, capabilities.forced_stalls),
+                    config,
+                };
+                plan.launch(
+                    "scatter",
+                    scatter::scatter::expand,
+                    args,
+                    shape.bounds(),
+                    shape.grid(capabilities),
+                )
+                .when(when);
             }
         }
     };
@@ -124,8 +139,8 @@ pub(super) fn plan(
             [key.item_bytes(), 4 * settings.value_words as u64].into_iter().enumerate()
         {
             if bytes > 0 {
-                let slots = [route.spare[i], route.output[i], state];
-                plan.launches.push(copy::launch(slots, bytes, When::InPlace, capabilities));
+                copy::launch(plan, route.spare[i], route.output[i], state, bytes)
+                    .when(When::InPlace);
             }
         }
     }

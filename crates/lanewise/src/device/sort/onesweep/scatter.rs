@@ -5,12 +5,11 @@ use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::agent::tile_counter::{COUNT_WORD, NO_TILE, TileCounter};
 use crate::cube::*;
-use crate::device::Shape;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::{DIGITS, Group, Ranking};
 use crate::memory::State;
-use crate::plan::{Capabilities, Kernel, constants};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -23,51 +22,35 @@ pub(super) struct Config {
     pub may_stall: bool,
 }
 
-constants! {
-    /// The keys that one launch covers, and its words in the state.
-    pub(super) struct Portion {
-        pub first_key: u32,
-        pub most_keys: u32,
-        pub counter: u32,
-        pub histogram: u32,
-        /// How many keys of each digit come before this portion; the next portion's counts follow.
-        pub carry: u32,
-    }
+/// The keys that one launch covers, and its words in the state.
+#[derive(Clone, Copy, Default, CubeType, KernelArgs)]
+#[expand(derive(Clone, Copy))]
+pub(super) struct Portion {
+    pub first_key: u32,
+    pub max_keys: u32,
+    pub counter: u32,
+    pub histogram: u32,
+    /// How many keys of each digit come before this portion; the next portion's counts follow.
+    pub carry: u32,
 }
 
-/// Slots: keys, values, sorted keys, sorted values, state. Constants: digit, portion, look-back.
-pub(super) fn kernel(shape: Shape, config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("scatter", shape.bounds(), capabilities, config, |p, &config| {
-        let [from, mut to] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
-        let state = p.state();
-        let (digit, portion, look_back) =
-            (Radix::declare(p, config.key), Portion::declare(p), DigitLookBack::declare(p));
-        scatter::expand(
-            p.scope(),
-            &mut p.group(),
-            &from,
-            &mut to,
-            &state,
-            &digit,
-            &portion,
-            &look_back,
-            config,
-        );
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct ScatterArgs {
+    pub from: Pairs,
+    pub to: Pairs,
+    pub state: State,
+    pub digit: Radix,
+    pub portion: Portion,
+    pub look_back: DigitLookBack,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-#[allow(clippy::too_many_arguments)]
-fn scatter(
-    group: &mut Group,
-    from: &Pairs,
-    to: &mut Pairs,
-    state: &State,
-    digit: &Radix,
-    portion: &Portion,
-    look_back: &DigitLookBack,
-    #[comptime] config: Config,
-) {
+pub(super) fn scatter(group: &mut Group, args: &mut ScatterArgs) {
+    let config = comptime!(args.config);
+    let (from, to, state) = (&args.from, &mut args.to, &args.state);
+    let (digit, portion, look_back) = (&args.digit, &args.portion, &args.look_back);
     let tile_items = comptime!(group.threads * config.items);
     let values_at = comptime!(tile_items * config.key.item_words as u32);
     group
@@ -85,8 +68,7 @@ fn scatter(
         carried = state.get(portion.carry + thread);
     }
     let count = group.uniform(state.get(COUNT_WORD));
-    let tiles =
-        divide_up(min(count - min(count, portion.first_key), portion.most_keys), tile_items);
+    let tiles = divide_up(min(count - min(count, portion.first_key), portion.max_keys), tile_items);
     let mut tile_counter = TileCounter::new(&*group, state, portion.counter, tiles);
     let run_start = group.prefix_sum(in_all) + carried;
 

@@ -1,47 +1,47 @@
 //! The shapes of the passes by digit.
 
 use crate::Result;
-use crate::agent::shape::{Class, Shape, Table, look_up, row_for};
+use crate::agent::shape::{Shape, Table, Tier, look_up, row_for};
 use crate::device::sort::Settings;
 use crate::device::sort::radix::KeyLayout;
 use crate::group::{DIGIT_BITS, DIGITS, Ranking};
 use crate::plan::Capabilities;
 
-/// For one-word keys. The first two classes are measured on an H100; the last is not tuned.
+/// For one-word keys. The first two tiers are measured on an H100; the last is not tuned.
 const KEYS: &Table = &[
-    (Class::Warps, 1 << 25, Shape::new(384, 48, 1, 132).prefetching(64)),
-    (Class::Warps, 1 << 21, Shape::new(256, 36, 2, 264).prefetching(100)),
-    (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
-    (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
-    (Class::Roomy, 1 << 21, Shape::new(256, 36, 1, 528)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+    (Tier::Warps, 1 << 25, Shape::new(384, 48, 1, 132).prefetching(64)),
+    (Tier::Warps, 1 << 21, Shape::new(256, 36, 2, 264).prefetching(100)),
+    (Tier::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
+    (Tier::Warps, 0, Shape::new(512, 8, 2, 264)),
+    (Tier::Desktop, 1 << 21, Shape::new(256, 36, 1, 528)),
+    (Tier::Desktop, 0, Shape::new(256, 16, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 
 /// For one-word keys with one-word values.
 const PAIRS: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(512, 32, 1, 132).prefetching(24)),
-    (Class::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
-    (Class::Warps, 0, Shape::new(512, 8, 2, 264)),
-    (Class::Roomy, 1 << 21, Shape::new(256, 19, 1, 528)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 1024)),
-    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+    (Tier::Warps, 1 << 21, Shape::new(512, 32, 1, 132).prefetching(24)),
+    (Tier::Warps, 1 << 19, Shape::new(512, 16, 1, 264)),
+    (Tier::Warps, 0, Shape::new(512, 8, 2, 264)),
+    (Tier::Desktop, 1 << 21, Shape::new(256, 19, 1, 528)),
+    (Tier::Desktop, 0, Shape::new(256, 16, 1, 1024)),
+    (Tier::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 
 /// For anything wider. `items` is for up to three words an item; more words take fewer items.
 const WIDE: &Table = &[
-    (Class::Warps, 1 << 21, Shape::new(256, 56, 1, 132).prefetching(24)),
-    (Class::Warps, 0, Shape::new(512, 10, 1, 264)),
-    (Class::Roomy, 0, Shape::new(256, 19, 1, 528)),
-    (Class::Portable, 0, Shape::new(256, 12, 1, 2048)),
+    (Tier::Warps, 1 << 21, Shape::new(256, 56, 1, 132).prefetching(24)),
+    (Tier::Warps, 0, Shape::new(512, 10, 1, 264)),
+    (Tier::Desktop, 0, Shape::new(256, 19, 1, 528)),
+    (Tier::Portable, 0, Shape::new(256, 12, 1, 2048)),
 ];
 
 const HISTOGRAM: &Table = &[
-    (Class::Warps, 1 << 23, Shape::new(1024, 16, 1, 132)),
-    (Class::Warps, 0, Shape::new(256, 16, 2, 528)),
-    (Class::Roomy, 1 << 23, Shape::new(512, 16, 1, 528)),
-    (Class::Roomy, 0, Shape::new(256, 16, 1, 528)),
-    (Class::Portable, 0, Shape::new(256, 8, 1, 1024)),
+    (Tier::Warps, 1 << 23, Shape::new(1024, 16, 1, 132)),
+    (Tier::Warps, 0, Shape::new(256, 16, 2, 528)),
+    (Tier::Desktop, 1 << 23, Shape::new(512, 16, 1, 528)),
+    (Tier::Desktop, 0, Shape::new(256, 16, 1, 528)),
+    (Tier::Portable, 0, Shape::new(256, 8, 1, 1024)),
 ];
 
 /// Fewer keys than this do not repay clearing and summing copies of the counters.

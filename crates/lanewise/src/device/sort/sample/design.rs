@@ -56,9 +56,9 @@ impl Designer<'_> {
         }
     }
 
-    pub fn partition(&self, is_root: bool, most_children: u32) -> Result<partition::Config> {
+    pub fn partition(&self, is_root: bool, max_children: u32) -> Result<partition::Config> {
         let (key, &Settings { value_words, argsort, .. }) = (self.key, self.settings);
-        let bits = (most_children.ilog2() + 1).max(DIGIT_BITS);
+        let bits = (max_children.ilog2() + 1).max(DIGIT_BITS);
         let config = |shape: Shape| {
             let ranking = match value_words == 0 && key.is_reversible() {
                 true => Ranking::unordered(bits),

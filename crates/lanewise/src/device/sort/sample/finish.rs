@@ -3,21 +3,21 @@
 //! A bucket is as many neighbouring children of the last level as fit. One that is too large, or
 //! that will not sort on chip, is written as it is, and listed as a leftover unless its keys are equal.
 
-use super::entries::{self, Layout};
-use super::gather::{Gather, Room, mark_words};
-use super::on_chip;
+use super::gather::{Room, RunReader, mark_words};
 use super::tables::{LEFTOVERS, Leftover, Level, Runs, Tables, packed};
 use crate::agent::count::CallCount;
 use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::Shape;
+use crate::device::sort::block;
+use crate::device::sort::block::entries::{self, EntryLayout};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::Group;
 use crate::memory::{Registers, View};
 use crate::op::wide;
 use crate::op::{BitOr, Monoid, Words};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -35,10 +35,10 @@ pub(super) struct Config {
 
 impl Config {
     /// The group's tile holds the keys or the values, then the ties, then a gather's tables.
-    fn layout(self) -> Layout {
+    fn layout(self) -> EntryLayout {
         let has_proxies = self.key.item_words + self.value_words > 1 || !self.key.is_reversible();
         let words = if has_proxies { self.value_words.max(self.key.item_words) as u32 } else { 0 };
-        Layout {
+        EntryLayout {
             shape: self.shape,
             has_proxies,
             patience: self.patience,
@@ -59,42 +59,33 @@ impl Config {
     }
 }
 
-#[derive(CubeType)]
-struct Buffers {
-    from: Pairs,
-    to: Pairs,
-    tables: Tables,
-    count: CallCount,
-    radix: Radix,
-    level: Level,
-    leftovers: u32,
-}
-
-/// Slots: pairs, output, tables, count. Constants: radix, the last level, the table of leftovers.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("finish", config.shape.bounds(), capabilities, config, |p, &config| {
-        let [from, to] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
-        let (tables, count) = (Tables::declare(p), CallCount::declare(p));
-        let (radix, level, leftovers) =
-            (Radix::declare(p, config.key), Level::declare(p), p.constant());
-        let mut buffers = BuffersExpand { from, to, tables, count, radix, level, leftovers };
-        finish::expand(p.scope(), &mut p.group(), &mut buffers, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct FinishArgs {
+    pub from: Pairs,
+    pub to: Pairs,
+    pub tables: Tables,
+    pub count: CallCount,
+    pub radix: Radix,
+    pub level: Level,
+    pub leftovers: u32,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
+pub(super) fn finish(group: &mut Group, args: &mut FinishArgs) {
+    let config = comptime!(args.config);
     if config.is_root {
         if group.is_first() {
-            buffers.tables.state.set(LEFTOVERS, 0u32);
+            args.tables.state.set(LEFTOVERS, 0u32);
         }
-        let len = group.agreed(buffers.count.get());
+        let len = group.assume_uniform(args.count.get());
         let runs = Runs { first: 0u32, cell: 0u32, children: 0u32, rows: 0u32 };
-        finish_bucket(group, buffers, runs, 0u32, len, config);
+        finish_bucket(group, args, runs, 0u32, len, config);
     } else {
-        let spans = group.agreed(buffers.tables.state.get(buffers.level.span_count));
+        let spans = group.assume_uniform(args.tables.state.get(args.level.span_count));
         for index in range_stepped(CUBE_POS_X, spans, CUBE_COUNT_X) {
-            let span = buffers.tables.get::<Runs>(buffers.level.spans, index);
+            let span = args.tables.get::<Runs>(args.level.spans, index);
             let first_child = index * config.span_children;
             let mut starts = Registers::new(comptime!(config.span_children + 1), 1usize);
             #[unroll]
@@ -105,7 +96,7 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
                 } else {
                     first_child + i
                 };
-                starts.set_word(i, buffers.tables.state.get(buffers.level.starts + child));
+                starts.set_word(i, args.tables.state.get(args.level.starts + child));
             }
             let mut done = 0u32;
             let mut start = starts.word(0u32);
@@ -122,15 +113,15 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
                 }
                 let runs = Runs {
                     first: span.first,
-                    cell: span.cell + done * buffers.level.child_stride,
+                    cell: span.cell + done * args.level.child_stride,
                     children,
                     rows: span.rows,
                 };
-                let agreed_len = group.agreed(len);
-                finish_bucket(group, buffers, runs, span.first + start, agreed_len, config);
+                let agreed_len = group.assume_uniform(len);
+                finish_bucket(group, args, runs, span.first + start, agreed_len, config);
                 done += children;
                 start += len;
-                if group.agreed(span.children - done) == 0 {
+                if group.assume_uniform(span.children - done) == 0 {
                     break;
                 }
             }
@@ -141,7 +132,7 @@ fn finish(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) 
 #[cube]
 fn finish_bucket(
     group: &mut Group,
-    buffers: &mut Buffers,
+    args: &mut FinishArgs,
     runs: Runs,
     first: u32,
     len: u32,
@@ -155,14 +146,17 @@ fn finish_bucket(
     let mut skip = 0u32;
     while copied < len {
         let gather = if config.is_root {
-            Gather::direct(len)
+            RunReader::direct(len)
         } else {
-            let rows =
-                buffers.level.some_rows(runs, row, group.agreed(min(runs.rows - row, config.rows)));
-            Gather::new(
+            let rows = args.level.some_rows(
+                runs,
+                row,
+                group.assume_uniform(min(runs.rows - row, config.rows)),
+            );
+            RunReader::new(
                 group,
-                &buffers.tables,
-                &buffers.level,
+                &args.tables,
+                &args.level,
                 rows,
                 skip,
                 u32::MAX.runtime(),
@@ -170,28 +164,28 @@ fn finish_bucket(
                 config.room(),
             )
         };
-        let left = group.agreed(gather.len);
+        let left = group.assume_uniform(gather.len);
         let share = Share::striped(&*group, 0u32, left, items, 1u32);
         let mut is_sorted = 0u32;
         if left == len && len <= config.shape.tile() {
-            is_sorted = sort_bucket(group, buffers, &gather, &share, first, config);
+            is_sorted = sort_bucket(group, args, &gather, &share, first, config);
         }
         if is_sorted != 0 {
             break;
         }
         if left > 0 {
             if copied == 0 {
-                leader = buffers.radix.of(buffers.from.keys.get(gather.last));
+                leader = args.radix.of(args.from.keys.get(gather.last));
             }
-            let keys = gather.load(&*group, &share, &buffers.from.keys);
-            let values = load_values(&*group, &gather, &share, &buffers.from.values, config);
+            let keys = gather.load(&*group, &share, &args.from.keys);
+            let values = load_values(&*group, &gather, &share, &args.from.values, config);
             #[unroll]
             for i in 0..items {
-                bits = wide::with_differences(bits, buffers.radix.of(keys.get(i)), leader);
+                bits = wide::with_differences(bits, args.radix.of(keys.get(i)), leader);
             }
             let place = share.within(first + copied);
-            place.store(&mut buffers.to.keys, &keys);
-            place.store(&mut buffers.to.values, &values);
+            place.store(&mut args.to.keys, &keys);
+            place.store(&mut args.to.values, &values);
         }
         copied += min(left, config.shape.tile());
         row += select(left <= config.shape.tile(), config.rows, 0u32);
@@ -203,9 +197,9 @@ fn finish_bucket(
             comptime!(Monoid::of::<u32, BitOr>().across(config.key.radix_words)),
         );
         if group.is_first() && !wide::is_zero(bits) {
-            let number = buffers.tables.state.add(LEFTOVERS, 1u32);
-            buffers.tables.set::<Leftover>(
-                buffers.leftovers,
+            let number = args.tables.state.add(LEFTOVERS, 1u32);
+            args.tables.set::<Leftover>(
+                args.leftovers,
                 number,
                 Leftover { first, len, bits: packed(bits) },
             );
@@ -217,26 +211,19 @@ fn finish_bucket(
 #[cube]
 fn sort_bucket(
     group: &mut Group,
-    buffers: &mut Buffers,
-    gather: &Gather,
+    args: &mut FinishArgs,
+    gather: &RunReader,
     share: &Share,
     first: u32,
     #[comptime] config: Config,
 ) -> u32 {
     let layout = comptime!(config.layout());
-    let keys = gather.load(&*group, share, &buffers.from.keys);
-    let values = load_values(&*group, gather, share, &buffers.from.values, config);
-    let is_sorted = on_chip::sort(group, share, &keys, &buffers.radix, layout);
+    let keys = gather.load(&*group, share, &args.from.keys);
+    let values = load_values(&*group, gather, share, &args.from.values, config);
+    let is_sorted = block::sort(group, share, &keys, &args.radix, layout);
     if is_sorted != 0 {
         if comptime!(!config.argsort) {
-            entries::store(
-                &*group,
-                &mut buffers.to.keys,
-                &buffers.radix,
-                first,
-                share.valid,
-                layout,
-            );
+            entries::store(&*group, &mut args.to.keys, &args.radix, first, share.valid, layout);
         }
         if comptime!(config.value_words > 0) {
             // The keys have left before the values take their place.
@@ -244,14 +231,7 @@ fn sort_bucket(
             staging::stage_in_order(group, &values);
             // The values are all there before they leave.
             sync_cube();
-            entries::store(
-                &*group,
-                &mut buffers.to.values,
-                &buffers.radix,
-                first,
-                share.valid,
-                layout,
-            );
+            entries::store(&*group, &mut args.to.values, &args.radix, first, share.valid, layout);
         }
         // The entries are read before the counters are used again.
         sync_cube();
@@ -262,7 +242,7 @@ fn sort_bucket(
 #[cube]
 fn load_values(
     group: &Group,
-    gather: &Gather,
+    gather: &RunReader,
     share: &Share,
     view: &View,
     #[comptime] config: Config,

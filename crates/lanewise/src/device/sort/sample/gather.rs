@@ -34,7 +34,7 @@ pub(super) fn mark_words(threads: u32, items: u32) -> u32 {
 }
 
 #[derive(CubeType)]
-pub(super) struct Gather {
+pub(super) struct RunReader {
     /// The items of the runs from the first position on, which may be more than a tile.
     pub len: u32,
     /// The number of distances.
@@ -47,7 +47,7 @@ pub(super) struct Gather {
 }
 
 #[cube]
-impl Gather {
+impl RunReader {
     /// Position 0 is `skip` items into the runs, of which the number of rows must be uniform.
     /// Rows past the first `enough` items may be left out.
     #[allow(clippy::too_many_arguments)]
@@ -60,7 +60,7 @@ impl Gather {
         enough: u32,
         #[comptime] items: u32,
         #[comptime] room: Room,
-    ) -> Gather {
+    ) -> RunReader {
         let (thread, threads) = (group.index(), comptime!(group.threads));
         let tile_items = comptime!(group.threads * items);
         let sum = comptime!(Monoid::of::<u32, Sum>());
@@ -88,7 +88,7 @@ impl Gather {
             }
             covered += sums.total.word(0usize);
             numbered += sums.total.word(1usize);
-            if group.agreed(u32::cast_from(covered >= enough)) != 0 {
+            if group.assume_uniform(u32::cast_from(covered >= enough)) != 0 {
                 break;
             }
         }
@@ -114,8 +114,12 @@ impl Gather {
         // The tables are whole before they are looked up.
         sync_cube();
 
-        let mut gather =
-            Gather { len: covered - skip, runs: marked, last: 0u32, room: comptime!(Some(room)) };
+        let mut gather = RunReader {
+            len: covered - skip,
+            runs: marked,
+            last: 0u32,
+            room: comptime!(Some(room)),
+        };
         if gather.len > 0 {
             gather.last = gather.index(&*group, min(gather.len, tile_items) - 1, 0u32);
         }
@@ -123,8 +127,8 @@ impl Gather {
     }
 
     /// The first `len` items of a buffer.
-    pub fn direct(len: u32) -> Gather {
-        Gather { len, runs: 1u32, last: len - 1, room: comptime!(None) }
+    pub fn direct(len: u32) -> RunReader {
+        RunReader { len, runs: 1u32, last: len - 1, room: comptime!(None) }
     }
 
     /// This thread's items. Those past the end repeat some real one.

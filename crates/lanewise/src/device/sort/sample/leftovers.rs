@@ -7,11 +7,11 @@ use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::sort::radix::{KeyLayout, Radix};
-use crate::device::sort::staging::{self, Pairs, PairsExpand};
+use crate::device::sort::staging::{self, Pairs};
 use crate::group::{DIGIT_BITS, DIGITS, Group, Ranking};
 use crate::op::Packed64;
 use crate::op::wide;
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -40,50 +40,35 @@ pub(super) fn rounds(len: u32, bits: usize) -> u64 {
     u64::from(len.div_ceil(DIGITS)) * FOR_EACH_ROW * (bits as u64).div_ceil(DIGIT_BITS.into())
 }
 
-#[derive(CubeType)]
-struct Buffers {
-    output: Pairs,
-    spare: Pairs,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Buffers {
+    pub output: Pairs,
+    pub spare: Pairs,
 }
 
-/// Slots: output, spare, tables. Constants: radix, the table of leftovers.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("leftovers", config.shape.bounds(), capabilities, config, |p, &config| {
-        let [output, spare] = [(); 2].map(|()| PairsExpand {
-            keys: p.coherent_view(config.key.item_words),
-            values: p.coherent_view(config.value_words),
-        });
-        let (tables, radix, table) =
-            (Tables::declare(p), Radix::declare(p, config.key), p.constant());
-        let mut buffers = BuffersExpand { output, spare };
-        sort_leftovers::expand(
-            p.scope(),
-            &mut p.group(),
-            &mut buffers,
-            &tables,
-            &radix,
-            table,
-            config,
-        );
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct LeftoverArgs {
+    pub buffers: Buffers,
+    pub tables: Tables,
+    pub radix: Radix,
+    /// Where the table of leftovers starts.
+    pub table: u32,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn sort_leftovers(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    tables: &Tables,
-    radix: &Radix,
-    table: u32,
-    #[comptime] config: Config,
-) {
-    let leftovers = group.agreed(tables.state.get(LEFTOVERS));
+pub(super) fn sort_leftovers(group: &mut Group, args: &mut LeftoverArgs) {
+    let config = comptime!(args.config);
+    let (buffers, tables, radix, table) =
+        (&mut args.buffers, &args.tables, &args.radix, args.table);
+    let leftovers = group.assume_uniform(tables.state.get(LEFTOVERS));
     for index in range_stepped(CUBE_POS_X, leftovers, CUBE_COUNT_X) {
         let leftover = tables.get::<Leftover>(table, index);
-        let len = group.agreed(leftover.len);
+        let len = group.assume_uniform(leftover.len);
         let agreed = Packed64 {
-            low: group.agreed(leftover.bits.low),
-            high: group.agreed(leftover.bits.high),
+            low: group.assume_uniform(leftover.bits.low),
+            high: group.assume_uniform(leftover.bits.high),
         };
         let mut bits = unpacked(agreed, config.key.radix_words);
         if len <= config.shape.tile() {

@@ -1,7 +1,7 @@
 //! How many levels a sort has, how widely each splits, and where its tables lie.
 
 use super::Buckets;
-use super::tables::{FIRST_COUNTER, Leftover, Level, Runs, Segment, Splitter, Tile};
+use super::tables::{FIRST_COUNTER, Leftover, Level, Runs, Segment, SegmentTile, Splitter};
 use crate::agent::tile_counter::FIRST_FREE_WORD;
 use crate::op::word_count;
 use crate::{Error, Result};
@@ -57,11 +57,11 @@ fn take<T>(words: &mut u64, records: u64) -> u32 {
 impl Levels {
     /// `splits` has each level's fan-out and the size of its tiles.
     pub fn new(capacity: u32, buckets: Buckets, splits: &[(u32, u32)]) -> Result<Self> {
-        let most_levels = (FIRST_FREE_WORD - FIRST_COUNTER) / 3;
-        Error::check_limit("the levels of a sort", splits.len() as u64, most_levels.into())?;
+        let max_levels = (FIRST_FREE_WORD - FIRST_COUNTER) / 3;
+        Error::check_limit("the levels of a sort", splits.len() as u64, max_levels.into())?;
         let (mut table_words, mut state_words) = (0, FIRST_FREE_WORD.into());
         let (mut each, mut segments) = (Vec::new(), 1);
-        for (depth, &(most_children, tile_items)) in (0..).zip(splits) {
+        for (depth, &(max_children, tile_items)) in (0..).zip(splits) {
             let is_last = depth as usize + 1 == splits.len();
             let (child_len, span_children) = if is_last {
                 (buckets.child_len(), buckets.merged)
@@ -69,16 +69,16 @@ impl Levels {
                 (2 * buckets.shape.tile().max(tile_items), 1)
             };
             let tiles = u64::from(capacity / tile_items) + segments;
-            let children = (segments * u64::from(most_children))
+            let children = (segments * u64::from(max_children))
                 .min(u64::from(capacity / child_len) + segments);
             let spans = children / u64::from(span_children) + segments;
             let children = spans * u64::from(span_children);
             // The next level reads one child at a time, and the last pass many children at once.
             let (row_stride, child_stride) =
-                if is_last { (most_children + 1, 1) } else { (1, tiles as u32) };
+                if is_last { (max_children + 1, 1) } else { (1, tiles as u32) };
             let level = Level {
                 tile_items,
-                most_children,
+                max_children,
                 child_len,
                 span_children,
                 row_stride,
@@ -90,8 +90,8 @@ impl Levels {
                 segments: take::<Segment>(&mut table_words, segments),
                 spans: take::<Runs>(&mut table_words, spans),
                 splitters: take::<Splitter>(&mut table_words, children),
-                tiles: take::<Tile>(&mut table_words, if depth > 0 { tiles } else { 0 }),
-                offsets: take::<u32>(&mut table_words, tiles * u64::from(most_children + 1)),
+                tiles: take::<SegmentTile>(&mut table_words, if depth > 0 { tiles } else { 0 }),
+                offsets: take::<u32>(&mut table_words, tiles * u64::from(max_children + 1)),
             };
             each.push((level, std::mem::replace(&mut segments, spans)));
         }

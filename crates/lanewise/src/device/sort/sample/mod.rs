@@ -6,13 +6,10 @@
 //! beforehand. Whoever reads next gathers its keys from the tiles.
 
 mod design;
-pub(super) mod entries;
 mod finish;
 mod gather;
 mod leftovers;
 mod levels;
-mod network;
-pub(super) mod on_chip;
 mod partition;
 mod presorted;
 mod sampling;
@@ -22,15 +19,22 @@ mod tables;
 mod tuning;
 
 use super::Settings;
-use super::launcher::Launcher;
+use super::block::entries;
 use super::route::Route;
+use crate::agent::count::CallCount;
 use crate::device::Shape;
-use crate::plan::{Capabilities, Plan, Slot};
+use crate::memory::{Reach, State, View};
+use crate::plan::{Capabilities, Grid, Plan};
 use crate::{Error, Result};
 use design::Designer;
+use finish::FinishArgs;
+use leftovers::{Buffers, LeftoverArgs, sort_leftovers};
 use levels::Levels;
+use partition::PartitionArgs;
 use std::hash::{BuildHasher, RandomState};
+use survey::{Inputs, SurveyArgs};
 use tables::Level;
+use tables::Tables;
 
 const MAX_BUCKET: u32 = (1 << 15) - 1;
 /// With fewer keys than this, a launch to see whether they are in order would cost too much.
@@ -65,11 +69,11 @@ pub enum Sampling {
 
 impl Sampling {
     /// A seed, and a mask for the distance between samples.
-    fn constants(self) -> Vec<u32> {
+    fn seed_and_mask(self) -> (u32, u32) {
         match self {
-            Self::Random => vec![RandomState::new().hash_one(()) as u32, u32::MAX],
-            Self::Seeded(seed) => vec![seed, u32::MAX],
-            Self::Front => vec![0, 0],
+            Self::Random => (RandomState::new().hash_one(()) as u32, u32::MAX),
+            Self::Seeded(seed) => (seed, u32::MAX),
+            Self::Front => (0, 0),
         }
     }
 }
@@ -80,7 +84,7 @@ impl Buckets {
             self.shape.checked(capabilities, 128, entries::windows(self.shape.items).max(1))?;
         let is_sound = shape.tile() <= MAX_BUCKET
             && shape.items > 1
-            && (4..=split::MAX_CHILD_BITS).contains(&self.child_bits)
+            && (4..=crate::device::sort::block::scale::MAX_CHILD_BITS).contains(&self.child_bits)
             && (1..=8).contains(&self.merged)
             && (256..=8192).contains(&self.samples)
             && self.samples.is_power_of_two();
@@ -115,73 +119,85 @@ pub(super) fn plan(
         fan_outs.into_iter().zip(partitions.iter().map(|config| config.shape.tile())),
     );
     let levels = Levels::new(plan.capacity, buckets, &splits)?;
-    let tables @ [_, state] =
-        [plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?];
+    let (records, state) = (plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?);
+    let tables = || Tables { records: View::of(records, 1), state: State::of(state) };
+    let grid =
+        |items_per_group, groups: u64| Grid::new(items_per_group, groups as u32, capabilities);
 
     let checks_order = capabilities.tuning_for(plan.capacity) >= MIN_KEYS_TO_CHECK;
-    let mut launcher = Launcher::new(plan, &key.constants(settings.bits.clone()));
-    let stops = route.stops(partitions.len() as u32 + 1, true);
+    let (radix, stops) =
+        (key.radix(settings.bits.clone()), route.stops(partitions.len() as u32 + 1, true));
     let mut above = Level::default();
-    for ((&(level, segments), config), hop) in
-        levels.each.iter().zip(partitions).zip(stops.windows(2))
+    for ((&(level, segments), partitioning), &[from, to]) in
+        levels.each.iter().zip(partitions).zip(stops.array_windows())
     {
-        let constants =
-            [above.constants(), level.constants(), buckets.sampling.constants()].concat();
-        let surveying = designer.survey(buckets, config.is_root, checks_order);
-        let kernel = survey::kernel(surveying, capabilities);
-        launcher.launch_by_count(
-            kernel,
-            &[&[hop[0][0], Slot::Count], &tables],
-            &constants,
-            1,
-            segments.min(1024),
+        let config = designer.survey(buckets, partitioning.is_root, checks_order);
+        let (keys, (seed, step_mask)) = (settings.keys(from[0]), buckets.sampling.seed_and_mask());
+        let inputs =
+            Inputs { keys, count: CallCount::first(), radix, above, level, seed, step_mask };
+        let args = SurveyArgs { inputs, tables: tables(), config };
+        plan.launch(
+            "survey",
+            survey::survey::expand,
+            args,
+            (config.threads, 2),
+            grid(1, segments.min(1024)),
         );
-        if surveying.checks_order {
-            let Settings { value_words, argsort, .. } = *settings;
-            let kernel =
-                presorted::kernel(presorted::Config { key, value_words, argsort }, capabilities);
-            let shape = presorted::SHAPE;
-            launcher.launch_by_count(
-                kernel,
-                &[&hop[0], &route.output, &[state]],
-                &[],
-                2 * shape.tile(),
-                shape.groups.into(),
-            );
+        if config.checks_order {
+            presorted::launch(plan, settings, radix, from, route.output, state);
         }
+
         // Segments end in short tiles, so later levels have more than the count would fill.
         let items_per_group = if config.is_root { level.tile_items } else { level.tile_items / 2 };
-        let kernel = partition::kernel(config, capabilities);
-        launcher.launch_by_count(
-            kernel,
-            &[&hop[0], &hop[1], &tables],
-            &constants,
-            items_per_group,
-            config.shape.groups.into(),
+        let (from, to, shape) = (settings.pairs(from), settings.pairs(to), partitioning.shape);
+        let args =
+            PartitionArgs { from, to, tables: tables(), radix, above, level, config: partitioning };
+        plan.launch(
+            "partition",
+            partition::partition::expand,
+            args,
+            shape.bounds(),
+            grid(items_per_group, shape.groups.into()),
         );
         above = level;
     }
 
-    let slots: [&[Slot]; _] = [&stops[levels.each.len()], &route.output, &tables, &[Slot::Count]];
-    let constants = [above.constants(), vec![levels.leftovers]].concat();
     let half_a_bucket = buckets.child_len() * buckets.merged / 2;
-    let kernel = finish::kernel(designer.finish(buckets), capabilities);
-    launcher.launch_by_count(
-        kernel,
-        &slots,
-        &constants,
-        half_a_bucket,
-        levels.spans.min(buckets.shape.groups.into()),
+    let grid = |shape: Shape| grid(half_a_bucket, levels.spans.min(shape.groups.into()));
+    let args = FinishArgs {
+        from: settings.pairs(stops[levels.each.len()]),
+        to: settings.pairs(route.output),
+        tables: tables(),
+        count: CallCount::first(),
+        radix,
+        level: above,
+        leftovers: levels.leftovers,
+        config: designer.finish(buckets),
+    };
+    plan.launch(
+        "finish",
+        finish::finish::expand,
+        args,
+        buckets.shape.bounds(),
+        grid(buckets.shape),
     );
 
     let config = designer.leftovers(buckets.shape.tile());
-    let (kernel, groups) = (leftovers::kernel(config, capabilities), config.shape.groups.into());
-    launcher.launch_by_count(
-        kernel,
-        &[&route.output, &route.spare, &tables],
-        &[levels.leftovers],
-        half_a_bucket,
-        levels.spans.min(groups),
+    let [output, spare] =
+        [route.output, route.spare].map(|pair| settings.pairs(pair).reached(Reach::Coherent));
+    let args = LeftoverArgs {
+        buffers: Buffers { output, spare },
+        tables: tables(),
+        radix,
+        table: levels.leftovers,
+        config,
+    };
+    plan.launch(
+        "leftovers",
+        sort_leftovers::expand,
+        args,
+        config.shape.bounds(),
+        grid(config.shape),
     );
     Ok(())
 }

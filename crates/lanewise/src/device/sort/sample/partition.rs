@@ -1,8 +1,8 @@
 //! A level's pass: each tile is ordered by child, and written back in one piece.
 
-use super::gather::{Gather, Room, mark_words};
+use super::gather::{Room, RunReader, mark_words};
 use super::split::children_of;
-use super::tables::{Level, Segment, Tables, Tile, UNSORTED};
+use super::tables::{Level, Segment, SegmentTile, Tables, UNSORTED};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::agent::tile_counter::COUNT_WORD;
@@ -12,7 +12,7 @@ use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -48,56 +48,49 @@ impl Config {
     }
 }
 
-#[derive(CubeType)]
-struct Buffers {
-    from: Pairs,
-    to: Pairs,
-    tables: Tables,
-    radix: Radix,
-    above: Level,
-    level: Level,
-}
-
-/// Slots: pairs, their destination, tables. Constants: radix, the level above, this level.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("partition", config.shape.bounds(), capabilities, config, |p, &config| {
-        let [from, to] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
-        let (tables, radix) = (Tables::declare(p), Radix::declare(p, config.key));
-        let [above, level] = [(); 2].map(|()| Level::declare(p));
-        let mut buffers = BuffersExpand { from, to, tables, radix, above, level };
-        partition::expand(p.scope(), &mut p.group(), &mut buffers, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct PartitionArgs {
+    pub from: Pairs,
+    pub to: Pairs,
+    pub tables: Tables,
+    pub radix: Radix,
+    pub above: Level,
+    pub level: Level,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Config) {
+pub(super) fn partition(group: &mut Group, args: &mut PartitionArgs) {
+    let config = comptime!(args.config);
     let items = comptime!(config.shape.items);
     if config.is_root {
-        let count = buffers.tables.state.get(COUNT_WORD);
+        let count = args.tables.state.get(COUNT_WORD);
         // With no tile counted, every later kernel finds nothing to do.
-        let is_unsorted = buffers.tables.state.get(UNSORTED) != 0;
-        let segment = buffers.tables.get::<Segment>(buffers.level.segments, 0u32);
-        let tiles = group.agreed(select(is_unsorted, divide_up(count, config.shape.tile()), 0u32));
+        let is_unsorted = args.tables.state.get(UNSORTED) != 0;
+        let segment = args.tables.get::<Segment>(args.level.segments, 0u32);
+        let tiles =
+            group.assume_uniform(select(is_unsorted, divide_up(count, config.shape.tile()), 0u32));
         for number in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
             let share = Share::wave_striped(&*group, number, count, items);
-            let keys = share.load(&buffers.from.keys);
-            let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
-            let values = staging::load_values(&share, &buffers.from.values, config.makes_indices);
-            unload(&*group, &mut buffers.to.keys, &share);
-            unload_values(group, &mut buffers.to.values, &share, &slots, &values);
+            let keys = share.load(&args.from.keys);
+            let slots = stage_keys(group, args, segment, number, &share, &keys, config);
+            let values = staging::load_values(&share, &args.from.values, config.makes_indices);
+            unload(&*group, &mut args.to.keys, &share);
+            unload_values(group, &mut args.to.values, &share, &slots, &values);
         }
     } else {
         // Tiles of neighbouring segments go side by side, since their runs share cache lines.
-        let segments = group.agreed(buffers.tables.state.get(buffers.above.span_count));
-        let longest = group.agreed(buffers.tables.state.get(buffers.level.longest));
+        let segments = group.assume_uniform(args.tables.state.get(args.above.span_count));
+        let longest = group.assume_uniform(args.tables.state.get(args.level.longest));
         let mut which = CUBE_POS_X % max(segments, 1u32);
         let mut number = CUBE_POS_X / max(segments, 1u32);
         while number < longest {
-            let segment = buffers.tables.get::<Segment>(buffers.level.segments, which);
-            if number < group.agreed(segment.tiles) {
+            let segment = args.tables.get::<Segment>(args.level.segments, which);
+            if number < group.assume_uniform(segment.tiles) {
                 let tile =
-                    buffers.tables.get::<Tile>(buffers.level.tiles, segment.first_tile + number);
-                partition_runs(group, buffers, segment, number, tile, config);
+                    args.tables.get::<SegmentTile>(args.level.tiles, segment.first_tile + number);
+                partition_runs(group, args, segment, number, tile, config);
             }
             number += (which + CUBE_COUNT_X) / segments;
             which = (which + CUBE_COUNT_X) % segments;
@@ -108,18 +101,18 @@ fn partition(group: &mut Group, buffers: &mut Buffers, #[comptime] config: Confi
 #[cube]
 fn partition_runs(
     group: &mut Group,
-    buffers: &mut Buffers,
+    args: &mut PartitionArgs,
     segment: Segment,
     number: u32,
-    tile: Tile,
+    tile: SegmentTile,
     #[comptime] config: Config,
 ) {
     let items = comptime!(config.shape.items);
-    let runs = buffers.above.some_rows(tile.runs, 0u32, group.agreed(tile.runs.rows));
-    let gather = Gather::new(
+    let runs = args.above.some_rows(tile.runs, 0u32, group.assume_uniform(tile.runs.rows));
+    let gather = RunReader::new(
         group,
-        &buffers.tables,
-        &buffers.above,
+        &args.tables,
+        &args.above,
         runs,
         tile.start,
         tile.end,
@@ -127,19 +120,19 @@ fn partition_runs(
         config.room(),
     );
     let share = Share::wave_striped(&*group, 0u32, gather.len, items).within(tile.first);
-    let keys = gather.load(&*group, &share, &buffers.from.keys);
-    let slots = stage_keys(group, buffers, segment, number, &share, &keys, config);
+    let keys = gather.load(&*group, &share, &args.from.keys);
+    let slots = stage_keys(group, args, segment, number, &share, &keys, config);
     if comptime!(config.value_words == 0) {
-        unload(&*group, &mut buffers.to.keys, &share);
+        unload(&*group, &mut args.to.keys, &share);
     } else {
         // The keys leave while the values are on their way in, unless they have overwritten distances.
-        let is_intact = group.agreed(gather.runs) <= config.safe_runs();
+        let is_intact = group.assume_uniform(gather.runs) <= config.safe_runs();
         if !is_intact {
-            unload(&*group, &mut buffers.to.keys, &share);
-            Gather::new(
+            unload(&*group, &mut args.to.keys, &share);
+            RunReader::new(
                 group,
-                &buffers.tables,
-                &buffers.above,
+                &args.tables,
+                &args.above,
                 runs,
                 tile.start,
                 tile.end,
@@ -147,11 +140,11 @@ fn partition_runs(
                 config.room(),
             );
         }
-        let values = gather.load(&*group, &share, &buffers.from.values);
+        let values = gather.load(&*group, &share, &args.from.values);
         if is_intact {
-            unload(&*group, &mut buffers.to.keys, &share);
+            unload(&*group, &mut args.to.keys, &share);
         }
-        unload_values(group, &mut buffers.to.values, &share, &slots, &values);
+        unload_values(group, &mut args.to.values, &share, &slots, &values);
     }
 }
 
@@ -159,7 +152,7 @@ fn partition_runs(
 #[cube]
 fn stage_keys(
     group: &mut Group,
-    buffers: &mut Buffers,
+    args: &mut PartitionArgs,
     segment: Segment,
     number: u32,
     share: &Share,
@@ -167,11 +160,11 @@ fn stage_keys(
     #[comptime] config: Config,
 ) -> Registers {
     let digits = comptime!(config.ranking.digits());
-    let radixes = staging::radixes_of(keys, &buffers.radix);
+    let radixes = staging::radixes_of(keys, &args.radix);
     let mut slots = children_of(
         group,
-        &buffers.tables,
-        &buffers.level,
+        &args.tables,
+        &args.level,
         segment,
         number,
         &radixes,
@@ -182,14 +175,14 @@ fn stage_keys(
 
     // Counting starts with a barrier, after which the last tile has left and the gather is done.
     let counts = group.count_digits(&slots, config.ranking);
-    let row = buffers.level.offsets + (segment.first_tile + number) * buffers.level.row_stride;
+    let row = args.level.offsets + (segment.first_tile + number) * args.level.row_stride;
     let owned = counts.first_slots.len();
     #[unroll]
     for i in 0..owned {
         let (child, offset) = (group.index() * owned + i, counts.first_slots.word(i));
         if child <= segment.children {
-            buffers.tables.set::<u32>(row, child * buffers.level.child_stride, offset);
-            buffers.tables.state.add(buffers.level.starts + segment.first_child + child, offset);
+            args.tables.set::<u32>(row, child * args.level.child_stride, offset);
+            args.tables.state.add(args.level.starts + segment.first_child + child, offset);
         }
     }
     group.rank_digits(&mut slots, &counts, config.ranking);

@@ -8,81 +8,82 @@ use crate::agent::tile::Share;
 use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::device::Shape;
-use crate::device::sort::radix::{KeyLayout, Radix};
+use crate::device::sort::radix::Radix;
 use crate::device::sort::staging::{self, Pairs};
+use crate::device::sort::{Settings, route::Pair};
 use crate::group::Group;
 use crate::memory::State;
 use crate::op::is_below;
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::{Coincide, Grid, KernelArgs, Plan, Slot};
 
-pub(super) const SHAPE: Shape = Shape::new(256, 8, 1, 1056);
+const SHAPE: Shape = Shape::new(256, 8, 1, 1056);
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Config {
-    pub key: KeyLayout,
-    pub value_words: usize,
-    pub argsort: bool,
-}
-
-#[derive(CubeType)]
-struct Buffers {
+#[derive(CubeType, KernelArgs)]
+struct PresortedArgs {
     from: Pairs,
     to: Pairs,
-    keys_stay: u32,
-    values_stay: u32,
+    keys_stay: Coincide,
+    values_stay: Coincide,
     state: State,
+    radix: Radix,
+    #[cube(comptime)]
+    argsort: bool,
 }
 
-/// Slots: pairs, output, state. Constants: radix.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("presorted", (SHAPE.threads, 0), capabilities, config, |p, &config| {
-        let [from, to] = [(); 2].map(|()| Pairs::declare(p, config.key, config.value_words));
-        let [keys_stay, values_stay] = [0, 1].map(|slot| p.coincide(slot, slot + 2));
-        let mut buffers = BuffersExpand { from, to, keys_stay, values_stay, state: p.state() };
-        let radix = Radix::declare(p, config.key);
-        copy_while_sorted::expand(p.scope(), &mut p.group(), &mut buffers, &radix, config);
-    })
+pub(super) fn launch(
+    plan: &mut Plan,
+    settings: &Settings,
+    radix: Radix,
+    from: Pair,
+    to: Pair,
+    state: Slot,
+) {
+    let args = PresortedArgs {
+        from: settings.pairs(from),
+        to: settings.pairs(to),
+        keys_stay: Coincide::of(from[0], to[0]),
+        values_stay: Coincide::of(from[1], to[1]),
+        state: State::of(state),
+        radix,
+        argsort: settings.argsort,
+    };
+    let grid = Grid::new(2 * SHAPE.tile(), SHAPE.groups, &plan.capabilities);
+    plan.launch("presorted", copy_while_sorted::expand, args, (SHAPE.threads, 0), grid);
 }
 
 #[cube]
-fn copy_while_sorted(
-    group: &mut Group,
-    buffers: &mut Buffers,
-    radix: &Radix,
-    #[comptime] config: Config,
-) {
-    let count = buffers.state.get(COUNT_WORD);
-    let tiles = group.uniform(select(
-        buffers.state.get(UNSORTED) == 0,
-        divide_up(count, SHAPE.tile()),
-        0u32,
-    ));
+fn copy_while_sorted(group: &mut Group, args: &mut PresortedArgs) {
+    let argsort = comptime!(args.argsort);
+    let radix = &args.radix;
+    let count = args.state.get(COUNT_WORD);
+    let tiles =
+        group.uniform(select(args.state.get(UNSORTED) == 0, divide_up(count, SHAPE.tile()), 0u32));
     for tile in range_stepped(CUBE_POS_X, tiles, CUBE_COUNT_X) {
         let share = Share::striped(&*group, tile, count, SHAPE.items, 1u32);
-        let keys = share.load(&buffers.from.keys);
-        let values = staging::load_values(&share, &buffers.from.values, config.argsort);
+        let keys = share.load(&args.from.keys);
+        let values = staging::load_values(&share, &args.from.values, argsort);
         let mut faults = 0u32;
         if group.is_first() {
-            faults = buffers.state.get(UNSORTED);
+            faults = args.state.get(UNSORTED);
         }
         #[unroll]
         for i in 0..SHAPE.items {
-            let next = buffers.from.keys.get(min(min(share.index(i), count - 1) + 1, count - 1));
+            let next = args.from.keys.get(min(min(share.index(i), count - 1) + 1, count - 1));
             faults |=
                 u32::cast_from(share.is_real(i) && is_below(radix.of(next), radix.of(keys.get(i))));
         }
         let voters = group.count_bits(faults != 0);
-        if group.agreed(voters) != 0 {
+        if group.assume_uniform(voters) != 0 {
             if group.is_first() {
-                buffers.state.publish(UNSORTED, 1u32);
+                args.state.publish(UNSORTED, 1u32);
             }
             break;
         }
-        if comptime!(!config.argsort).runtime() && buffers.keys_stay == 0 {
-            share.store(&mut buffers.to.keys, &keys);
+        if comptime!(!argsort).runtime() && args.keys_stay.word == 0 {
+            share.store(&mut args.to.keys, &keys);
         }
-        if buffers.values_stay == 0 {
-            share.store(&mut buffers.to.values, &values);
+        if args.values_stay.word == 0 {
+            share.store(&mut args.to.values, &values);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A sample of a segment's keys, and what it says of how to split them.
 
-use super::split::Scale;
 use super::tables::{Splitter, Tables, packed};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::cube::*;
+use crate::device::sort::block::scale::Scale;
 use crate::device::sort::radix::Radix;
 use crate::device::sort::staging;
 use crate::group::{Group, Ranking};
@@ -68,15 +68,15 @@ pub(super) fn spreads_evenly(
 
     // Two tests at about six standard deviations: of each count, and of the sum of their squared errors.
     let mean = share.valid as f32 / children as f32;
-    let most_error = children as f32 + 6.0 * (2.0 * children as f32).sqrt();
+    let max_error = children as f32 + 6.0 * (2.0 * children as f32).sqrt();
     let mut error = 0.0f32;
     for child in range_stepped(thread, children, group.size()) {
         let excess = group.counters.get(child) as f32 - mean;
         let is_crowded = excess > 5.0 * mean.sqrt() + 3.0;
-        error += select(is_crowded, 2.0 * most_error, excess * excess / mean);
+        error += select(is_crowded, 2.0 * max_error, excess * excess / mean);
     }
     let error = group.sum(error);
-    group.agreed(u32::cast_from(error <= most_error)) != 0
+    group.assume_uniform(u32::cast_from(error <= max_error)) != 0
 }
 
 /// Ties go by position, so the children are of a size however often a key repeats.
@@ -101,7 +101,7 @@ pub(super) fn write_splitters(
         numbers.set_word(i, share.position(i));
     }
     let mut sorted = radixes.zip(&numbers);
-    let width = group.agreed(wide::width(wide::with_differences(
+    let width = group.assume_uniform(wide::width(wide::with_differences(
         Words::zeros(words),
         range.low,
         range.high,

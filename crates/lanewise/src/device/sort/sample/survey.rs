@@ -1,18 +1,18 @@
 //! Planning a level: a group cuts a segment into tiles, and chooses its children from a sample.
 
 use super::sampling::{self, Sample};
-use super::split::Scale;
-use super::tables::{Level, Runs, Segment, Splitter, Tables, Tile, UNSORTED, packed};
+use super::tables::{Level, Runs, Segment, SegmentTile, Splitter, Tables, UNSORTED, packed};
 use crate::agent::count::{CallCount, divide_up};
 use crate::agent::tile_counter::{COUNT_WORD, FIRST_FREE_WORD};
 use crate::cube::*;
+use crate::device::sort::block::scale::Scale;
 use crate::device::sort::extremes;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
 use crate::op::wide;
 use crate::op::{Monoid, Sum, Words, is_below, word_count};
-use crate::plan::{Capabilities, Kernel};
+use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Config {
@@ -28,15 +28,15 @@ pub(super) struct Config {
     pub ranking: Ranking,
 }
 
-#[derive(CubeType)]
-struct Inputs {
-    keys: View,
-    count: CallCount,
-    radix: Radix,
-    above: Level,
-    level: Level,
-    seed: u32,
-    step_mask: u32,
+#[derive(CubeType, KernelArgs)]
+pub(super) struct Inputs {
+    pub keys: View,
+    pub count: CallCount,
+    pub radix: Radix,
+    pub above: Level,
+    pub level: Level,
+    pub seed: u32,
+    pub step_mask: u32,
 }
 
 /// Where a segment lies.
@@ -48,28 +48,21 @@ struct Place {
     first_tile: u32,
 }
 
-/// Slots: keys, count, tables. Constants: radix, the level above, this level, sampling.
-pub(super) fn kernel(config: Config, capabilities: &Capabilities) -> Kernel {
-    Kernel::new("survey", (config.threads, 2), capabilities, config, |p, &config| {
-        let inputs = InputsExpand {
-            keys: p.view(config.key.item_words),
-            count: CallCount::declare(p),
-            radix: Radix::declare(p, config.key),
-            above: Level::declare(p),
-            level: Level::declare(p),
-            seed: p.constant(),
-            step_mask: p.constant(),
-        };
-        let mut tables = Tables::declare(p);
-        survey::expand(p.scope(), &mut p.group(), &inputs, &mut tables, config);
-    })
+#[derive(CubeType, KernelArgs)]
+pub(super) struct SurveyArgs {
+    pub inputs: Inputs,
+    pub tables: Tables,
+    #[cube(comptime)]
+    pub config: Config,
 }
 
 #[cube]
-fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] config: Config) {
+pub(super) fn survey(group: &mut Group, args: &mut SurveyArgs) {
+    let config = comptime!(args.config);
+    let (inputs, tables) = (&args.inputs, &mut args.tables);
     let (above, level) = (&inputs.above, &inputs.level);
     if config.is_root {
-        let len = group.agreed(inputs.count.get());
+        let len = group.assume_uniform(inputs.count.get());
         // A word of these that changes later in this kernel is set by the same thread again.
         if group.index() < FIRST_FREE_WORD {
             let word =
@@ -82,12 +75,12 @@ fn survey(group: &mut Group, inputs: &Inputs, tables: &mut Tables, #[comptime] c
             choose_children(group, inputs, tables, &place, &sample, config);
         }
     } else {
-        let segments = group.agreed(tables.state.get(above.span_count));
+        let segments = group.assume_uniform(tables.state.get(above.span_count));
         for segment in range_stepped(CUBE_POS_X, segments, CUBE_COUNT_X) {
             let runs = tables.get::<Runs>(above.spans, segment);
             let start = tables.state.get(above.starts + segment);
             let end = tables.state.get(above.starts + min(segment + 1, segments - 1));
-            let len = group.agreed(select(runs.children > 0, end - start, 0u32));
+            let len = group.assume_uniform(select(runs.children > 0, end - start, 0u32));
             if len > 0 {
                 let tiles = divide_up(len, level.tile_items);
                 if group.is_first() {
@@ -134,7 +127,7 @@ fn walk_runs(
     group.wave.tile.reserve(at_once as usize);
     let mut found = Registers::new(items, 2usize);
     let mut covered = 0u32;
-    for first_row in range_stepped(0u32, group.agreed(runs.rows), at_once.runtime()) {
+    for first_row in range_stepped(0u32, group.assume_uniform(runs.rows), at_once.runtime()) {
         let mut starts = Registers::new(items, 1usize);
         #[unroll]
         for i in 0..items {
@@ -167,13 +160,13 @@ fn walk_runs(
         {
             let position = number * tile_items;
             let (row, start) = locate(&*group, position - covered, at_once);
-            let tile = Tile {
+            let tile = SegmentTile {
                 first: place.first + position,
                 start,
                 end: start + min(place.len - position, tile_items),
                 runs: above.some_rows(runs, first_row + row, runs.rows - first_row - row),
             };
-            tables.set::<Tile>(inputs.level.tiles, place.first_tile + number, tile);
+            tables.set::<SegmentTile>(inputs.level.tiles, place.first_tile + number, tile);
         }
         covered += total;
     }
@@ -227,7 +220,7 @@ fn choose_children(
     }
 
     // A range with a few values too few for the children gets a child for each value.
-    let wanted = min(divide_up(place.len, level.child_len), min(level.most_children, share.valid));
+    let wanted = min(divide_up(place.len, level.child_len), min(level.max_children, share.valid));
     let range = wide::subtract(high, low);
     let values = select(wide::width(range) < 32, range.word(0usize) + 1, u32::MAX);
     let children = select(values < wanted && 4 * values >= wanted, values, wanted);

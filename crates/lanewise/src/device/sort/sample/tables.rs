@@ -8,7 +8,7 @@
 use crate::cube::*;
 use crate::memory::{State, View};
 use crate::op::{Item, Packed64, Words};
-use crate::plan::{Parameters, constants};
+use crate::plan::KernelArgs;
 use bytemuck::{Pod, Zeroable};
 
 /// The word of the state that counts the [`Leftover`]s.
@@ -18,29 +18,29 @@ pub(super) const UNSORTED: u32 = 2;
 /// Where the levels' counters start.
 pub(super) const FIRST_COUNTER: u32 = 3;
 
-constants! {
-    /// Sizes of one level, and where its tables start.
-    pub(super) struct Level {
-        pub tile_items: u32,
-        pub most_children: u32,
-        /// The size that a child should have.
-        pub child_len: u32,
-        pub span_children: u32,
-        /// The words of the offsets from one tile to the next, and from one child to the next.
-        pub row_stride: u32,
-        pub child_stride: u32,
-        /// Words of the state: the tiles, the most of them that a segment has, and the spans.
-        pub tile_count: u32,
-        pub longest: u32,
-        pub span_count: u32,
-        /// In the state, where each child starts in its segment. The segment's end follows the last.
-        pub starts: u32,
-        pub segments: u32,
-        pub spans: u32,
-        pub splitters: u32,
-        pub tiles: u32,
-        pub offsets: u32,
-    }
+/// Sizes of one level, and where its tables start.
+#[derive(Clone, Copy, Default, CubeType, KernelArgs)]
+#[expand(derive(Clone, Copy))]
+pub(super) struct Level {
+    pub tile_items: u32,
+    pub max_children: u32,
+    /// The size that a child should have.
+    pub child_len: u32,
+    pub span_children: u32,
+    /// The words of the offsets from one tile to the next, and from one child to the next.
+    pub row_stride: u32,
+    pub child_stride: u32,
+    /// Words of the state: the tiles, the most of them that a segment has, and the spans.
+    pub tile_count: u32,
+    pub longest: u32,
+    pub span_count: u32,
+    /// In the state, where each child starts in its segment. The segment's end follows the last.
+    pub starts: u32,
+    pub segments: u32,
+    pub spans: u32,
+    pub splitters: u32,
+    pub tiles: u32,
+    pub offsets: u32,
 }
 
 /// How a segment is split.
@@ -74,7 +74,7 @@ pub(super) struct Runs {
 /// A tile of a segment that is itself a child.
 #[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
 #[repr(C)]
-pub(super) struct Tile {
+pub(super) struct SegmentTile {
     /// Where it is written.
     pub first: u32,
     /// It starts and ends this many items into the runs.
@@ -101,16 +101,10 @@ pub(super) struct Leftover {
     pub bits: Packed64,
 }
 
-#[derive(CubeType)]
+#[derive(CubeType, KernelArgs)]
 pub(super) struct Tables {
     pub records: View,
     pub state: State,
-}
-
-impl Tables {
-    pub fn declare(parameters: &mut Parameters) -> TablesExpand {
-        TablesExpand { records: parameters.view(1), state: parameters.state() }
-    }
 }
 
 #[cube]

@@ -1,0 +1,42 @@
+//! The typed `record` of a work graph.
+
+use super::{FromBuffer, FromHost, Graph};
+use crate::Result;
+use crate::kernel::record::{Arguments, Given};
+use crate::op::Item;
+use crate::runtime::{Commands, Count, Input, Output, Prepared};
+
+impl<R: Item, Parameters> Prepared<Graph<FromHost<R>, Parameters>> {
+    /// Runs the whole graph from these entry records. `report` has [`Graph::report_len`] words.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        entries: &[R],
+        arguments: impl Arguments<'a, Parameters>,
+        report: impl Into<Output<'a, u32>>,
+    ) -> Result<()> {
+        let (mut buffers, mut words) = Given::of(arguments, &self.plan);
+        buffers.push(("report", report.into().0));
+        let end = words.len() + self.capacity() * size_of::<R>() / 4;
+        words.extend(bytemuck::pod_collect_to_vec::<R, u32>(entries));
+        words.resize(end, 0);
+        self.run(commands.into(), buffers, entries.len().into(), &words)
+    }
+}
+
+impl<R: Item, Parameters> Prepared<Graph<FromBuffer<R>, Parameters>> {
+    /// Runs the whole graph from the first `count` records of `entries`. `report` has
+    /// [`Graph::report_len`] words.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        entries: impl Into<Input<'a, R>>,
+        arguments: impl Arguments<'a, Parameters>,
+        report: impl Into<Output<'a, u32>>,
+        count: impl Into<Count<'a>>,
+    ) -> Result<()> {
+        let (mut buffers, words) = Given::of(arguments, &self.plan);
+        buffers.extend([("report", report.into().0), ("entry records", entries.into().0)]);
+        self.run(commands.into(), buffers, count.into(), &words)
+    }
+}

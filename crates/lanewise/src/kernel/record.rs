@@ -1,0 +1,107 @@
+//! The typed `record` of a user's kernel.
+
+use super::Launch;
+use crate::Result;
+use crate::memory::{Atomics, Read, Write};
+use crate::op::Item;
+use crate::plan::Plan;
+use crate::runtime::{Commands, Count, Input, Named, Output, Prepared, Span};
+
+/// The buffers and values of one call, in the order of the kernel's parameters.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Given<'a> {
+    buffers: Vec<Span<'a>>,
+    words: Vec<u32>,
+}
+
+impl<'a> Given<'a> {
+    /// The buffers under the names that a plan has for its first arguments, and the values' words.
+    pub(crate) fn of<Parameters>(
+        arguments: impl Arguments<'a, Parameters>,
+        plan: &Plan,
+    ) -> (Vec<Named<'a>>, Vec<u32>) {
+        let mut given = Self::default();
+        arguments.give_all(&mut given);
+        (
+            plan.arguments.iter().map(|argument| argument.name).zip(given.buffers).collect(),
+            given.words,
+        )
+    }
+}
+
+/// What the host gives for a kernel's parameter of type `P`: an [`Input`] for a [`Read`], an
+/// [`Output`] for a [`Write`] or [`Atomics`], and an [`Item`] for itself.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be given for a kernel's `{P}`")]
+pub trait Argument<'a, P> {
+    #[doc(hidden)]
+    fn give(self, given: &mut Given<'a>);
+}
+
+impl<'a, T: Item, A: Into<Input<'a, T>>> Argument<'a, Read<T>> for A {
+    fn give(self, given: &mut Given<'a>) {
+        given.buffers.push(self.into().0);
+    }
+}
+
+impl<'a, T: Item, A: Into<Output<'a, T>>> Argument<'a, Write<T>> for A {
+    fn give(self, given: &mut Given<'a>) {
+        given.buffers.push(self.into().0);
+    }
+}
+
+impl<'a, A: Into<Output<'a, u32>>> Argument<'a, Atomics> for A {
+    fn give(self, given: &mut Given<'a>) {
+        given.buffers.push(self.into().0);
+    }
+}
+
+impl<T: Item> Argument<'_, T> for T {
+    fn give(self, given: &mut Given) {
+        given.words.extend(bytemuck::pod_collect_to_vec::<T, u32>(&[self]));
+    }
+}
+
+/// A tuple with an [`Argument`] for each of a kernel's parameters.
+pub trait Arguments<'a, Parameters> {
+    #[doc(hidden)]
+    fn give_all(self, given: &mut Given<'a>);
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $first_parameter:ident $(, $argument:ident $parameter:ident)*) => {
+        impl<'a, $first_parameter, $first: Argument<'a, $first_parameter>, $($parameter, $argument: Argument<'a, $parameter>),*>
+            Arguments<'a, ($first_parameter, $($parameter),*)> for ($first, $($argument),*)
+        {
+            #[allow(non_snake_case)]
+            fn give_all(self, given: &mut Given<'a>) {
+                let ($first, $($argument),*) = self;
+                $first.give(given);
+                $($argument.give(given);)*
+            }
+        }
+
+        tuples!($($argument $parameter),*);
+    };
+}
+
+impl Arguments<'_, ()> for () {
+    fn give_all(self, _: &mut Given) {}
+}
+
+tuples!(A0 P0, A1 P1, A2 P2, A3 P3, A4 P4, A5 P5, A6 P6, A7 P7);
+
+impl<Parameters> Prepared<Launch<Parameters>> {
+    /// Runs the kernel once for each tile of `count` items. The kernel sees its buffers whole,
+    /// whatever the count is.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        arguments: impl Arguments<'a, Parameters>,
+        count: impl Into<Count<'a>>,
+    ) -> Result<()> {
+        let (buffers, words) = Given::of(arguments, &self.plan);
+        self.run(commands.into(), buffers, count.into(), &words)
+    }
+}

@@ -1,0 +1,82 @@
+//! Replaying a call's launches as one CUDA graph, which costs the CPU less than any one of them does.
+
+use super::driver::GraphCalls;
+use super::graph::ExecGraph;
+use super::launching::{self, Launch};
+use crate::Result;
+use crate::lock;
+use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+/// Nothing tells us when a stream is destroyed, so the cache is emptied when it has this many chains.
+const MAX_CHAINS: usize = 512;
+
+/// A stream's ID, and the functions of a call. CUDA serialises the launches of one graph, so each
+/// stream has its own.
+type Chain = (u64, Vec<usize>);
+
+#[derive(Debug)]
+pub(super) struct Replays {
+    driver: GraphCalls,
+    context: Arc<CudaContext>,
+    graphs: Mutex<HashMap<Chain, Arc<Mutex<Option<ExecGraph>>>>>,
+}
+
+impl Replays {
+    /// `None` if the driver is too old.
+    pub fn new(context: &Arc<CudaContext>) -> Result<Option<Self>> {
+        let new = |driver| Self { driver, context: context.clone(), graphs: Mutex::default() };
+        Ok(GraphCalls::get()?.map(new))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launching::one_by_one`]. The functions outlive `self`, and the stream is not being captured.
+    pub unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        launches: Vec<Launch>,
+    ) -> Result<(), DriverError> {
+        // SAFETY: as the caller promises. A graph is found by its functions.
+        unsafe {
+            if let Some(place) = self.place_for(stream, &launches)? {
+                let mut place = lock(&place);
+                if place.is_none() {
+                    // A full device may have no room for a graph, but can still launch.
+                    *place = ExecGraph::new(self.driver, &self.context, &launches).ok();
+                }
+                if let Some(graph) = &mut *place {
+                    return graph.launch(stream, launches);
+                }
+            }
+            launching::one_by_one(stream, &launches)
+        }
+    }
+
+    /// Making a graph pays only for a chain that comes again.
+    fn place_for(
+        &self,
+        stream: &CudaStream,
+        launches: &[Launch],
+    ) -> Result<Option<Arc<Mutex<Option<ExecGraph>>>>, DriverError> {
+        if launches.is_empty() {
+            return Ok(None);
+        }
+        let functions = launches.iter().map(|launch| launch.function.function.cu_function().addr());
+        // Unlike a stream's handle, its ID is never used again, and tells the threads' own streams apart.
+        let mut stream_id = 0;
+        // SAFETY: the stream and the integer are alive.
+        unsafe { (self.driver.stream_id)(stream.cu_stream(), &mut stream_id) }.result()?;
+        let chain = (stream_id, functions.collect());
+        let mut graphs = lock(&self.graphs);
+        let known = graphs.get(&chain).cloned();
+        if known.is_none() {
+            if graphs.len() == MAX_CHAINS {
+                graphs.clear();
+            }
+            graphs.insert(chain, Arc::default());
+        }
+        Ok(known)
+    }
+}
