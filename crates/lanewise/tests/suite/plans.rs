@@ -139,9 +139,9 @@ fn growing_sizes_meet_few_new_kernels() {
             }
         }
         let counts = keys.map(|keys| keys.len());
-        println!("{counts:?}");
+        // A sort has a tuned shape for each of about ten ranges of sizes.
         assert!(
-            counts.iter().zip([5, 5, 5, 20, 20]).all(|(&count, limit)| count <= limit),
+            counts.iter().zip([3, 3, 3, 32, 32]).all(|(&count, limit)| count <= limit),
             "{counts:?}"
         );
     }
