@@ -3,7 +3,7 @@
 //! Groups draw tile numbers from a counter, so every tile before a group's own belongs to a group
 //! that has started. An operation's state region holds the count, then what it lays out itself.
 
-use super::count::{CallCount, divide_up, steps_below};
+use super::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
@@ -91,11 +91,12 @@ impl Zeroing {
     pub fn run(&mut self, count: u32, header: (u32, u32)) {
         let used = self.fixed_words + divide_up(count, self.tile_items) * self.tile_words;
         let words = min(used, self.state.len);
-        let (first, threads) = (CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X, CUBE_COUNT_X * CUBE_DIM_X);
-        for step in 0..steps_below(first, words, threads) {
-            let at = first + step * threads;
+        let mut at = CUBE_POS_X * CUBE_DIM_X + UNIT_POS_X;
+        while at < words {
             let word = select(at == COUNT_WORD, header.0, select(at == FIRST_ITEM, header.1, 0u32));
             self.state.set(at, Words::one(word));
+            // A full step could wrap past an end near 2^32.
+            at += min(CUBE_COUNT_X * CUBE_DIM_X, words - at);
         }
     }
 }

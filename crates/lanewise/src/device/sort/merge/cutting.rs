@@ -25,11 +25,12 @@ pub(super) struct Cutter {
 
 #[cube]
 pub(super) fn list_jobs(group: &mut Group, cutter: &mut Cutter) {
-    let tiles = group.assume_uniform(cutter.tiles());
+    let right_len = cutter.right_count.get();
+    let tiles = group.assume_uniform(cutter.tiles(right_len));
     let team = Team::new(&*group, tiles, comptime!(cutter.runs.ways()));
     for first in range_stepped(CUBE_POS_X * team.jobs, tiles, CUBE_COUNT_X * team.jobs) {
         let tile = first + team.job;
-        let (job, takes_part) = cutter.job(min(tile, tiles - 1));
+        let (job, takes_part) = cutter.job(min(tile, tiles - 1), right_len);
         let is_real = tile < tiles && takes_part;
         team.search(group, &job, is_real, &cutter.keys);
         if is_real && team.leads {
@@ -46,11 +47,11 @@ pub(super) fn list_jobs(group: &mut Group, cutter: &mut Cutter) {
 
 #[cube]
 impl Cutter {
-    fn tiles(&self) -> u32 {
+    fn tiles(&self, right_len: u32) -> u32 {
         if comptime!(self.runs == RunSource::Segments) {
             self.tables.state.get(CHUNKS)
         } else {
-            divide_up(self.tables.count() + self.right_count.get(), self.tile_len)
+            divide_up(self.tables.count() + right_len, self.tile_len)
         }
     }
 
@@ -69,11 +70,11 @@ impl Cutter {
 
     /// Also whether it takes part in this pass. Every segment ends with the last pass, so a shorter
     /// one sits out the first few.
-    fn job(&self, tile: u32) -> (Job, bool) {
+    fn job(&self, tile: u32, right_len: u32) -> (Job, bool) {
         let chunk = if comptime!(self.runs == RunSource::Segments) {
             self.tables.get::<Chunk>(self.tables.chunks, tile)
         } else {
-            let segment_len = self.tables.count() + self.right_count.get();
+            let segment_len = self.tables.count() + right_len;
             Chunk { segment_first: 0u32, segment_len, position: tile * self.tile_len }
         };
         let passes = passes_for(chunk.segment_len, self.tile_len);
