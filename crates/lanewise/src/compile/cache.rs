@@ -2,6 +2,7 @@
 
 use crate::Result;
 use etcetera::BaseStrategy;
+use serde::{Serialize, de::DeserializeOwned};
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
@@ -57,6 +58,16 @@ impl KernelCache {
         let bytes = make()?;
         store(folder, &path, &[&checksum(&bytes), &bytes[..]].concat()).ok();
         Ok(bytes)
+    }
+
+    /// As [`Self::get_or_make`], for a value that has to be encoded.
+    pub(crate) fn value<T: Serialize + DeserializeOwned>(
+        &self,
+        key: impl FnOnce() -> String,
+        make: impl FnOnce() -> Result<T, String>,
+    ) -> Result<T, String> {
+        let encode = || postcard::to_vec(&make()?).map_err(|error| error.to_string());
+        postcard::from_bytes(&self.get_or_make(key, encode)?).map_err(|error| error.to_string())
     }
 }
 

@@ -126,15 +126,11 @@ fn translate(
             let (build, arithmetic) = (Identity::of_build(), kernel.arithmetic);
             format!("{build} {language:?} {arithmetic:?} {} {}", kernel.key, ir.unwrap_or_default())
         };
-        let bytes = cache.get_or_make(key, || {
+        cache.value(key, || {
             let (definition, mut signature) = expansion.take().map_or_else(expand, Ok)?.mend()?;
             let (source, shared_bytes) = compile(definition, &mut signature)?;
-            let mut bytes = Vec::new();
-            ciborium::into_writer(&Translation { source, signature, shared_bytes }, &mut bytes)
-                .map(|()| bytes)
-                .map_err(|error| error.to_string())
-        })?;
-        ciborium::from_reader(&bytes[..]).map_err(|error| error.to_string())
+            Ok(Translation { source, signature, shared_bytes })
+        })
     }));
     let outcome = outcome.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);

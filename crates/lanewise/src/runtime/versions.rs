@@ -13,6 +13,10 @@ pub(crate) mod newest {
     pub(crate) use crate::runtime::Commands::{Wgpu as OwnEncoder, WgpuPass as OwnPass};
     pub(crate) use crate::runtime::{Memory::Wgpu as OwnMemory, Place::Wgpu as OwnPlace};
     pub(crate) use crate::wgpu as api;
+    #[cfg(all(feature = "wgpu-31", not(target_family = "wasm")))]
+    pub(crate) use naga;
+    #[cfg(not(any(feature = "wgpu-31", target_family = "wasm")))]
+    pub(crate) use naga_30 as naga;
 
     pub(crate) const VERSION: u32 = if cfg!(feature = "wgpu-31") { 31 } else { 30 };
 
@@ -26,6 +30,8 @@ pub(crate) mod newest {
 pub(crate) mod older {
     pub(crate) use crate::runtime::Commands::{Wgpu30 as OwnEncoder, Wgpu30Pass as OwnPass};
     pub(crate) use crate::runtime::{Memory::Wgpu30 as OwnMemory, Place::Wgpu30 as OwnPlace};
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) use naga_30 as naga;
     pub(crate) use wgpu_30 as api;
 
     pub(crate) const VERSION: u32 = 30;

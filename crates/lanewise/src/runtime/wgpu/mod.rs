@@ -4,6 +4,7 @@ mod capabilities;
 mod conversions;
 pub(crate) mod queue;
 mod scopes;
+mod source;
 mod texture;
 
 use super::{OwnEncoder, OwnMemory, OwnPass, OwnPlace, VERSION, api as wgpu};
@@ -15,6 +16,7 @@ use crate::runtime::separation::{self, Separator};
 use crate::runtime::{Backend, Commands, FOREIGN_COMMANDS, Memory, Program, Request};
 use crate::{Error, Result};
 use scopes::{catching, lost};
+use source::shader_source;
 use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, Features};
@@ -109,11 +111,12 @@ impl WgpuBackend {
             })
             .collect();
         let (device, label) = (&self.device, Some(kernel.name()));
+        // wgpu 31 wants this line in front of any `f64`, and wgpu 30 refuses it.
+        let enables_f64 = VERSION >= 31 && device.features().contains(Features::SHADER_F64);
+        let preamble = if enables_f64 { "enable wgpu_f64;\n" } else { "" };
+        let source = shader_source([preamble, &translation.source].concat(), &self.cache);
+        let source = source.map_err(|error| kernel.failure(error))?;
         let pipeline = catching(device, || {
-            // wgpu 31 wants this line in front of any `f64`, and wgpu 30 refuses it.
-            let enables_f64 = VERSION >= 31 && device.features().contains(Features::SHADER_F64);
-            let preamble = if enables_f64 { "enable wgpu_f64;\n" } else { "" };
-            let source = wgpu::ShaderSource::Wgsl([preamble, &translation.source].concat().into());
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label,
                 entries: &entries,
