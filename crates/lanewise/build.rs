@@ -4,8 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 fn main() -> std::io::Result<()> {
     cfg_aliases::cfg_aliases! {
-        wgpu: { any(feature = "wgpu-30", feature = "wgpu-31") },
-        two_wgpus: { all(feature = "wgpu-30", feature = "wgpu-31") },
+        // CubeCL links wgpu 30, and wasm-bindgen refuses a second version beside it.
+        wgpu_31: { all(feature = "wgpu-31", not(target_family = "wasm")) },
+        wgpu: { any(feature = "wgpu-30", wgpu_31) },
+        two_wgpus: { all(feature = "wgpu-30", wgpu_31) },
     }
 
     // A checkout changes without a new version, and must not meet its earlier kernels in the cache.

@@ -1,6 +1,6 @@
 //! Timing and checking contenders on one problem.
 
-use crate::rows::Problem;
+use crate::problem::Problem;
 use anyhow::Result;
 use lanewise::cudarc::driver::{DevicePtr, result};
 use lanewise::{Buffer, Commands, Error, Gpu};

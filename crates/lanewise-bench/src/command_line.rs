@@ -2,7 +2,8 @@
 
 use crate::case::median;
 use crate::primitives::Primitive;
-use crate::rows::{Kind, Problem};
+use crate::problem::Problem;
+use crate::rows::Kind;
 use crate::sorts::{Form, Sorting};
 use anyhow::{Result, ensure};
 use std::fs;

@@ -6,7 +6,8 @@ use lanewise::cudarc::driver::DevicePtr;
 use lanewise::{Buffer, Error, Gpu};
 use libloading::Library;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::{path::Path, process::Command};
+use std::path::Path;
+use std::process::Command;
 
 const SOURCE: &str = include_str!("cub.cu");
 

@@ -2,11 +2,10 @@
 
 use crate::case::Buffers;
 use crate::collectives::{SCAN_REPEATS, THREADS};
-use crate::rows::Ready;
+use crate::problem::Ready;
 use anyhow::{Context as _, Result};
 use lanewise::export::{Collective, Export, Language, NumberType};
-use lanewise::wgpu;
-use lanewise::{Commands, Error, Gpu};
+use lanewise::{Commands, Error, Gpu, wgpu};
 
 /// Four rows of groups stay within wgpu's limit at the largest size.
 const ROWS: u32 = 4;

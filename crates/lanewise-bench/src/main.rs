@@ -10,6 +10,7 @@ mod lampshade;
 mod materials;
 mod plot;
 mod primitives;
+mod problem;
 mod report;
 mod rows;
 mod slices;
@@ -27,7 +28,8 @@ use primitives::Primitive;
 use rayon::prelude::*;
 use report::{Measured, Report};
 use rows::{Kind, ROWS, Row, WGPU_ALLOWANCE};
-use std::{fs::File, path::PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 use tuning::Tuning;
 
 /// Times Lanewise beside CUB on CUDA and beside lampshade on wgpu, and checks every result.

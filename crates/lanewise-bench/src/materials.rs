@@ -2,14 +2,13 @@
 
 use crate::case::{Buffers, Case, Contender};
 use crate::cub::Cub;
+use crate::problem::Problem;
 use crate::report::Measured;
-use crate::rows::Problem;
 use anyhow::Result;
 use lanewise::backend::TextureIds;
 use lanewise::device::{ActiveBin, BinInfo, BinSummary, Bins, IdMap};
 use lanewise::prelude::*;
-use lanewise::wgpu;
-use lanewise::{Buffer, Commands, Output, reference};
+use lanewise::{Buffer, Commands, Output, reference, wgpu};
 use lanewise_cli::materials::shading::{corner_of, shade_in_tile};
 use lanewise_cli::materials::{MaterialMap, Mode, TILE};
 use wgpu::util::DeviceExt;

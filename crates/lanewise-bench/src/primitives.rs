@@ -1,7 +1,7 @@
 //! The rows on segments and runs, and those of histograms, top-k and sorted keys.
 
 use crate::data::{Data, Lengths};
-use crate::rows::{IsOdd, Problem, Ready, reading, ready, writing};
+use crate::problem::{IsOdd, Problem, Ready, reading, ready, writing};
 use crate::tuning::{Tuning, shaped};
 use anyhow::Result;
 use lanewise::prelude::*;

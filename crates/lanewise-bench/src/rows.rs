@@ -1,17 +1,16 @@
 //! What is timed: each row's operation, its right answer, and its targets.
 
-use crate::case::{Buffers, Contender, Record};
 use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
 use crate::data::Lengths::{All, HalfAndOnes, PowerLaw};
 use crate::primitives::Primitive as P;
+use crate::problem::{IsOdd, Problem, Ready, ready, writing};
 use crate::sorts::{Form, Sorting};
 use crate::tuning::{Tuning, shaped};
 use anyhow::Result;
-use lanewise::plan::Operation;
 use lanewise::prelude::*;
+use lanewise::reference;
 use lanewise::wave::Waves;
-use lanewise::{Buffer, Input, Output, Prepared, reference};
 use rayon::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -99,45 +98,6 @@ pub const ROWS: &[Row] = &[
     Row::collective("group-reduce-tree", Collective::GroupReduce, true, 3.0),
     Row::collective("group-scan-tree", Collective::GroupScan, true, 3.0),
 ];
-
-/// A row's inputs and the right outputs, as words.
-pub struct Problem {
-    pub inputs: [Vec<u32>; 2],
-    /// The words that each output starts with.
-    pub expected: [Vec<u32>; 2],
-    pub output_words: [usize; 2],
-    /// Those of segments or runs, or the edges of bins.
-    pub offsets: Vec<u32>,
-    /// The words that Lanewise must read.
-    pub read_words: usize,
-    /// How many of the outputs the peer lays out as Lanewise does.
-    pub peer_outputs: usize,
-}
-
-impl Problem {
-    pub fn new(inputs: [Vec<u32>; 2], expected: [Vec<u32>; 2], output_words: [usize; 2]) -> Self {
-        let read_words = inputs[0].len() + inputs[1].len();
-        Self { inputs, expected, output_words, offsets: Vec::new(), read_words, peer_outputs: 2 }
-    }
-}
-
-/// Lanewise, ready to run a row.
-pub struct Ready {
-    pub record: Box<Record<'static>>,
-    pub stages: Vec<Contender<'static>>,
-    pub scratch_bytes: u64,
-}
-
-pub struct IsOdd;
-
-#[cube]
-impl Predicate<u32> for IsOdd {
-    type Params = ();
-
-    fn keep(item: u32, _index: u32, _params: ()) -> bool {
-        (item & 1) != 0
-    }
-}
 
 impl Row {
     const fn collective(
@@ -314,37 +274,6 @@ impl Row {
             Kind::Primitive(primitive) => primitive.ready(gpu, n, tuning),
         }
     }
-}
-
-pub fn reading<T>(buffer: &Buffer<u32>) -> Input<'_, T> {
-    Input::from(buffer).cast()
-}
-
-pub fn writing<T>(buffer: &mut Buffer<u32>) -> Output<'_, T> {
-    Output::from(buffer).cast()
-}
-
-pub fn ready<Op: Operation + 'static>(
-    gpu: &Gpu,
-    operation: Op,
-    record: impl Fn(&Prepared<Op>, &mut lanewise::Commands, &mut Buffers) -> lanewise::Result<()>
-    + Send
-    + Clone
-    + 'static,
-) -> Result<Ready> {
-    let scratch_bytes = gpu.scratch_size(&operation)?.bytes();
-    let prepared = gpu.prepare(operation)?;
-    let stage = |(name, stage)| {
-        let record = record.clone();
-        Contender::new(name, move |commands, buffers| record(&stage, commands, buffers))
-    };
-    // SAFETY: `Case::time_stages` runs them in order, on buffers that nothing else writes.
-    let stages = unsafe { prepared.stages_unchecked() };
-    Ok(Ready {
-        stages: stages.into_iter().map(stage).collect(),
-        record: Box::new(move |commands, buffers| record(&prepared, commands, buffers)),
-        scratch_bytes,
-    })
 }
 
 fn ready_launch(gpu: &Gpu, launch: Repeating, n: usize) -> Result<Ready> {

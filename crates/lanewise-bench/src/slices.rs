@@ -3,7 +3,8 @@
 use crate::case::{median, repeat};
 use crate::data::Data;
 use crate::primitives::{Primitive, histogram, top_k};
-use crate::rows::{IsOdd, Kind, Problem};
+use crate::problem::{IsOdd, Problem};
+use crate::rows::Kind;
 use crate::sorts::{Form, Sorting};
 use anyhow::Result;
 use lanewise::prelude::*;

@@ -1,7 +1,7 @@
 //! The rows that sort.
 
 use crate::data::Data;
-use crate::rows::{Problem, Ready, reading, ready, writing};
+use crate::problem::{Problem, Ready, reading, ready, writing};
 use crate::tuning::Tuning;
 use anyhow::Result;
 use lanewise::op::RadixKey;

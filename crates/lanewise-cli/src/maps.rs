@@ -4,7 +4,9 @@ use crate::npy::Array;
 use anyhow::{Context, Result, ensure};
 use lanewise_cli::materials::MaterialMap;
 use std::collections::BTreeSet;
-use std::{fs::File, io::BufReader, path::Path};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
 
 const MAX_PIXELS: u64 = 1 << 28;
 const MAX_MATERIALS: usize = 1 << 16;

@@ -474,7 +474,8 @@ fn interlaced_png() -> Vec<u8> {
 
 #[test]
 fn the_demos_map_is_like_a_real_one() {
-    use lanewise::{device::IdMap, reference};
+    use lanewise::device::IdMap;
+    use lanewise::reference;
     let map = lanewise_cli::materials::MaterialMap::scene();
     let tiles = reference::tiles(&map.ids, IdMap::new(map.width, map.height), (16, 16));
     let plain = tiles.iter().filter(|tile| tile.iter().all(|&id| id == tile[0])).count();
@@ -500,7 +501,8 @@ fn sorts_narrow_keys() {
 
 #[test]
 fn classifies_every_kind_of_map_alike() {
-    use png::{BitDepth::*, ColorType::*};
+    use png::BitDepth::*;
+    use png::ColorType::*;
     // The IDs are 2 0 0 over 1 2 2. Blue outweighs red, and 16-bit samples differ in their low byte.
     let (red, green, blue) = ([255, 0, 0], [0, 9, 0], [0, 0, 1]);
     let maps = [

@@ -1,6 +1,8 @@
 //! Why a call was refused or failed.
 
-use std::{error::Error as StdError, fmt, sync::Arc};
+use std::error::Error as StdError;
+use std::fmt;
+use std::sync::Arc;
 
 /// The result of anything that can be refused or can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -166,7 +168,7 @@ fn kind_of(error: &(dyn StdError + 'static)) -> Kind {
     if let Some(wgpu_30::Error::OutOfMemory { .. }) = error.downcast_ref() {
         return OUT_OF_MEMORY;
     }
-    #[cfg(feature = "wgpu-31")]
+    #[cfg(wgpu_31)]
     if let Some(wgpu_31::Error::OutOfMemory { .. }) = error.downcast_ref() {
         return OUT_OF_MEMORY;
     }

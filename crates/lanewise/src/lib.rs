@@ -18,7 +18,9 @@
 #![doc = include_str!("contract.md")]
 
 #[cfg(not(any(wgpu, feature = "cuda")))]
-compile_error!("Lanewise needs a backend: turn on the feature `wgpu-30`, `wgpu-31` or `cuda`");
+compile_error!(
+    "Lanewise needs a backend: turn on `wgpu-30`, or outside a browser `wgpu-31` or `cuda`"
+);
 
 // The `Item` derive names this crate.
 extern crate self as lanewise;
@@ -71,12 +73,12 @@ pub use half;
 #[cfg(feature = "wgpu-30")]
 pub use wgpu_30;
 /// The newest version of wgpu that is turned on, which is the one that [`Gpu::open`] uses.
-#[cfg(all(wgpu, not(feature = "wgpu-31")))]
+#[cfg(all(wgpu, not(wgpu_31)))]
 pub use wgpu_30 as wgpu;
-#[cfg(feature = "wgpu-31")]
+#[cfg(wgpu_31)]
 pub use wgpu_31;
 /// The newest version of wgpu that is turned on, which is the one that [`Gpu::open`] uses.
-#[cfg(feature = "wgpu-31")]
+#[cfg(wgpu_31)]
 pub use wgpu_31 as wgpu;
 
 /// The operations, and all that `#[cube]` code needs in scope.

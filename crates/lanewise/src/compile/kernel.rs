@@ -5,7 +5,8 @@ use super::marks::{self, Marks};
 use crate::cube::*;
 use cubecl::ir::settings::Dim3;
 use serde::{Deserialize, Serialize};
-use std::{fmt::Debug, sync::Arc};
+use std::fmt::Debug;
+use std::sync::Arc;
 
 /// A `#[cube]` function with all of its compile-time choices made.
 #[derive(Clone)]

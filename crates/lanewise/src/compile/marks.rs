@@ -4,7 +4,9 @@
 //! A mark is an unused constant in the IR, which CubeCL later drops, and an entry in a table.
 
 use crate::cube::*;
-use cubecl::ir::pliron::{context::Ptr, operation::Operation, value::Value};
+use cubecl::ir::pliron::context::Ptr;
+use cubecl::ir::pliron::operation::Operation;
+use cubecl::ir::pliron::value::Value;
 use std::cell::RefCell;
 use std::collections::HashMap;
 

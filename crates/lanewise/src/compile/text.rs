@@ -58,7 +58,8 @@ pub(super) fn with_plain_loops(source: &str) -> Result<String, String> {
 #[cfg(feature = "cuda")]
 pub(super) fn with_stable_names(source: &str) -> String {
     use regex::{Captures, Regex};
-    use std::{collections::HashMap, sync::LazyLock};
+    use std::collections::HashMap;
+    use std::sync::LazyLock;
     static NAMES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?-u:\b)v[0-9]+(?-u:\b)|"[^"]*""#).unwrap());
     let mut numbers = HashMap::new();

@@ -47,7 +47,8 @@ pub use work::{Outputs, Sender, SenderExpand, Work, WorkExpand};
 use crate::Result;
 use crate::op::Item;
 use build::Built;
-use std::{marker::PhantomData, sync::Arc};
+use std::marker::PhantomData;
+use std::sync::Arc;
 use work::RecordType;
 
 /// Marks a [`Graph`] whose entry records come from a slice on the host.

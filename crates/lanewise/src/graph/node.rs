@@ -5,7 +5,8 @@ use crate::compile::Identity;
 use crate::device::{Alone, KernelFn, WithGroup};
 use crate::kernel::parameters::{Bind, Body, Needs, Source, identify};
 use crate::op::{Item, Map, Mapping};
-use std::{marker::PhantomData, sync::Arc};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
 ///

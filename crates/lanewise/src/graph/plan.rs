@@ -1,8 +1,10 @@
 //! A graph's launches, level by level, and the layout of its queues.
 
 use super::build::{Built, Placed};
-use super::kernel::{self, Config, HELPER_THREADS, Lookup, NodeShape, Tables};
-use super::kernel::{EntryArgs, NodeArgs, OutputQueue, ReportArgs};
+use super::kernel::{
+    self, Config, EntryArgs, HELPER_THREADS, Lookup, NodeArgs, NodeShape, OutputQueue, ReportArgs,
+    Tables,
+};
 use super::node::{Mode, Spec};
 use super::work::{Format, LEVELS, Queue, Store, TOO_DEEP};
 use crate::agent::tile_counter::StateSize;

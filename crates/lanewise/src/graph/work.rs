@@ -4,8 +4,7 @@ use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::op::word_count;
-use crate::op::{Item, Mapping, Sum, Words};
+use crate::op::{Item, Mapping, Sum, Words, word_count};
 use crate::plan::KernelArgs;
 use std::marker::PhantomData;
 

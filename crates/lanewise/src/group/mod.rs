@@ -28,7 +28,8 @@ use crate::cube::*;
 use crate::memory::{Counters, Demand, Registers, SharedWords};
 use crate::op::{Words, current};
 use crate::wave::{Members, Target, Wave};
-use {Group as Team, GroupExpand as TeamExpand};
+use Group as Team;
+use GroupExpand as TeamExpand;
 
 /// What a kernel's [`Group`] is made from.
 #[derive(Clone, Debug)]

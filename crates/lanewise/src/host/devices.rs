@@ -103,7 +103,8 @@ impl DeviceInfo {
 
 #[cfg(feature = "cuda")]
 fn cuda_devices() -> Result<Vec<DeviceInfo>> {
-    use crate::runtime::cuda::{device_count, queue::describe};
+    use crate::runtime::cuda::device_count;
+    use crate::runtime::cuda::queue::describe;
     let info = |ordinal| {
         let device = cudarc::driver::result::device::get(ordinal as i32).map_err(Error::device)?;
         let (id, name) = (format!("cuda:{ordinal}"), describe(device)?);

@@ -13,13 +13,12 @@ pub use buffer::Buffer;
 pub use devices::{DeviceInfo, devices};
 pub use slices::Split;
 
-use crate::lock;
 use crate::plan::Restrictions;
 use crate::runtime::Commands;
 #[cfg(feature = "cuda")]
 use crate::runtime::cuda::queue::CudaQueue;
 use crate::runtime::queue::{Queue, Scope};
-use crate::{Context, Result};
+use crate::{Context, Result, lock};
 use bytemuck::Pod;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

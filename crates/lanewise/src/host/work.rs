@@ -4,11 +4,10 @@
 
 use super::{Buffer, Gpu};
 use crate::device::Tally;
-use crate::lock;
 use crate::plan::Operation;
 use crate::runtime::queue::{Running, Scope, Target, Transfer};
 use crate::runtime::{Commands, Memory};
-use crate::{Prepared, Result};
+use crate::{Prepared, Result, lock};
 use bytemuck::{Pod, zeroed_vec};
 use std::time::Duration;
 

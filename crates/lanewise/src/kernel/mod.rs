@@ -10,12 +10,13 @@ use crate::agent::count::{CallCount, divide_up};
 use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan;
-use crate::plan::{Capabilities, Grid, KernelArgs, Operation, Plan, Restrictions};
-use crate::plan::{InnerCount, Slot};
-use crate::{Error, Result};
+use crate::plan::{
+    Capabilities, Grid, InnerCount, KernelArgs, Operation, Plan, Restrictions, Slot,
+};
+use crate::{Error, Result, plan};
 use parameters::{Body, Needs, Source};
-use std::{marker::PhantomData, sync::Arc};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// With a count on the GPU the grid is sized for the capacity, so this limits the idle groups.
 const MAX_GROUPS: u32 = 8192;

@@ -2,8 +2,7 @@
 
 use super::{State, View};
 use crate::cube::*;
-use crate::op::loaded;
-use crate::op::{Item, Words};
+use crate::op::{Item, Words, loaded};
 use std::marker::PhantomData;
 
 /// A buffer that a kernel reads.

@@ -2,7 +2,8 @@
 
 use crate::cube::*;
 use crate::op::{Words, refuse};
-use std::{cell::Cell, rc::Rc};
+use std::cell::Cell;
+use std::rc::Rc;
 
 /// The size of a shared allocation: the most words that any collective reserved in it.
 ///

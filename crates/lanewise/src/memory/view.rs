@@ -2,8 +2,7 @@
 
 use super::{Origin, Reach, Slot, ptx};
 use crate::cube::*;
-use crate::op::Words;
-use crate::op::loaded;
+use crate::op::{Words, loaded};
 
 /// Sixteen bytes, the widest access.
 pub(crate) type Quad = Vector<u32, Const<4>>;

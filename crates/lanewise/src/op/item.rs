@@ -1,7 +1,6 @@
 //! The types that kernels compute with.
 
-use super::Arithmetic;
-use super::Words;
+use super::{Arithmetic, Words};
 use crate::compile::snapshot;
 use crate::cube::*;
 use bytemuck::{Pod, Zeroable};

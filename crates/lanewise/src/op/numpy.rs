@@ -19,8 +19,9 @@
 //! ```
 
 use super::operator::{Less, Skips, beats};
-use super::{Indexed, Instruction, KeyKind, Number, Operator, RadixKey, Sum, Words, choose};
-use super::{is_below, wide};
+use super::{
+    Indexed, Instruction, KeyKind, Number, Operator, RadixKey, Sum, Words, choose, is_below, wide,
+};
 use crate::cube::*;
 
 /// The least item, or the first NaN: `np.min`.

@@ -1,8 +1,7 @@
 //! A key and its index in one word, so that one shuffle moves both and one comparison is stable.
 
 use super::order::{from_radix_order, radix_order};
-use super::wide;
-use super::{Indexed, Item, KeyKind, RadixKey, Words, refuse, word_count};
+use super::{Indexed, Item, KeyKind, RadixKey, Words, refuse, wide, word_count};
 use crate::cube::*;
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;

@@ -7,7 +7,8 @@ use crate::group::{Group, GroupExpand, SharedLayout};
 use crate::memory::{Access, Origin, Quad, Reach, StateExpand, View, ViewExpand, ptx};
 use crate::op::WordsExpand;
 use crate::wave::Target;
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 /// A kernel's parameters so far. [`KernelArgs`](super::KernelArgs) asks for slots and constants in
 /// the order in which it gave them to the launch.

@@ -3,22 +3,25 @@
 //! A device cannot cross versions, so the folder `wgpu` is compiled once for each that is turned on.
 //! Its files find their version's crate, and its variants of our enums, in the module around them.
 
-use super::{Commands, Context, Memory, queue::Queue};
+use super::queue::Queue;
+use super::{Commands, Context, Memory};
 use crate::Result;
-use std::{fmt::Debug, sync::Arc};
+use std::fmt::Debug;
+use std::sync::Arc;
 
 /// The backend for [`crate::wgpu`].
 #[path = "."]
 pub(crate) mod newest {
     pub(crate) use crate::runtime::Commands::{Wgpu as OwnEncoder, WgpuPass as OwnPass};
-    pub(crate) use crate::runtime::{Memory::Wgpu as OwnMemory, Place::Wgpu as OwnPlace};
+    pub(crate) use crate::runtime::Memory::Wgpu as OwnMemory;
+    pub(crate) use crate::runtime::Place::Wgpu as OwnPlace;
     pub(crate) use crate::wgpu as api;
-    #[cfg(all(feature = "wgpu-31", not(target_family = "wasm")))]
-    pub(crate) use naga;
-    #[cfg(not(any(feature = "wgpu-31", target_family = "wasm")))]
-    pub(crate) use naga_30 as naga;
+    #[cfg(wgpu_31)]
+    pub(crate) use naga::front::wgsl::parse_str;
+    #[cfg(not(any(wgpu_31, target_family = "wasm")))]
+    pub(crate) use naga_30::front::wgsl::parse_str;
 
-    pub(crate) const VERSION: u32 = if cfg!(feature = "wgpu-31") { 31 } else { 30 };
+    pub(crate) const VERSION: u32 = if cfg!(wgpu_31) { 31 } else { 30 };
 
     pub(crate) mod wgpu;
 }
@@ -29,9 +32,10 @@ pub(crate) mod newest {
 #[allow(clippy::duplicate_mod, reason = "each version gets its own copy")]
 pub(crate) mod older {
     pub(crate) use crate::runtime::Commands::{Wgpu30 as OwnEncoder, Wgpu30Pass as OwnPass};
-    pub(crate) use crate::runtime::{Memory::Wgpu30 as OwnMemory, Place::Wgpu30 as OwnPlace};
+    pub(crate) use crate::runtime::Memory::Wgpu30 as OwnMemory;
+    pub(crate) use crate::runtime::Place::Wgpu30 as OwnPlace;
     #[cfg(not(target_family = "wasm"))]
-    pub(crate) use naga_30 as naga;
+    pub(crate) use naga_30::front::wgsl::parse_str;
     pub(crate) use wgpu_30 as api;
 
     pub(crate) const VERSION: u32 = 30;

@@ -26,7 +26,8 @@ pub(crate) use waves::Target;
 use crate::cube::*;
 use crate::memory::{Demand, SharedWords, ptx};
 use crate::op::Words;
-use {Wave as Team, WaveExpand as TeamExpand};
+use Wave as Team;
+use WaveExpand as TeamExpand;
 
 /// One thread's view of its wave. It has the same methods as a [`Group`](crate::group::Group).
 #[derive(CubeType)]

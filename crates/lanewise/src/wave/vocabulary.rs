@@ -9,9 +9,8 @@ use crate::cube::*;
 use crate::memory::{Atomics, Items, Read, Registers, Write};
 use crate::op::{
     BitAnd, BitOr, BitXor, Comparator, Item, Max, Min, Monoid, Number, Numbers, Operator, Order,
-    PackedWord, Packing, Product, RadixKey, Sum, Value, Words,
+    PackedWord, Packing, Product, RadixKey, Sum, Value, Words, follow, loaded,
 };
-use crate::op::{follow, loaded};
 use crate::wave::thread_items::{componentwise, finish_scan, scan_in_thread};
 use crate::wave::{Ballot, Network, Peers, Scanned};
 

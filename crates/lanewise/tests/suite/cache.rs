@@ -6,7 +6,8 @@ use lanewise::plan::{Capabilities, Kernel, Operation};
 use lanewise::prelude::*;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 fn kernel(operation: impl Operation, capabilities: &Capabilities) -> Kernel {

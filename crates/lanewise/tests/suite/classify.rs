@@ -4,8 +4,7 @@ use lanewise::backend::TextureIds;
 use lanewise::device::IdMap;
 use lanewise::op::Unchanged;
 use lanewise::prelude::*;
-use lanewise::reference;
-use lanewise::wgpu;
+use lanewise::{reference, wgpu};
 use wgpu::util::DeviceExt;
 
 on_each_device!(folds_tiles, lists_tiles_under_each_id, lists_pixels);

@@ -1,11 +1,10 @@
 //! Misuse is a typed error, and the device works on afterwards.
 
 use crate::harness::*;
-use lanewise::Error;
 use lanewise::device::Shape;
 use lanewise::plan::Restrictions;
 use lanewise::prelude::*;
-use lanewise::wgpu;
+use lanewise::{Error, wgpu};
 
 #[test]
 fn counts_must_fit_the_capacity_and_the_buffers() {

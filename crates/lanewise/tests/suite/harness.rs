@@ -3,8 +3,7 @@
 use bytemuck::Pod;
 use lanewise::device::Shape;
 use lanewise::plan::Restrictions;
-use lanewise::wgpu;
-use lanewise::{Buffer, Count, DeviceInfo, Gpu, Input, Output};
+use lanewise::{Buffer, Count, DeviceInfo, Gpu, Input, Output, wgpu};
 use std::fmt::Debug;
 use std::sync::LazyLock;
 

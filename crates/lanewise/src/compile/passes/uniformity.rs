@@ -7,6 +7,7 @@
 use super::ir::*;
 use crate::compile::marks::{Mark, Place};
 use crate::cubecl;
+use cubecl::ir::attributes::IndexAttr;
 use cubecl::ir::dialect::asm::InlineAsmOp;
 use cubecl::ir::dialect::branch::{ConditionOp, RangeLoopOp, WhileOp};
 use cubecl::ir::dialect::general::ReadBuiltinOp;
@@ -14,7 +15,7 @@ use cubecl::ir::dialect::math::IAddOp;
 use cubecl::ir::dialect::memory::{DeclareVariableOp, IndexOp, LoadOp, StoreOp};
 use cubecl::ir::dialect::vector::{CompositeConstructOp, CompositeExtractOp};
 use cubecl::ir::pliron::builtin::ops::ConstantOp;
-use cubecl::ir::{AddressSpace, Builtin, attributes::IndexAttr};
+use cubecl::ir::{AddressSpace, Builtin};
 use std::collections::{HashMap, HashSet};
 
 /// A variable, or an item of a local array. `None` is an item that is not known.

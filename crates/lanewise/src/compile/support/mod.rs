@@ -3,13 +3,12 @@
 use super::marks::{self, Place};
 use crate::cube::*;
 use cubecl::frontend::branch::{break_expand, if_expand};
+use cubecl::ir::AddressSpace;
+use cubecl::ir::dialect::memory::{LoadOp, StoreOp};
 use cubecl::ir::interfaces::TypedExt;
 use cubecl::ir::pliron::r#type::Typed;
-use cubecl::ir::types::{ArrayType, PointerType, aggregate::SliceType};
-use cubecl::ir::{
-    AddressSpace,
-    dialect::memory::{LoadOp, StoreOp},
-};
+use cubecl::ir::types::aggregate::SliceType;
+use cubecl::ir::types::{ArrayType, PointerType};
 use std::cell::Cell;
 
 mod ranges;

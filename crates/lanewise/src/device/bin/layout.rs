@@ -1,7 +1,6 @@
 //! One group turns the bins' counts into the table, the active bins and the summary.
 
-use super::Outputs;
-use super::{ActiveBin, BinInfo, BinSummary, COUNTERS, Settings};
+use super::{ActiveBin, BinInfo, BinSummary, COUNTERS, Outputs, Settings};
 use crate::agent::count::divide_up;
 use crate::cube::*;
 use crate::device::indirect::dispatch_size;

@@ -16,8 +16,7 @@ use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan,
 use crate::{Error, Result};
 use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
-use tiles::Pass;
-use tiles::Task;
+use tiles::{Pass, Task};
 use tuning::Design;
 
 pub(crate) const MAX_BINS: u32 = 1 << 16;

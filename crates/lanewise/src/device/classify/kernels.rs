@@ -1,7 +1,6 @@
 //! From a map's pixels to its tiles' keys.
 
-use super::Classify;
-use super::IdMap;
+use super::{Classify, IdMap};
 use crate::Result;
 use crate::agent::count::{divide_up, steps_below};
 use crate::cube::*;

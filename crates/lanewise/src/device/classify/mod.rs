@@ -7,9 +7,8 @@ mod texture_ids;
 #[cfg(wgpu)]
 pub use texture_ids::TextureIds;
 
-use super::Bins;
-use super::Scan;
 use super::bin::{Bin, Settings};
+use super::{Bins, Scan};
 use crate::op::{BitOr, Map, Mapping, Monoid, OneHot, Operator, Sum, Unchanged};
 use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan};
 use crate::runtime::{Commands, Input, Prepared};

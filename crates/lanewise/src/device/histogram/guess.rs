@@ -3,8 +3,7 @@
 
 use super::edges::{Edge, Format};
 use crate::cube::*;
-use crate::op::wide;
-use crate::op::{KeyKind, Words};
+use crate::op::{KeyKind, Words, wide};
 use crate::plan::KernelArgs;
 
 /// Floats this many binary orders below the range's ends are as good as zero.

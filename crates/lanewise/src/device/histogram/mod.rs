@@ -19,8 +19,9 @@ use crate::wave::MAX_WIDTH;
 use crate::{Error, Result};
 use edges::Format;
 use guess::Guess;
+use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
-use std::{marker::PhantomData, sync::Arc};
+use std::sync::Arc;
 
 /// For one-word keys. The first two tiers are measured on an H100; the last is not tuned.
 const SHAPES: &Table = &[

@@ -4,7 +4,8 @@ use super::form::{Form, Test};
 use super::{kernel, tuning};
 use crate::Result;
 use crate::device::Shape;
-use crate::op::{numpy::Ties, word_count};
+use crate::op::numpy::Ties;
+use crate::op::word_count;
 use crate::plan::{Capabilities, Plan};
 use crate::wave::MAX_WIDTH;
 

@@ -1,7 +1,6 @@
 //! The shapes of a selection.
 
-use super::form::Form;
-use super::form::RUN;
+use super::form::{Form, RUN};
 use crate::agent::shape::{Shape, Table, Tier, look_up};
 use crate::plan::Capabilities;
 

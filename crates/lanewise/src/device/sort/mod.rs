@@ -24,7 +24,8 @@ use bytemuck::Pod;
 use radix::{KeyLayout, Radix};
 use route::{Pair, Route};
 use staging::Pairs;
-use std::{marker::PhantomData, ops::Range};
+use std::marker::PhantomData;
+use std::ops::Range;
 
 /// Sorts keys, with values if asked.
 ///

@@ -5,9 +5,8 @@
 use crate::cube::*;
 use crate::group::DIGITS;
 use crate::op::numpy::{Ties, canonical};
-use crate::op::wide;
 use crate::op::{
-    Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order,
+    Comparator, KeyKind, Mapping, RadixKey, Words, from_radix_order, is_below, radix_order, wide,
 };
 use crate::plan::KernelArgs;
 use std::ops::Range;

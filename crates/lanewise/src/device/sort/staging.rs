@@ -4,10 +4,8 @@ use super::radix::Radix;
 use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::group::{Group, Ranking};
-use crate::memory::Reach;
-use crate::memory::{Registers, View};
-use crate::op::Words;
-use crate::op::wide;
+use crate::memory::{Reach, Registers, View};
+use crate::op::{Words, wide};
 use crate::plan::KernelArgs;
 
 /// In an argsort, empty values stand for the indices, and empty keys are not written.

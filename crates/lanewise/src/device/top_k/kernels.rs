@@ -5,8 +5,7 @@ use crate::cube::*;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::Words;
-use crate::op::wide;
+use crate::op::{Words, wide};
 use crate::plan::KernelArgs;
 
 pub(super) const THREADS: u32 = 128;

@@ -16,8 +16,8 @@ use crate::plan::{BufferSpec, Capabilities, Extent, Grid, InnerCount, Operation,
 use crate::runtime::{Prepared, record};
 use kernels::{
     BLOCKS_A_GROUP, BestsArgs, CandidateArgs, FlagArgs, ResultArgs, Rows, TEAM, THREADS,
+    best_of_blocks, copy_chosen, flag_leaders, write_results,
 };
-use kernels::{best_of_blocks, copy_chosen, flag_leaders, write_results};
 use std::marker::PhantomData;
 
 const BOUNDS: (u32, u32) = (THREADS, 1);

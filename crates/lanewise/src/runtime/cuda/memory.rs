@@ -3,8 +3,7 @@
 use super::CudaPlace;
 use super::driver::Relaxed;
 use super::slices::Access;
-use crate::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DriverError};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, OnceLock};

@@ -7,7 +7,8 @@ use crate::runtime::{Commands, Memory};
 use crate::{Error, Result};
 use cudarc::driver::{CudaEvent, CudaStream, result, sys};
 use std::future::ready;
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Debug)]
 pub(crate) struct CudaQueue {

@@ -3,8 +3,7 @@
 use super::driver::GraphCalls;
 use super::graph::ExecGraph;
 use super::launching::{self, Launch};
-use crate::Result;
-use crate::lock;
+use crate::{Result, lock};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

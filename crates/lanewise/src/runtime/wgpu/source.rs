@@ -9,7 +9,7 @@ pub(super) fn shader_source(
     wgsl: String,
     cache: &KernelCache,
 ) -> Result<ShaderSource<'static>, String> {
-    use super::super::{VERSION, naga::front::wgsl::parse_str};
+    use super::super::{VERSION, parse_str};
     let key = || format!("{} naga {VERSION} {wgsl}", crate::compile::Identity::of_build());
     let module =
         cache.value(key, || parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl)))?;

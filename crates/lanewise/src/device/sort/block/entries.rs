@@ -4,8 +4,7 @@
 //! if that is a word and tells all. Otherwise it is a *proxy*: the top of the key's spot, above its
 //! position in the bucket. The few neighbours whose proxies tie are then compared by their keys.
 
-use super::heads;
-use super::network;
+use super::{heads, network};
 use crate::cube::*;
 use crate::device::Shape;
 use crate::device::sort::radix::Radix;

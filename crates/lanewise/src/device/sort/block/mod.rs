@@ -11,9 +11,8 @@ pub(super) mod scale;
 
 use crate::agent::tile::Share;
 use crate::cube::*;
-use crate::device::sort::extremes;
 use crate::device::sort::radix::Radix;
-use crate::device::sort::staging;
+use crate::device::sort::{extremes, staging};
 use crate::group::Group;
 use crate::memory::Registers;
 use crate::op::{Sum, is_below};

@@ -17,13 +17,11 @@ pub use two_buffers::Merge;
 
 use super::Settings;
 use super::radix::Radix;
-use super::route::Pair;
-use super::route::Route;
+use super::route::{Pair, Route};
 use crate::Result;
 use crate::agent::count::CallCount;
 use crate::agent::tile_counter::StateSize;
-use crate::device::segments::Cuts;
-use crate::device::segments::{self, heads as mask};
+use crate::device::segments::{self, Cuts, heads as mask};
 use crate::device::{Segmented, Shape};
 use crate::memory::Reach;
 use crate::plan::{Capabilities, Grid, Plan, Slot, When};

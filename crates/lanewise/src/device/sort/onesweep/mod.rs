@@ -17,8 +17,7 @@ use crate::memory::State;
 use crate::plan::{Capabilities, Plan, When, sequence};
 use histogram::{CountArgs, count_digits};
 use look_back::{DigitLookBack, MAX_KEYS};
-use scatter::Portion;
-use scatter::ScatterArgs;
+use scatter::{Portion, ScatterArgs};
 
 /// With more bits than this, splitting into buckets takes fewer passes.
 pub(super) const MAX_BITS: usize = 2 * DIGIT_BITS as usize;

@@ -15,8 +15,7 @@ use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::wide;
-use crate::op::{BitOr, Monoid, Words};
+use crate::op::{BitOr, Monoid, Words, wide};
 use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]

@@ -9,8 +9,7 @@ use crate::device::Shape;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::device::sort::staging::{self, Pairs};
 use crate::group::{DIGIT_BITS, DIGITS, Group, Ranking};
-use crate::op::Packed64;
-use crate::op::wide;
+use crate::op::{Packed64, wide};
 use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]

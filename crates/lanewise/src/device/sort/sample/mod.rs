@@ -33,8 +33,7 @@ use levels::Levels;
 use partition::PartitionArgs;
 use std::hash::{BuildHasher, RandomState};
 use survey::{Inputs, SurveyArgs};
-use tables::Level;
-use tables::Tables;
+use tables::{Level, Tables};
 
 const MAX_BUCKET: u32 = (1 << 15) - 1;
 /// With fewer keys than this, a launch to see whether they are in order would cost too much.

@@ -9,8 +9,7 @@ use crate::device::sort::radix::Radix;
 use crate::device::sort::staging;
 use crate::group::{Group, Ranking};
 use crate::memory::Registers;
-use crate::op::Words;
-use crate::op::wide;
+use crate::op::{Words, wide};
 
 /// One key at random from each stretch of `step` in a segment.
 #[derive(CubeType)]

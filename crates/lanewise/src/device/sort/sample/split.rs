@@ -7,8 +7,7 @@ use crate::cube::*;
 use crate::device::sort::block::scale::Scale;
 use crate::group::Group;
 use crate::memory::Registers;
-use crate::op::wide;
-use crate::op::{Words, is_below};
+use crate::op::{Words, is_below, wide};
 
 /// The searches that a thread makes side by side, to hide the time that each step takes.
 const SEARCHES: u32 = 8;

@@ -10,8 +10,7 @@ use crate::device::sort::extremes;
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
-use crate::op::wide;
-use crate::op::{Monoid, Sum, Words, is_below, word_count};
+use crate::op::{Monoid, Sum, Words, is_below, wide, word_count};
 use crate::plan::KernelArgs;
 
 #[derive(Clone, Copy, Debug)]

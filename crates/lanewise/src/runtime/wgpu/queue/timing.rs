@@ -2,9 +2,8 @@
 
 use super::transfers::{Part, SMALL_BYTES, copy_mapped};
 use super::{OwnEncoder, OwnPass, WgpuQueue, wgpu};
-use crate::lock;
 use crate::runtime::queue::{Pending, Record, Running, Scope, Target, Transfer};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 use std::time::Duration;
 use web_time::Instant;
 use wgpu::BufferUsages;

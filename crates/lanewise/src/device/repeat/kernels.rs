@@ -1,74 +1,33 @@
-//! Run-length decoding: sum the lengths, mark where each run starts in a tile, and fill in between.
+//! Finding the run of each place in the output, and writing its item there.
 
-use super::select::tally;
-use super::sort::staging;
-use super::{Scan, Shape, Tally};
-use crate::Result;
 use crate::agent::count::{CallCount, divide_up};
 use crate::agent::search::Search;
 use crate::agent::tile::Share;
 use crate::cube::*;
+use crate::device::select::tally;
+use crate::device::sort::staging;
 use crate::group::Group;
 use crate::memory::{Registers, View};
-use crate::op::{Max, Operator, Words, current, word_count};
-use crate::plan::{
-    BufferSpec, Capabilities, Extent, Grid, InnerCount, KernelArgs, Operation, Plan,
-};
-use crate::runtime::{Prepared, record};
-use bytemuck::Pod;
-use std::marker::PhantomData;
+use crate::op::{Max, Operator, Words, current};
+use crate::plan::KernelArgs;
 
-/// An odd number of items avoids bank conflicts.
-const SHAPE: Shape = Shape::new(256, 15, 8, 1056);
 /// Empty runs can give a tile more runs than output items. Past this many for each item, a binary
 /// search by each item is faster than marking the start of each run.
 const MAX_RUNS_A_PLACE: u32 = 4;
 /// The runs that a thread reads side by side.
 const BATCH: u32 = 4;
-
-/// Writes each item as many times as its length says, which decodes what
-/// [`Unique::with_lengths`](super::Unique::with_lengths) encodes, and writes a [`Tally`].
-///
-/// - The count is that of the runs. A length may be zero. An item is plain data of 4 to 64 bytes.
-/// - What does not fit the output is dropped, and the tally says so; it counts up to `u32::MAX`.
-/// - Nothing past the last run is written. No output may overlap another buffer.
-/// - Scratch is a word for each run, and that of a scan.
-///
-/// ```
-/// # use lanewise::prelude::*;
-/// # let gpu = Gpu::open()?;
-/// let repeat = gpu.prepare(Repeat::<u32>::new(1000))?;
-/// let (items, lengths) = (gpu.upload(&[7, 2])?, gpu.upload(&[2, 1])?);
-/// let (mut output, mut tally) = (gpu.buffer(3)?, gpu.buffer(1)?);
-/// let buffers = lanewise::buffers::Repeated {
-///     items: &items,
-///     lengths: &lengths,
-///     output: &mut output,
-///     tally: &mut tally,
-/// };
-/// gpu.submit(|commands| repeat.record_with(commands, buffers, 2))?;
-/// assert_eq!(gpu.download(&output)?, [7, 7, 2]);
-/// # Ok::<(), lanewise::Error>(())
-/// ```
-#[doc(alias("BlockRunLengthDecode"))]
-#[derive(Clone, Copy, Debug)]
-pub struct Repeat<T> {
-    runs: usize,
-    item: PhantomData<fn(T)>,
-}
-
 #[derive(CubeType, KernelArgs)]
-struct RepeatArgs {
-    items: View,
-    ends: View,
-    output: View,
-    tally: View,
-    runs: CallCount,
+pub(super) struct RepeatArgs {
+    pub items: View,
+    pub ends: View,
+    pub output: View,
+    pub tally: View,
+    pub runs: CallCount,
     #[cube(comptime)]
-    rows: u32,
+    pub rows: u32,
 }
 
-struct SaturatingSum;
+pub(super) struct SaturatingSum;
 
 #[cube]
 impl Operator<u32> for SaturatingSum {
@@ -76,63 +35,6 @@ impl Operator<u32> for SaturatingSum {
 
     fn combine(left: u32, right: u32) -> u32 {
         left + min(right, !left)
-    }
-}
-
-impl<T: Pod> Repeat<T> {
-    /// For up to `runs` runs.
-    pub fn new(runs: usize) -> Self {
-        const { assert!(size_of::<T>() > 0, "an item has a size") };
-        Self { runs, item: PhantomData }
-    }
-}
-
-impl<T> Operation for Repeat<T> {
-    fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
-        let mut plan = Plan::new("repeat", self.runs, capabilities)?;
-        let words = word_count::<T>();
-        let items = plan.argument(BufferSpec::input("items", words))?;
-        let lengths = plan.argument(BufferSpec::input("lengths", 1))?;
-        let output = plan.argument(BufferSpec::output("output", words, Extent::Whole))?;
-        let tally =
-            plan.argument(BufferSpec::output("tally", word_count::<Tally>(), Extent::Exactly(1)))?;
-
-        let ends = plan.reserve(plan.capacity.into())?;
-        plan.run(
-            &Scan::new(self.runs, SaturatingSum),
-            &[("input", lengths), ("output", ends)],
-            InnerCount::OfCall,
-            &[],
-        )?;
-        // Wider items need more registers.
-        let shape = Shape { occupancy: if words == 1 { SHAPE.occupancy } else { 1 }, ..SHAPE };
-        let shape = shape.fitted(capabilities, 2, |shape| {
-            shape.tile() + shape.threads + shape.collective_words(capabilities.waves, 1)
-        });
-        let args = RepeatArgs {
-            items: View::of(items, words),
-            ends: View::of(ends, 1),
-            output: View::of(output, words),
-            tally: View::of(tally, word_count::<Tally>()),
-            runs: CallCount::first(),
-            rows: shape.items,
-        };
-        plan.launch(
-            "repeat",
-            repeat::expand,
-            args,
-            shape.bounds(),
-            Grid::fixed(shape.groups, capabilities),
-        );
-        Ok(plan)
-    }
-}
-
-impl<T> Prepared<Repeat<T>> {
-    record! {
-        /// Writes each of the first `count` items as often as its length says.
-        record(items: Input<T>, lengths: Input<u32>, output: Output<T>, tally: Output<Tally>)
-        or record_with Repeated
     }
 }
 
@@ -191,7 +93,7 @@ fn find_runs(group: &mut Group, ends: &View, share: &Share, first: u32, last: u3
 }
 
 #[cube]
-fn repeat(group: &mut Group, args: &mut RepeatArgs) {
+pub(super) fn repeat(group: &mut Group, args: &mut RepeatArgs) {
     let rows = comptime!(args.rows);
     let runs = &args.runs;
     let runs = runs.get();
