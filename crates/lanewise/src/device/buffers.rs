@@ -1,5 +1,5 @@
 //! The buffers of the calls that take more than three, by name. A field takes what the same
-//! parameter of `record` takes.
+//! parameter of `record` takes. A predicate's parameters follow the struct, and the count comes last.
 //!
 //! ```
 //! use lanewise::{buffers::Flagged, prelude::*};
@@ -27,7 +27,7 @@ pub struct Flagged<A, B, C, D> {
     pub tally: D,
 }
 
-/// For a [`Select`](crate::Select) by flags that also gives positions.
+/// For [`Select::flagged`](crate::Select::flagged) and then `with_indices`.
 #[derive(Debug)]
 pub struct FlaggedWithIndices<A, B, C, D, E> {
     /// The items.
@@ -42,7 +42,7 @@ pub struct FlaggedWithIndices<A, B, C, D, E> {
     pub tally: E,
 }
 
-/// For a [`Select`](crate::Select) by a predicate that also gives positions.
+/// For [`Select::matching`](crate::Select::matching) and then `with_indices`.
 #[derive(Debug)]
 pub struct SelectedWithIndices<A, B, C, D> {
     /// The items.
@@ -55,7 +55,7 @@ pub struct SelectedWithIndices<A, B, C, D> {
     pub tally: D,
 }
 
-/// For a [`Select`](crate::Select) by flags that also gives the rest.
+/// For [`Select::flagged`](crate::Select::flagged) and then `partition`.
 #[derive(Debug)]
 pub struct FlaggedPartition<A, B, C, D, E> {
     /// The items.
@@ -66,11 +66,11 @@ pub struct FlaggedPartition<A, B, C, D, E> {
     pub kept: C,
     /// Gets the others.
     pub rest: D,
-    /// Gets a [`Tally`](crate::Tally) for each of the two.
+    /// Gets the [`Tally`](crate::Tally) of `kept`, and then that of `rest`.
     pub tallies: E,
 }
 
-/// For a [`Select`](crate::Select) by a predicate that also gives the rest.
+/// For [`Select::matching`](crate::Select::matching) and then `partition`.
 #[derive(Debug)]
 pub struct Partition<A, B, C, D> {
     /// The items.
@@ -79,11 +79,11 @@ pub struct Partition<A, B, C, D> {
     pub kept: B,
     /// Gets the others.
     pub rest: C,
-    /// Gets a [`Tally`](crate::Tally) for each of the two.
+    /// Gets the [`Tally`](crate::Tally) of `kept`, and then that of `rest`.
     pub tallies: D,
 }
 
-/// For a [`Unique`](crate::Unique) that gives lengths, which is run-length encoding.
+/// For [`Unique::with_lengths`](crate::Unique::with_lengths), which is run-length encoding.
 #[derive(Debug)]
 pub struct RunLengths<A, B, C, D> {
     /// The keys, with equal ones side by side.
@@ -96,7 +96,7 @@ pub struct RunLengths<A, B, C, D> {
     pub tally: D,
 }
 
-/// For a [`Unique`](crate::Unique) that gives positions.
+/// For [`Unique::with_indices`](crate::Unique::with_indices).
 #[derive(Debug)]
 pub struct RunStarts<A, B, C, D> {
     /// The keys, with equal ones side by side.

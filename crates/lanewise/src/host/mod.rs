@@ -144,6 +144,21 @@ impl Gpu {
 
     /// Runs what `record` records and waits for it. Returns the time that it took by the device's
     /// timers, or by the host's clock on a device without them.
+    ///
+    /// Each call but the last borrows the commands anew:
+    ///
+    /// ```
+    /// # use lanewise::prelude::*;
+    /// # let gpu = Gpu::open()?;
+    /// let (sort, scan) = (gpu.prepare(Sort::<u32>::new(3))?, gpu.prepare(Scan::<u32>::new(3, Sum))?);
+    /// let mut items = gpu.upload(&[5, 1, 2])?;
+    /// gpu.submit(|commands| {
+    ///     sort.record(&mut *commands, &mut items, 3)?;
+    ///     scan.record_in_place(commands, &mut items, 3)
+    /// })?;
+    /// assert_eq!(gpu.download(&items)?, [1, 3, 8]);
+    /// # Ok::<(), lanewise::Error>(())
+    /// ```
     pub async fn submit_async(
         &self,
         record: impl FnOnce(&mut Commands) -> Result<()>,

@@ -115,7 +115,7 @@ impl Context {
     }
 
     pub(crate) fn allocate(&self, bytes: u64) -> Result<Memory> {
-        Error::check_limit("the size of a buffer", bytes, self.capabilities.buffer_bytes)?;
+        Error::check_limit("the size of a buffer in bytes", bytes, self.capabilities.buffer_bytes)?;
         self.shared.backend.allocate(bytes)
     }
 

@@ -151,3 +151,17 @@ fn a_failed_cuda_context_refuses_every_call() {
     }
     assert_eq!((keys, values), ([2, 1], [0, 1]));
 }
+
+#[test]
+fn an_error_names_a_buffer_as_its_struct_does() {
+    let totals = GPU.prepare(Reduce::<u32>::new(8, Sum).by_key::<u32>()).unwrap();
+    let (long, short) = (GPU.upload(&[0; 8]).unwrap(), GPU.upload(&[0; 4]).unwrap());
+    let [mut unique, mut results] = [(); 2].map(|()| GPU.buffer(8).unwrap());
+    let mut tally = GPU.buffer(1).unwrap();
+    for (name, keys, values) in [("keys", &short, &long), ("values", &long, &short)] {
+        let (unique, results, tally) = (&mut unique, &mut results, &mut tally);
+        let buffers = lanewise::buffers::RunTotals { keys, values, unique, results, tally };
+        let outcome = GPU.submit(|commands| totals.record_with(commands, buffers, 8));
+        assert_eq!(outcome, Err(Error::TooSmall { name, bytes: 16, needed: 32 }));
+    }
+}

@@ -148,7 +148,8 @@ impl Settings {
 
     fn plan(&self, capabilities: &Capabilities) -> Result<Plan> {
         let mut plan = Plan::new("scan", self.capacity, capabilities)?;
-        let input = plan.argument(BufferSpec::input("input", self.map.input_words))?;
+        let name = if self.heads == Heads::None { "input" } else { "values" };
+        let input = plan.argument(BufferSpec::input(name, self.map.input_words))?;
         let output = plan.argument(BufferSpec::replacing("output", self.op.words, input))?;
         let keys = match self.heads {
             Heads::OfRuns { key_words } => {

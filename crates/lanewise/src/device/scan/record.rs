@@ -21,14 +21,14 @@ impl<T> Prepared<Scan<T>> {
 impl<K, In, Out> Prepared<ByKey<K, Scan<In, Out>>> {
     record! {
         /// Scans the values of each run among the first `count` keys into `output`.
-        record(keys: Input<K>, values: Input<In> as "input", output: Output<Out>)
+        record(keys: Input<K>, values: Input<In>, output: Output<Out>)
     }
 }
 
 impl<K, T> Prepared<ByKey<K, Scan<T>>> {
     record! {
         /// Scans the values of each run among the first `count` keys in place.
-        record_in_place(keys: Input<K>, values: Output<T> as "input")
+        record_in_place(keys: Input<K>, values: Output<T>)
     }
 }
 

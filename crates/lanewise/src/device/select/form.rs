@@ -76,18 +76,24 @@ impl Form {
         let output = |name, words| BufferSpec::output(name, words, Extent::AtMostCount);
         let flags = matches!(self.test, Test::Flags).then(|| BufferSpec::input("flags", 1));
         let values = self.totals.map(|totals| totals.map);
-        let totals = self.totals.map(|totals| output("totals", totals.op.words));
+        let totals = self.totals.map(|totals| output("results", totals.op.words));
         let tallies = Extent::Exactly(1 + u64::from(self.writes_rest));
+        // Errors name a buffer as the form's `record` does.
+        let (input, items, tally) = match self.test {
+            Test::RunHeads => ("keys", "unique", "tally"),
+            _ if self.writes_rest => ("input", "kept", "tallies"),
+            _ => ("input", "output", "tally"),
+        };
         BufferSpecs {
             input: (self.writes_items || flags.is_none())
-                .then(|| BufferSpec::input("input", self.input_words())),
+                .then(|| BufferSpec::input(input, self.input_words())),
             beside: flags.or(values.map(|map| BufferSpec::input("values", map.input_words))),
-            items: self.writes_items.then(|| output("output", self.item_words)),
+            items: self.writes_items.then(|| output(items, self.item_words)),
             indices: self.writes_indices.then(|| output("indices", 1)),
             extra: totals
                 .or(self.writes_lengths.then(|| output("lengths", 1)))
                 .or(self.writes_rest.then(|| output("rest", self.item_words))),
-            tally: BufferSpec::output("tally", word_count::<Tally>(), tallies),
+            tally: BufferSpec::output(tally, word_count::<Tally>(), tallies),
         }
     }
 }

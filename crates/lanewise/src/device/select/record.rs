@@ -56,7 +56,7 @@ impl<T, In, Params: Pod> Prepared<Select<T, ByPredicate<Params>, Both, In>> {
 impl<T, In> Prepared<Select<T, ByFlags, AndRest, In>> {
     record! {
         /// Parts the first `count` items by their flags. `tallies` gets one for each output.
-        record(input: Input<In>, flags: Input<u32>, kept: Output<T> as "output", rest: Output<T>, tallies: Output<Tally> as "tally")
+        record(input: Input<In>, flags: Input<u32>, kept: Output<T>, rest: Output<T>, tallies: Output<Tally>)
         or record_with FlaggedPartition
     }
 }
@@ -64,7 +64,7 @@ impl<T, In> Prepared<Select<T, ByFlags, AndRest, In>> {
 impl<T, In, Params: Pod> Prepared<Select<T, ByPredicate<Params>, AndRest, In>> {
     record! {
         /// Parts the first `count` items by the predicate. `tallies` gets one for each output.
-        record(input: Input<In>, kept: Output<T> as "output", rest: Output<T>, tallies: Output<Tally> as "tally"; params: Params)
+        record(input: Input<In>, kept: Output<T>, rest: Output<T>, tallies: Output<Tally>; params: Params)
         or record_with Partition
     }
 }
@@ -72,14 +72,14 @@ impl<T, In, Params: Pod> Prepared<Select<T, ByPredicate<Params>, AndRest, In>> {
 impl<K> Prepared<Unique<K>> {
     record! {
         /// Writes the key of each run among the first `count`.
-        record(keys: Input<K> as "input", unique: Output<K> as "output", tally: Output<Tally>)
+        record(keys: Input<K>, unique: Output<K>, tally: Output<Tally>)
     }
 }
 
 impl<K> Prepared<Unique<K, WithLengths>> {
     record! {
         /// Writes the key and the length of each run among the first `count` keys.
-        record(keys: Input<K> as "input", unique: Output<K> as "output", lengths: Output<u32>, tally: Output<Tally>)
+        record(keys: Input<K>, unique: Output<K>, lengths: Output<u32>, tally: Output<Tally>)
         or record_with RunLengths
     }
 }
@@ -87,7 +87,7 @@ impl<K> Prepared<Unique<K, WithLengths>> {
 impl<K> Prepared<Unique<K, Both>> {
     record! {
         /// Writes the key and the first index of each run among the first `count` keys.
-        record(keys: Input<K> as "input", unique: Output<K> as "output", indices: Output<u32>, tally: Output<Tally>)
+        record(keys: Input<K>, unique: Output<K>, indices: Output<u32>, tally: Output<Tally>)
         or record_with RunStarts
     }
 }
@@ -95,7 +95,7 @@ impl<K> Prepared<Unique<K, Both>> {
 impl<K, In, Out> Prepared<ByKey<K, Reduce<In, Out>>> {
     record! {
         /// Writes the key of each run among the first `count`, and its values combined.
-        record(keys: Input<K> as "input", values: Input<In>, unique: Output<K> as "output", results: Output<Out> as "totals", tally: Output<Tally>)
+        record(keys: Input<K>, values: Input<In>, unique: Output<K>, results: Output<Out>, tally: Output<Tally>)
         or record_with RunTotals
     }
 }
