@@ -26,7 +26,7 @@ pub fn line(kind: Kind) -> Option<String> {
         Kind::Reduce => "reduce".into(),
         Kind::Scan => "scan".into(),
         Kind::Select => "select --flags flags".into(),
-        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => "sort".into(),
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys, bits: None }) => "sort".into(),
         Kind::Primitive(Primitive::SegmentedSort(_)) => "sort --segments offsets".into(),
         Kind::Primitive(Primitive::SegmentedReduce(_)) => "reduce --segments offsets".into(),
         Kind::Primitive(Primitive::SegmentedScan(_)) => "scan --segments offsets".into(),

@@ -39,17 +39,17 @@ template <class T> T *output(const Call *call, int index) {
   return static_cast<T *>(call->outputs[index]);
 }
 
-template <class Key> int sort_keys(Call *call) {
-  return cub::DeviceRadixSort::SortKeys(call->scratch, call->scratch_bytes,
-                                        input<Key>(call, 0),
-                                        output<Key>(call, 0), call->count);
+template <class Key> int sort_keys(Call *call, int bits = 8 * sizeof(Key)) {
+  return cub::DeviceRadixSort::SortKeys(
+      call->scratch, call->scratch_bytes, input<Key>(call, 0),
+      output<Key>(call, 0), call->count, 0, bits);
 }
 
-template <class Key> int sort_pairs(Call *call) {
+template <class Key> int sort_pairs(Call *call, int bits = 8 * sizeof(Key)) {
   return cub::DeviceRadixSort::SortPairs(
       call->scratch, call->scratch_bytes, input<Key>(call, 0),
       output<Key>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
-      call->count);
+      call->count, 0, bits);
 }
 
 // The twins of the kernels in collectives.rs.
@@ -187,6 +187,12 @@ int sort_f32_u32(Call *call) { return sort_pairs<float>(call); }
 int sort_u64(Call *call) { return sort_keys<u64>(call); }
 int sort_u32_u32(Call *call) { return sort_pairs<u32>(call); }
 int sort_u64_u32(Call *call) { return sort_pairs<u64>(call); }
+
+// These have the bit ranges that rows.rs gives to Lanewise.
+int splat_tiles(Call *call) { return sort_pairs<u64>(call, 45); }
+int splat_depths(Call *call) { return sort_pairs<float>(call); }
+int particle_cells(Call *call) { return sort_pairs<u32>(call, 21); }
+int graph_edges(Call *call) { return sort_keys<u64>(call, 40); }
 
 int bin_pixels(Call *call) {
   constexpr int id_bits = 7;

@@ -29,6 +29,14 @@ pub enum Data {
     NearlySorted,
     /// A range of 2^20, with one item in 10,000 random
     Outliers,
+    /// A key for each 16-pixel tile of a 1080p screen that a splat covers: the tile above the depth
+    SplatTiles,
+    /// Log-normal depths
+    SplatDepths,
+    /// Cells of a grid of 128^3, filled evenly to a height of 40
+    ParticleCells,
+    /// Source above target, in an R-MAT graph of 2^20 vertices
+    GraphEdges,
 }
 
 /// SplitMix64, so that each item depends on its index alone.
@@ -42,6 +50,36 @@ fn random(seed: u64, index: u64) -> u64 {
 /// One of the numbers between 0 and 1 that some random bits lead to.
 fn fraction(bits: u64, which: u64) -> f64 {
     ((random(bits, which) >> 11) as f64 + 0.5) / (1u64 << 53) as f64
+}
+
+/// A standard normal number, by Box and Muller's method, from two of those fractions.
+fn normal(bits: u64, which: u64) -> f64 {
+    (-2.0 * fraction(bits, 2 * which).ln()).sqrt() * (TAU * fraction(bits, 2 * which + 1)).cos()
+}
+
+fn splat_depth(bits: u64) -> u64 {
+    ((0.3 + 3.0 * (0.9 * normal(bits, 0)).exp()) as f32).to_bits().into()
+}
+
+/// A splat covers a square of tiles, with a side that follows a power law. Most lie near the centre.
+fn splat_keys(bits: u64) -> impl Iterator<Item = u64> {
+    let corner =
+        |which, tiles: f64| ((0.5 + 0.2 * normal(bits, which)).clamp(0.0, 0.96) * tiles) as u64;
+    let (left, top, depth) = (corner(1, 120.0), corner(2, 68.0), splat_depth(bits));
+    let side = ((1.4 * fraction(bits, 6).powf(-0.36)) as u64).min(40);
+    (0..side * side)
+        .map(move |i| ((top + i / side).min(67) * 120 + (left + i % side).min(119)) << 32 | depth)
+}
+
+/// Each bit of the two vertices picks a quarter of the adjacency matrix, with Graph500's odds.
+fn graph_edge(bits: u64) -> u64 {
+    let quarter = |bit| match fraction(bits, bit) {
+        ..0.57 => 0,
+        ..0.76 => 1,
+        ..0.95 => 1 << 20,
+        _ => 1 << 20 | 1,
+    };
+    (0..20).map(|bit| quarter(bit) << bit).sum()
 }
 
 /// A point within the unit cube.
@@ -75,27 +113,27 @@ impl Data {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::NormalF32 | Self::DepthF32)
+        matches!(self, Self::NormalF32 | Self::DepthF32 | Self::SplatDepths)
     }
 
     pub fn suits(self, item_words: usize) -> bool {
-        if item_words == 1 { self != Self::TileDepthU64 } else { !self.is_float() }
+        let is_wide = matches!(self, Self::TileDepthU64 | Self::SplatTiles | Self::GraphEdges);
+        if item_words == 1 { !is_wide } else { !self.is_float() }
     }
 
     /// `n` items of one or two words, as words.
     pub fn generate(self, seed: u64, n: usize, item_words: usize) -> Vec<u32> {
         let key_bits = 32 * item_words as u32;
         let step = (u64::MAX >> (64 - key_bits)) / n as u64;
+        // Splats differ in their numbers of keys, so those cannot be made by index.
+        let splats = (0..).flat_map(|splat| splat_keys(random(seed, splat)));
+        let splats = Vec::from_iter(splats.take(if self == Self::SplatTiles { n } else { 0 }));
         let item = |index: u64| {
             let bits = random(seed, index);
             match self {
                 Self::Uniform => bits,
                 Self::Below65536 => bits & 0xffff,
-                Self::NormalF32 => {
-                    let normal =
-                        (-2.0 * fraction(bits, 0).ln()).sqrt() * (TAU * fraction(bits, 1)).cos();
-                    (normal as f32).to_bits().into()
-                }
+                Self::NormalF32 => (normal(bits, 0) as f32).to_bits().into(),
                 Self::DepthF32 | Self::TileDepthU64 => tile_and_depth(point_on_spheres(seed, bits)),
                 Self::Morton => morton(point_on_spheres(seed, bits), key_bits),
                 Self::Zipf => (n as f64).powf(fraction(bits, 0)) as u64,
@@ -107,6 +145,10 @@ impl Data {
                 Self::Sorted | Self::NearlySorted => index * step,
                 Self::Outliers if bits % 10_000 == 0 => random(bits, 0),
                 Self::Outliers => 0x1234_5678 + (bits >> 44),
+                Self::SplatTiles => splats[index as usize],
+                Self::SplatDepths => splat_depth(bits),
+                Self::ParticleCells => bits & (127 << 14 | 127) | ((bits >> 32) % 40) << 7,
+                Self::GraphEdges => graph_edge(bits),
             }
         };
         let mut words = vec![0; n * item_words];

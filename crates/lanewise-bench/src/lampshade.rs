@@ -74,13 +74,13 @@ pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>
                 compactor.record_compact(encoder, input, flags, output, count, n)
             })
         }
-        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys }) => {
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys, bits: None }) => {
             let mut sorter = lampshade::Sorter::new_for_adapter(device, queue, &info);
             contender(move |encoder, [keys, _], [sorted, _]| {
                 sorter.record_sort(encoder, keys, sorted, n)
             })
         }
-        Kind::Sort(Sorting { key_bytes: 4, form: Form::Pairs }) => {
+        Kind::Sort(Sorting { key_bytes: 4, form: Form::Pairs, bits: None }) => {
             let mut sorter = lampshade::KeyValueSoaSorter::new(device, queue);
             let in_place = contender(move |encoder, _, [keys, values]| {
                 sorter.record_sort(encoder, keys, values, n)

@@ -56,6 +56,10 @@ pub const ROWS: &[Row] = &[
     Row::sort("sort-u8", 1, Form::Keys, 1.0),
     Row::sort(FEW_BITS, 4, Form::Keys, 2.0),
     Row::sort("sort-u32-gpu-count", 4, Form::GpuCount, 1.0),
+    Row::real_sort("splat-tiles", 8, Form::Pairs, Some(45)),
+    Row::real_sort("splat-depths", 4, Form::Pairs, None),
+    Row::real_sort("particle-cells", 4, Form::Pairs, Some(21)),
+    Row::real_sort("graph-edges", 8, Form::Keys, Some(40)),
     Row::primitive("segmented-sort-u32-u32-len32", P::SegmentedSort(All(32)), 3.0),
     Row::primitive("segmented-sort-u32-u32-len256", P::SegmentedSort(All(256)), 20.0),
     Row::primitive("segmented-sort-u32-u32-len4096", P::SegmentedSort(All(4096)), 2.0),
@@ -114,12 +118,29 @@ impl Row {
     }
 
     const fn sort(name: &'static str, key_bytes: usize, form: Form, full_size_target: f64) -> Self {
-        Self { name, kind: Kind::Sort(Sorting { key_bytes, form }), full_size_target }
+        Self { name, kind: Kind::Sort(Sorting { key_bytes, form, bits: None }), full_size_target }
+    }
+
+    /// A sort of the keys that users have. [`Self::data`] says which.
+    const fn real_sort(
+        name: &'static str,
+        key_bytes: usize,
+        form: Form,
+        bits: Option<u32>,
+    ) -> Self {
+        Self { name, kind: Kind::Sort(Sorting { key_bytes, form, bits }), full_size_target: 2.0 }
     }
 
     /// Those of the chosen distributions that the row is timed on, unless it has its own.
     pub fn data<'a>(&self, chosen: &'a [Data]) -> &'a [Data] {
-        if self.name == FEW_BITS { &[Data::Below65536] } else { chosen }
+        match self.name {
+            FEW_BITS => &[Data::Below65536],
+            "splat-tiles" => &[Data::SplatTiles],
+            "splat-depths" => &[Data::SplatDepths],
+            "particle-cells" => &[Data::ParticleCells],
+            "graph-edges" => &[Data::GraphEdges],
+            _ => chosen,
+        }
     }
 
     pub fn runs_at(&self, gpu: &Gpu, n: usize, data: Data) -> bool {
@@ -193,10 +214,13 @@ impl Row {
                 }
             }
             (_, Kind::Sort(Sorting { form: Form::GpuCount, .. })) => 1.0,
+            (true, _) if self.name == data.name() && n >= 1_000_000 => self.full_size_target,
             _ if data != Data::Uniform && self.name != FEW_BITS => 1.0,
             (_, Kind::Collective { .. }) => self.full_size_target,
             (true, _) if n == 1 << 28 => self.full_size_target,
-            (true, Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys })) if n >= 1 << 16 => 2.0,
+            (true, Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys, .. })) if n >= 1 << 16 => {
+                2.0
+            }
             (true, _) => 1.0,
             (false, Kind::Reduce) => 1.5,
             (false, _) if n >= 1 << 20 => 3.0,

@@ -51,8 +51,10 @@ impl Slicing {
         let (inputs, has_offsets, in_place) = match kind {
             Kind::Reduce | Kind::Select => (1, false, false),
             Kind::Scan | Kind::Primitive(Primitive::SortBy) => (1, false, true),
-            Kind::Sort(Sorting { key_bytes: 4, form: Form::Indices }) => (1, false, false),
-            Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys | Form::Pairs }) => {
+            Kind::Sort(Sorting { key_bytes: 4, form: Form::Indices, bits: None }) => {
+                (1, false, false)
+            }
+            Kind::Sort(Sorting { key_bytes: 4, form: Form::Keys | Form::Pairs, bits: None }) => {
                 (2, false, true)
             }
             Kind::Primitive(Primitive::SegmentedSort(_)) => (2, true, true),

@@ -26,6 +26,8 @@ pub enum Form {
 pub struct Sorting {
     pub key_bytes: usize,
     pub form: Form,
+    /// The low bits that the keys lie in, if both sides are told.
+    pub bits: Option<u32>,
 }
 
 /// Calls a generic method with the type of the keys.
@@ -97,6 +99,7 @@ impl Sorting {
 
     fn ready_for<K: RadixKey>(self, gpu: &Gpu, n: usize, tuning: &Tuning) -> Result<Ready> {
         let sort = tuning.shape.into_iter().fold(Sort::<K>::new(n), Sort::shape);
+        let sort = self.bits.into_iter().fold(sort, |sort, bits| sort.bits(0..bits));
         let sort = tuning.buckets.into_iter().fold(sort, Sort::buckets);
         match self.form {
             Form::Keys | Form::GpuCount => ready(gpu, sort, move |sort, commands, buffers| {

@@ -16,6 +16,7 @@ use crate::plan::KernelArgs;
 const MAX_RUNS_A_PLACE: u32 = 4;
 /// The runs that a thread reads side by side.
 const BATCH: u32 = 4;
+
 #[derive(CubeType, KernelArgs)]
 pub(super) struct RepeatArgs {
     pub items: View,
