@@ -2,11 +2,13 @@
 
 mod blocking;
 mod cube;
+mod cube_type;
+mod item;
 mod kernel_args;
+mod parameters;
 
 use proc_macro::TokenStream;
-use quote::{format_ident, quote};
-use syn::{Data, DataStruct, DeriveInput, Fields, parse_macro_input};
+use syn::{Error, parse_macro_input};
 
 /// Gives each public `async fn name_async` of an `impl` a blocking `name`, outside browsers.
 #[doc(hidden)]
@@ -22,7 +24,7 @@ pub fn with_blocking(_: TokenStream, input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn cube(options: TokenStream, input: TokenStream) -> TokenStream {
     cube::mend(options.into(), parse_macro_input!(input))
-        .unwrap_or_else(syn::Error::into_compile_error)
+        .unwrap_or_else(Error::into_compile_error)
         .into()
 }
 
@@ -33,62 +35,40 @@ pub fn derive_kernel_args(input: TokenStream) -> TokenStream {
     kernel_args::derive(parse_macro_input!(input)).into()
 }
 
-/// Lets a struct of items be an item itself: an element of buffers and an operand of collectives.
+/// Puts back the host's form of a function, after CubeCL's attribute has made the device's.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn on_host(original: TokenStream, function: TokenStream) -> TokenStream {
+    cube::host::restore(original, function)
+}
+
+/// Makes a struct an item: an element of buffers, a parameter, a record, or an operand of collectives.
+///
+/// Its fields are items or arrays of them, with no padding. It gets `#[repr(C)]`, `Clone`, `Copy`,
+/// `Pod`, `Zeroable`, `CubeType` and `Item`. A `#[derive(PartialEq)]` below it serves the device too.
+#[proc_macro_attribute]
+pub fn item(_: TokenStream, input: TokenStream) -> TokenStream {
+    item::attribute(parse_macro_input!(input)).into()
+}
+
+/// The part of `#[item]` that is Lanewise's own, for a struct that gets the other traits elsewhere.
 #[proc_macro_derive(Item)]
 pub fn derive_item(input: TokenStream) -> TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
-        return syn::Error::new_spanned(&input.ident, "an Item is a struct with named fields")
-            .into_compile_error()
-            .into();
-    };
-    let name = &input.ident;
-    let expand = format_ident!("{name}Expand");
-    let (generics, arguments, bounds) = input.generics.split_for_impl();
-    let names: Vec<_> = fields.named.iter().map(|field| &field.ident).collect();
-    let types: Vec<_> = fields.named.iter().map(|field| &field.ty).collect();
-    let op = quote!(::lanewise::op);
-    let cube = quote!(::lanewise::cubecl::prelude);
-    quote! {
-        impl #generics ::core::marker::Copy for #expand #arguments #bounds {}
+    item::derive(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
 
-        impl #generics ::core::clone::Clone for #expand #arguments #bounds {
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
+/// Lets kernels use a type that no buffer holds, such as a struct with a `bool`.
+///
+/// This is CubeCL's derive of the same name. With it a struct may also have arrays as fields, and be
+/// copied and assigned.
+#[proc_macro_derive(CubeType, attributes(cube, expand))]
+pub fn derive_cube_type(input: TokenStream) -> TokenStream {
+    cube_type::derive(parse_macro_input!(input)).into()
+}
 
-        impl #generics #op::Item for #name #arguments #bounds {
-            const ARITHMETIC: #op::Arithmetic =
-                #op::Arithmetic::BASIC #(.union(<#types as #op::Item>::ARITHMETIC))*;
-        }
-
-        impl #generics #op::ItemExpand for #expand #arguments #bounds {
-            type Item = #name #arguments;
-        }
-
-        impl #generics #op::Value for #name #arguments #bounds {
-            fn words(_: &#cube::Scope) -> usize {
-                ::core::mem::size_of::<Self>() / 4
-            }
-
-            fn split(
-                scope: &#cube::Scope,
-                value: Self::ExpandType,
-                words: &mut ::std::vec::Vec<#cube::NativeExpand<u32>>,
-            ) {
-                #(<#types as #op::Value>::split(scope, value.#names, words);)*
-            }
-
-            fn join(scope: &#cube::Scope, words: &[#cube::NativeExpand<u32>]) -> Self::ExpandType {
-                #expand {
-                    #(#names: <#types as #op::Value>::join(
-                        scope,
-                        &words[::core::mem::offset_of!(Self, #names) / 4..],
-                    ),)*
-                }
-            }
-        }
-    }
-    .into()
+/// Makes a struct of buffers and values one parameter of a kernel. For `Scene` it also declares
+/// `SceneArgs`, with the same fields, which `record` takes.
+#[proc_macro_derive(Parameters)]
+pub fn derive_parameters(input: TokenStream) -> TokenStream {
+    parameters::derive(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }

@@ -4,13 +4,11 @@
 
 #![allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 
-use lanewise::bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
 /// What a program takes and gives.
-#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
+#[derive(Debug)]
 pub struct Values {
     pub a: u32,
     pub b: u32,
@@ -19,17 +17,13 @@ pub struct Values {
     pub y: f32,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, CubeTypeMut, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
 struct Pair {
     low: u32,
     high: u32,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, CubeTypeMut, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
 struct Nest {
     pair: Pair,
     count: i32,

@@ -1,11 +1,8 @@
 //! A kernel of your own: list the spheres that are in front of a plane, with one atomic a group.
 
-use lanewise::bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
 struct Sphere {
     depth: f32,
     radius: f32,

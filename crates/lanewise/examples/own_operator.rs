@@ -1,11 +1,9 @@
 //! An operator and a comparator of your own, on a struct of your own.
 
-use lanewise::bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, CubeType, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq)]
 struct Interval {
     low: f32,
     high: f32,

@@ -1,6 +1,5 @@
 //! A spatial hash: bin particles by cell, then count each one's neighbours in the nine cells round it.
 
-use lanewise::bytemuck::{Pod, Zeroable};
 use lanewise::device::Bins;
 use lanewise::prelude::*;
 
@@ -9,9 +8,7 @@ const PARTICLES: usize = 5000;
 const SIDE: u32 = 32;
 const REACH: u32 = 1000;
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[bytemuck(crate = "lanewise::bytemuck")]
-#[repr(C)]
+#[item]
 struct Point {
     x: u32,
     y: u32,

@@ -59,7 +59,7 @@ pub use error::{Cause, Error, Result};
 pub use host::{Buffer, Gpu, Split};
 #[cfg(not(target_family = "wasm"))]
 pub use host::{DeviceInfo, devices};
-pub use kernel::{Argument, Arguments, Launch};
+pub use kernel::{Argument, Arguments, Launch, math};
 pub use runtime::{Commands, Context, Count, Input, Output, Prepared, Preparing, Scratch};
 
 #[doc(hidden)]
@@ -84,12 +84,12 @@ pub use wgpu_31 as wgpu;
 /// The operations, and all that `#[cube]` code needs in scope.
 pub mod prelude {
     pub use crate::cube::*;
-    pub use lanewise_derive::cube;
+    pub use lanewise_derive::{CubeType, Parameters, cube};
 
-    pub use crate::device::Tile;
+    pub use crate::device::{Tile, specialize};
     pub use crate::graph::{Graph, Node, Sender, Work};
     pub use crate::group::Group;
-    pub use crate::memory::{Atomics, Items, Read, Write};
+    pub use crate::memory::{Atomics, Items, Read, Rendezvous, SharedItems, Write};
     pub use crate::op::{
         Ascending, Descending, Item, KeyOf, Map, Max, Min, Operator, Order, Predicate, Product,
         Sum, Widen, choose,
@@ -126,4 +126,5 @@ struct GraphsPage;
 mod cube {
     pub use crate::cubecl;
     pub use cubecl::prelude::*;
+    pub use lanewise_derive::item;
 }

@@ -2,15 +2,14 @@
 
 use super::Outcome;
 use anyhow::Result;
-use bytemuck::{Pod, Zeroable};
+use lanewise::bytemuck::Zeroable;
 use lanewise::prelude::*;
 
 const POINTS: usize = 200_000;
 const DEPTH: u32 = 8;
 const THREADS: u32 = 64;
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 struct Rectangle {
     left: f32,
     top: f32,
@@ -19,8 +18,7 @@ struct Rectangle {
 }
 
 /// A node of the hierarchy, with its points. The children of node `n` are `2n` and `2n + 1`.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 struct Branch {
     node: u32,
     first: u32,

@@ -2,11 +2,9 @@
 
 use super::shading::{corner_of, shade, shade_in_tile};
 use super::{STRIP, TILE};
-use lanewise::bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub struct TileRecord {
     x: u32,
     y: u32,

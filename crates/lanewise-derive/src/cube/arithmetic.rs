@@ -1,6 +1,6 @@
 //! Arithmetic that CubeCL gets wrong before it has any IR for a pass to mend.
 
-use super::{assigned, bare, for_each_expression};
+use super::{assigned, bare, for_each_expression, is_number};
 use quote::ToTokens;
 use syn::{BinOp, Block, Expr, ExprUnary, Ident, UnOp, parse_quote};
 
@@ -15,8 +15,22 @@ pub fn mend(body: &mut Block) {
         Expr::MethodCall(call) if call.method == "div_ceil" && call.args.len() == 1 => {
             call.method = Ident::new("lanewise_div_ceil", call.method.span());
         }
+        Expr::Call(_) => spell_out_conversion(expression),
         _ => spell_out_update(expression),
     });
+}
+
+/// Between numbers, `u32::from(x)` is `x as u32`.
+fn spell_out_conversion(expression: &mut Expr) {
+    if let Expr::Call(call) = &*expression
+        && let Expr::Path(function) = &*call.func
+        && let [kind, name] = Vec::from_iter(&function.path.segments)[..]
+        && let [number] = Vec::from_iter(&call.args)[..]
+        && is_number(&kind.ident)
+        && name.ident == "from"
+    {
+        *expression = parse_quote!(((#number) as #kind));
+    }
 }
 
 /// CubeCL's form of `*total += item` moves the reference, which then cannot be used again.

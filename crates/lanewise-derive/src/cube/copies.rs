@@ -3,7 +3,9 @@
 //! To CubeCL a variable is a pointer, and a struct is a bundle of them. It passes them on as they
 //! are, so a literal, an argument or a result would go on following the variable that it came from.
 
-use super::{assigned, bare, contains, for_each_expression, has_effects, skip_host_code};
+use super::{
+    assigned, bare, contains, for_each_expression, has_effects, is_comptime, skip_host_code,
+};
 use quote::ToTokens;
 use std::collections::HashSet;
 use syn::visit::Visit;
@@ -16,7 +18,7 @@ pub fn mend(signature: &Signature, body: &mut Block) {
     let mut mutable = Mutable::default();
     for parameter in &signature.inputs {
         if let FnArg::Typed(parameter) = parameter
-            && !parameter.attrs.iter().any(|attribute| attribute.path().is_ident("comptime"))
+            && !is_comptime(&parameter.attrs)
         {
             mutable.visit_pat(&parameter.pat);
         }
@@ -52,7 +54,7 @@ struct Copier {
 }
 
 fn copied(place: &Expr) -> Expr {
-    let receiver: Expr = if matches!(place, Expr::Unary(_) | Expr::Group(_)) {
+    let receiver: Expr = if matches!(place, Expr::Unary(_) | Expr::Group(_) | Expr::Index(_)) {
         parse_quote!((#place))
     } else {
         place.clone()
@@ -74,7 +76,7 @@ fn steps(place: &Expr) -> Option<Vec<String>> {
 
 impl Copier {
     /// Whether the expression's value may follow a variable. An immutable one never does, since it
-    /// was given a copy. A field may lie behind a reference.
+    /// was given a copy. A field or an element may lie behind a reference.
     fn may_alias(&self, value: &Expr) -> bool {
         match bare(value) {
             Expr::Path(name) => name
@@ -82,6 +84,7 @@ impl Copier {
                 .get_ident()
                 .is_some_and(|name| name == "self" || self.mutable.contains(name)),
             Expr::Field(_) => true,
+            Expr::Index(item) => !matches!(bare(&item.index), Expr::Range(_)),
             Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
             // These hand back their receiver.
             Expr::MethodCall(call) => call.method == "clone" || call.method == "abs",
@@ -112,6 +115,9 @@ impl Copier {
                 }
             }
             Expr::Tuple(literal) => literal.elems.iter_mut().for_each(|field| self.copy(field)),
+            Expr::Array(literal) => literal.elems.iter_mut().for_each(|item| self.copy(item)),
+            Expr::Repeat(literal) => self.copy(&mut literal.expr),
+            Expr::ForLoop(own) => self.copy(&mut own.expr),
             Expr::Range(range) => {
                 range.start.iter_mut().chain(&mut range.end).for_each(|end| self.copy(end));
             }
@@ -150,7 +156,7 @@ fn restore_places(left: &mut Expr) {
             parts.fields.iter_mut().for_each(|part| restore_places(&mut part.expr))
         }
         Expr::MethodCall(call) => {
-            *left = (*call.receiver).clone();
+            *left = bare(&call.receiver).clone();
             restore_places(left);
         }
         _ => {}

@@ -1,24 +1,23 @@
-//! Loops and `break`.
+//! Loops, labelled blocks and `break`. By now every `break` has a label and no value.
 //!
 //! CubeCL's `break` clears a flag of the nearest loop that exists on the device, and ignores labels.
 //! Its ranges step past their end before they test it, which can overflow.
 
+use super::constants::lifted;
+use super::jumps::parts;
 use super::{bare, skip_host_code};
 use proc_macro2::Span;
 use quote::format_ident;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Error, Expr, ExprForLoop, Ident, Label, RangeLimits, Stmt, parse_quote};
+use syn::{Block, Expr, ExprForLoop, Ident, Label, RangeLimits, Stmt, parse_quote};
 
-pub fn mend(body: &mut Block) -> syn::Result<()> {
-    let mut mender = Mender { loops: Vec::new(), outcome: Ok(()) };
-    mender.visit_block_mut(body);
-    mender.outcome
+pub fn mend(body: &mut Block) {
+    Mender { loops: Vec::new() }.visit_block_mut(body);
 }
 
 struct Mender {
     /// Those around the expression at hand, outermost first.
     loops: Vec<Loop>,
-    outcome: syn::Result<()>,
 }
 
 struct Loop {
@@ -39,6 +38,7 @@ impl VisitMut for Mender {
         match expression {
             Expr::Break(_) => self.mend_break(expression),
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => self.mend_loop(expression),
+            Expr::Block(own) if own.label.is_some() => self.mend_loop(expression),
             _ => visit_mut::visit_expr_mut(self, expression),
         }
     }
@@ -49,16 +49,9 @@ impl VisitMut for Mender {
 impl Mender {
     fn mend_break(&mut self, expression: &mut Expr) {
         let Expr::Break(exit) = &*expression else { return };
-        let is_target = |outer: &Loop| match (&exit.label, &outer.label) {
-            (None, _) => true,
-            (Some(wanted), own) => own.as_ref().is_some_and(|own| own.name.ident == wanted.ident),
-        };
-        let (Some(depth), None) = (self.loops.iter().rposition(is_target), &exit.expr) else {
-            let refusal =
-                "in a kernel, `break` ends a loop and gives no value: assign to a variable";
-            self.outcome = Err(Error::new_spanned(exit, refusal));
-            return;
-        };
+        let is_target =
+            |outer: &Loop| outer.label.as_ref().map(|own| &own.name) == exit.label.as_ref();
+        let Some(depth) = self.loops.iter().rposition(is_target) else { return };
         let (target, crossed) = self.loops[depth..].split_first_mut().expect("it was found");
         target.has_break = true;
         *expression = parse_quote!(::lanewise::__break!());
@@ -74,23 +67,19 @@ impl Mender {
     }
 
     fn mend_loop(&mut self, expression: &mut Expr) {
-        let label = match expression {
-            Expr::ForLoop(own) => own.label.take(),
-            Expr::While(own) => own.label.take(),
-            Expr::Loop(own) => own.label.take(),
-            _ => return,
-        };
+        let Some(label) = parts(expression).map(|(label, _)| label.take()) else { return };
         self.loops.push(Loop { label, has_break: false, has_flag: false, ends: Vec::new() });
         visit_mut::visit_expr_mut(self, expression);
         let Loop { has_break, has_flag, ends, .. } = self.loops.pop().expect("it was pushed");
 
         match expression {
             Expr::ForLoop(own) => {
-                // An unrolled loop does not exist on the device, so `break` is given one that does.
+                // An unrolled loop does not exist on the device, so `break` is given a block that does.
                 if !mend_range(own, has_break) && has_break {
-                    *expression = parse_quote!(loop { #own ::lanewise::__break!(); });
+                    *expression = breakable(&parse_quote!({ #own }));
                 }
             }
+            Expr::Block(own) if has_break => *expression = breakable(&own.block),
             // CubeCL would evaluate the condition once more after a `break`.
             Expr::While(own) if has_break && !matches!(*own.cond, Expr::Let(_)) => {
                 let (condition, body) = (&own.cond, &own.body.stmts);
@@ -114,6 +103,14 @@ impl Mender {
     }
 }
 
+/// A block that `break` ends. It is no loop, so what comes before the `break` stays uniform.
+fn breakable(block: &Block) -> Expr {
+    parse_quote!(if ::lanewise::__always!() {
+        let _block = ::lanewise::__block!();
+        #block;
+    })
+}
+
 /// Replaces the range by one that cannot overflow and is never unrolled, if it needs that.
 fn mend_range(own: &mut ExprForLoop, has_break: bool) -> bool {
     if own.attrs.iter().any(|attribute| attribute.path().is_ident("unroll")) {
@@ -121,7 +118,7 @@ fn mend_range(own: &mut ExprForLoop, has_break: bool) -> bool {
     }
     let exact = |range: &Expr, even_if_plain: bool| -> Option<Expr> {
         let Expr::Range(range) = bare(range) else { return None };
-        let (start, end) = range.start.as_ref().zip(range.end.as_ref())?;
+        let (start, end) = (lifted(range.start.as_ref()?), lifted(range.end.as_ref()?));
         match range.limits {
             RangeLimits::Closed(_) => {
                 Some(parse_quote!(::lanewise::__support::through(#start, #end)))

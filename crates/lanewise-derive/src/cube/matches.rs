@@ -1,9 +1,95 @@
-//! CubeCL evaluates the subject of a `match` or an `if let` on an enum once for each arm. So a
-//! subject that does anything is first given a name.
+//! Patterns and struct literals that CubeCL lacks or misreads.
 
 use super::{bare, for_each_expression, has_effects};
-use syn::{Block, Expr, parse_quote};
+use quote::{format_ident, quote};
+use syn::{Block, Expr, ExprMatch, ExprStruct, Pat, RangeLimits, parse_quote};
 
+/// Writes ranges and guards in a `match`, and `..base` in a struct, in simpler terms.
+pub fn spell_out(body: &mut Block) {
+    for_each_expression(body, |expression| {
+        let simpler = match &*expression {
+            Expr::Match(choice) => as_conditions(choice),
+            Expr::Struct(literal) => as_assignments(literal),
+            _ => None,
+        };
+        simpler.into_iter().for_each(|simpler| *expression = simpler);
+    });
+}
+
+/// CubeCL's `match` on a number takes only literals and constants, and must end in `_`.
+fn as_conditions(choice: &ExprMatch) -> Option<Expr> {
+    fn is_plain(pattern: &Pat) -> bool {
+        match pattern {
+            Pat::Or(own) => own.cases.iter().all(is_plain),
+            Pat::Lit(own) => !matches!(own.lit, syn::Lit::Bool(_)),
+            Pat::Ident(own) => own.ident.to_string().starts_with(char::is_uppercase),
+            _ => !matches!(pattern, Pat::Range(_) | Pat::Guard(_)),
+        }
+    }
+
+    if choice.arms.iter().all(|arm| is_plain(&arm.pat)) {
+        return None;
+    }
+    let mut chain = None;
+    for arm in choice.arms.iter().rev() {
+        let (pattern, guard) = match &arm.pat {
+            Pat::Guard(own) => (&*own.pat, Some(&own.guard)),
+            pattern => (pattern, None),
+        };
+        let name = match pattern {
+            Pat::Ident(own) if !is_plain(pattern) && own.subpat.is_none() => {
+                Some(quote!(let #own = lanewise_subject;))
+            }
+            _ => None,
+        };
+        let test = if name.is_some() { parse_quote!(true) } else { test_of(pattern)? };
+        let (guard, body) = (guard.into_iter(), &arm.body);
+        // Rust has checked that the arms cover everything, so the last needs no test.
+        chain = Some(match chain {
+            None => quote!({ #name #body }),
+            Some(rest) => quote!(if (#test) #(&& ({ #name #guard }))* { #name #body } else #rest),
+        });
+    }
+    let subject = &choice.expr;
+    Some(parse_quote!({ let lanewise_subject = #subject; #chain }))
+}
+
+fn test_of(pattern: &Pat) -> Option<Expr> {
+    Some(match pattern {
+        Pat::Wild(_) => parse_quote!(true),
+        Pat::Lit(_) | Pat::Ident(_) | Pat::Path(_) => parse_quote!(lanewise_subject == #pattern),
+        Pat::Or(own) => {
+            let tests = own.cases.iter().map(test_of).collect::<Option<Vec<_>>>()?;
+            parse_quote!(#((#tests))||*)
+        }
+        Pat::Range(own) => {
+            let below =
+                if let RangeLimits::Closed(_) = own.limits { quote!(<=) } else { quote!(<) };
+            let low = own.start.iter().map(|start| quote!(lanewise_subject >= #start));
+            let tests = low.chain(own.end.iter().map(|end| quote!(lanewise_subject #below #end)));
+            parse_quote!(#(#tests)&&*)
+        }
+        _ => return None,
+    })
+}
+
+fn as_assignments(literal: &ExprStruct) -> Option<Expr> {
+    let base = literal.rest.as_ref()?;
+    let names = Vec::from_iter(
+        (0..literal.fields.len()).map(|field| format_ident!("lanewise_field_{field}")),
+    );
+    let (members, values): (Vec<_>, Vec<_>) =
+        literal.fields.iter().map(|field| (&field.member, &field.expr)).unzip();
+    Some(parse_quote!({
+        #(let #names = #values;)*
+        let mut lanewise_base = #base;
+        #(lanewise_base.#members = #names;)*
+        lanewise_base
+    }))
+}
+
+/// CubeCL evaluates the subject of a `match` or an `if let` on an enum once for each arm. So a
+/// subject that does anything is first given a name.
 pub fn mend(body: &mut Block) {
     for_each_expression(body, |expression| {
         let subject = match expression {

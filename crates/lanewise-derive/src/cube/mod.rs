@@ -1,14 +1,21 @@
 //! The `cube` attribute: it mends a function's syntax tree, and hands it to CubeCL's attribute.
 //!
-//! Each change leaves the function's meaning on the host as it was, and makes CubeCL's reading of
-//! it agree. The library's `compile::support` has the functions and macros that the changes call.
+//! The changes make CubeCL's reading of the function agree with Rust's. Only the device gets them:
+//! the host gets the function as it was written. The library's `compile::support` has the functions
+//! and macros that the changes call.
 
 mod arithmetic;
+pub mod arrays;
+mod constants;
+mod constness;
 mod copies;
+pub mod host;
+mod jumps;
 mod loops;
+mod macros;
 mod matches;
+mod operators;
 mod places;
-mod unchecked;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -16,45 +23,70 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Safety, Signature, TraitItem, parse_quote};
 
 pub fn mend(options: TokenStream, mut item: Item) -> syn::Result<TokenStream> {
+    let mut on_host = TokenStream::new();
     match &mut item {
-        Item::Fn(function) => mend_body(&mut function.attrs, &function.sig, &mut function.block)?,
+        Item::Fn(own) => {
+            let original = host::function(&own.vis, &own.sig, &own.block);
+            mend_function(&mut own.attrs, original, &mut own.sig, &mut own.block)?;
+        }
         Item::Impl(block) => {
+            let is_operator = operators::is_operator(block);
+            if is_operator {
+                on_host = host::implementation(block.clone());
+                operators::move_to_device(block)?;
+            }
             for item in &mut block.items {
-                if let ImplItem::Fn(method) = item {
-                    mend_body(&mut method.attrs, &method.sig, &mut method.block)?;
-                }
+                let ImplItem::Fn(own) = item else { continue };
+                let original = match is_operator {
+                    true => host::nothing(&own.sig),
+                    false => host::function(&own.vis, &own.sig, &own.block),
+                };
+                mend_function(&mut own.attrs, original, &mut own.sig, &mut own.block)?;
             }
         }
         Item::Trait(declaration) => {
             for item in &mut declaration.items {
-                if let TraitItem::Fn(method) = item
-                    && let Some(body) = &mut method.default
+                if let TraitItem::Fn(own) = item
+                    && let Some(body) = &mut own.default
                 {
-                    mend_body(&mut method.attrs, &method.sig, body)?;
+                    let original = host::function(&syn::Visibility::Inherited, &own.sig, body);
+                    mend_function(&mut own.attrs, original, &mut own.sig, body)?;
                 }
             }
+        }
+        Item::Struct(own) => {
+            let advice = "mark a struct with `#[item]`, or derive `CubeType` for it";
+            return Err(syn::Error::new_spanned(&own.ident, advice));
         }
         _ => {}
     }
     Ok(quote! {
+        #on_host
         #[::lanewise::cubecl::cube(#options)]
         #item
     })
 }
 
-fn mend_body(
+fn mend_function(
     attributes: &mut Vec<Attribute>,
-    signature: &Signature,
+    original: Attribute,
+    signature: &mut Signature,
     body: &mut Block,
 ) -> syn::Result<()> {
-    if !matches!(signature.safety, Safety::Unsafe(_)) && unchecked::check(body)? {
+    if !matches!(signature.safety, Safety::Unsafe(_)) && macros::check_unsafe(body)? {
         attributes.push(parse_quote!(#[allow(unused_unsafe)]));
     }
+    attributes.push(original);
+    macros::refuse_host_only(body)?;
     places::mark(body);
+    matches::spell_out(body);
+    jumps::lower(signature, body)?;
     arithmetic::mend(body);
     matches::mend(body);
-    loops::mend(body)?;
+    loops::mend(body);
     copies::mend(signature, body);
+    constants::lift(signature, body);
+    arrays::map_signature(signature);
     let preamble: Block = parse_quote!({
         #[allow(unused_imports)]
         use ::lanewise::__support::methods::*;
@@ -62,6 +94,25 @@ fn mend_body(
     });
     body.stmts.splice(..0, preamble.stmts);
     Ok(())
+}
+
+fn is_comptime(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("comptime"))
+}
+
+/// The expression that gives a block its value.
+fn tail(block: &mut Block) -> Option<&mut Expr> {
+    match block.stmts.last_mut() {
+        Some(syn::Stmt::Expr(value, None)) => Some(value),
+        _ => None,
+    }
+}
+
+/// The names of the number types.
+fn is_number(name: &syn::Ident) -> bool {
+    let widths = name.to_string();
+    let width = widths.strip_prefix(['u', 'i', 'f']).unwrap_or_default();
+    ["8", "16", "32", "64", "size"].contains(&width)
 }
 
 /// Gives `change` each expression that CubeCL translates, after those within it.

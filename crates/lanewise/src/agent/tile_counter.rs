@@ -68,6 +68,14 @@ pub(crate) fn clear(plan: &mut Plan, slot: Slot, fixed_words: u32, each: u32) {
     plan.launch("begin", begin::expand, args, (BEGIN_THREADS, 1), grid);
 }
 
+/// Adds a launch that zeroes all of a buffer, whose size only the call knows.
+pub(crate) fn clear_whole(plan: &mut Plan, slot: Slot) {
+    let zeroing = StateSize::fixed(u32::MAX).zeroing(slot);
+    let args = BeginArgs { count: CallCount::first(), zeroing, notes_count: 0 };
+    let grid = Grid::fixed(MAX_GROUPS, &plan.capabilities);
+    plan.launch("begin", begin::expand, args, (BEGIN_THREADS, 1), grid);
+}
+
 #[derive(CubeType, KernelArgs)]
 struct BeginArgs {
     count: CallCount,

@@ -86,6 +86,12 @@ pub(super) fn place() -> Place {
     MARKS.with_borrow(|marks| marks.as_ref()?.place)
 }
 
+/// Ends an expansion that cannot go on. The translation gives the place and the reason as its error.
+pub(crate) fn refuse(reason: &str) -> ! {
+    let place = place().map_or(String::new(), |place| format!("{place}: "));
+    std::panic::resume_unwind(Box::new(place + reason))
+}
+
 pub(super) fn set_place(scope: &Scope, place: Place) {
     add(scope, |marks| {
         (std::mem::replace(&mut marks.place, place) != place).then_some(Mark::At(place))

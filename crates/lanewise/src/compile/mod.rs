@@ -24,4 +24,4 @@ pub use kernel::Kernel;
 pub(crate) use kernel::{Binding, Builder, Scalar, Signature};
 #[cfg(feature = "cubecl")]
 pub(crate) use values::launched_threads;
-pub(crate) use values::snapshot;
+pub(crate) use values::{snapshot, twin};

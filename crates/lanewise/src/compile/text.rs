@@ -17,6 +17,29 @@ pub(super) fn with_writable_buffers(source: &str, buffers: usize) -> Result<Stri
     replace(&source.replace("var<storage, read> v", WRITABLE), WRITABLE, WRITABLE, buffers)
 }
 
+/// WGSL's compare-exchange may fail although the word was as expected, and CubeCL drops the flag that
+/// says so. This tries again until the old value tells.
+#[cfg(wgpu)]
+pub(super) fn with_strong_exchanges(source: &str) -> Result<String, String> {
+    const WEAK: &str = "atomicCompareExchangeWeak(";
+    let retried = |line: &str| {
+        let (declaration, rest) = line.split_once(WEAK)?;
+        let operands = rest.trim_end().strip_suffix(").old_value;")?;
+        let name = declaration.split_whitespace().nth(1)?.trim_end_matches(':');
+        let (expected, exchange) = (operands.split(", ").nth(1)?, format!("{WEAK}{operands})"));
+        Some(format!(
+            "var {name}_try = {exchange};\n\
+             while !{name}_try.exchanged && {name}_try.old_value == {expected} {{ {name}_try = {exchange}; }}\n\
+             {declaration}{name}_try.old_value;\n"
+        ))
+    };
+    let each = |line: &str| match line.contains(WEAK) {
+        true => retried(line).ok_or_else(|| format!("CubeCL wrote a compare-exchange as `{line}`")),
+        false => Ok(line.to_owned()),
+    };
+    source.split_inclusive('\n').map(each).collect()
+}
+
 /// On AMD's GPUs a storage barrier passes on plain writes only to buffers that are marked so.
 #[cfg(wgpu)]
 pub(super) fn with_coherent_buffers(source: &str, buffers: usize) -> Result<String, String> {

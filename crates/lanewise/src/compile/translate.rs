@@ -57,7 +57,7 @@ pub(crate) fn to_wgsl(kernel: &Kernel, cache: &KernelCache) -> Result<Translatio
             binding.is_written = access.is_writable();
         }
         let source = text::with_writable_buffers(&shader.to_string(), signature.bindings.len())?;
-        Ok((source, shader.shared_memory_size))
+        Ok((text::with_strong_exchanges(&source)?, shader.shared_memory_size))
     })
 }
 

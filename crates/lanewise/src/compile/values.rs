@@ -17,3 +17,32 @@ pub(crate) fn launched_threads() -> comptime_type!((u32, u32, u32)) {
         entry.expect("a kernel has a size").cube_dim.into()
     })
 }
+
+/// The traits that CubeCL asks of a type's twin, and that have nothing to do.
+macro_rules! twin {
+    ([$($parameters:tt)*] $twin:ty) => {
+        impl<$($parameters)*> CubeDebug for $twin {}
+
+        impl<$($parameters)*> IntoExpand for $twin {
+            type Expand = Self;
+
+            fn into_expand(self, _: &Scope) -> Self {
+                self
+            }
+        }
+
+        impl<$($parameters)*> AsRefExpand for $twin {
+            fn __expand_ref_method(&self, _: &Scope) -> &Self {
+                self
+            }
+        }
+
+        impl<$($parameters)*> AsMutExpand for $twin {
+            fn __expand_ref_mut_method(&mut self, _: &Scope) -> &mut Self {
+                self
+            }
+        }
+    };
+}
+
+pub(crate) use twin;

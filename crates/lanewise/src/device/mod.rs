@@ -21,7 +21,10 @@ mod sort;
 mod top_k;
 
 pub use crate::agent::shape::Shape;
-pub use crate::kernel::{Alone, KernelFn, Launch, Parameter, Tile, TileExpand, WithGroup};
+pub use crate::kernel::{
+    Alone, Given, KernelFn, Launch, Needs, Parameter, Source, Specialized, Tile, TileExpand,
+    WithGroup, specialize,
+};
 pub use bin::{ActiveBin, Bin, BinInfo, BinSummary, Bins};
 pub use classify::{Classify, IdMap};
 pub use compact::Compact;

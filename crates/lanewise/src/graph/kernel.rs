@@ -11,7 +11,7 @@ use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::device::BinInfo;
 use crate::group::Group;
-use crate::kernel::parameters::{Body, Source, run_body};
+use crate::kernel::function::{Body, run_body};
 use crate::memory::View;
 use crate::op::{Words, word_count};
 use crate::plan::{KernelArgs, Parameters, Params};
@@ -89,7 +89,7 @@ fn sender(store: &Store, output: &OutputQueue) -> RawSender {
 /// Declares the user's parameters after the node's own.
 pub(super) fn node(parameters: &mut Parameters, args: NodeArgsExpand) {
     let NodeArgsExpand { store, queue, tables, outputs, config } = args;
-    let body = (config.code.bind)(&mut Source(parameters));
+    let body = config.code.declare(parameters);
     let (scope, group) = (parameters.scope(), &mut parameters.group_seen_as(config.extent));
     let mut senders = Sequence::<RawSender>::__expand_new(scope);
     for output in outputs {

@@ -1,12 +1,10 @@
 //! The description of one node.
 
 use super::work::{Outputs, RawWorkExpand, RecordType, WorkExpand};
-use crate::compile::Identity;
 use crate::device::{Alone, KernelFn, WithGroup};
-use crate::kernel::parameters::{Bind, Body, Needs, Source, identify};
+use crate::kernel::function::Function;
 use crate::op::{Item, Map, Mapping};
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 /// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
 ///
@@ -25,22 +23,11 @@ pub(super) enum Mode {
     Thread,
 }
 
-#[derive(Clone)]
-pub(super) struct Code {
-    id: Identity,
-    pub bind: Bind<RawWorkExpand>,
-}
-
-impl std::fmt::Debug for Code {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.id.fmt(formatter)
-    }
-}
+pub(super) type Code = Function<RawWorkExpand>;
 
 pub(super) struct Spec {
     pub name: &'static str,
     pub code: Code,
-    pub needs: Needs,
     pub mode: Mode,
     pub extent: [u32; 3],
     pub record: RecordType,
@@ -103,14 +90,9 @@ impl<Parameters> Node<Parameters> {
         kernel: F,
         mode: Mode,
     ) -> Self {
-        let bind = Arc::new(move |source: &mut Source| -> Body<RawWorkExpand> {
-            let body = kernel.bind(source);
-            Box::new(move |scope, group, work| body(scope, group, work.typed()))
-        });
         let spec = Spec {
             name,
-            code: Code { id: identify::<F>(), bind },
-            needs: F::needs(),
+            code: Function::of(kernel).led_by(RawWorkExpand::typed),
             mode,
             extent: [256, 1, 1],
             record: RecordType::of::<R>(),

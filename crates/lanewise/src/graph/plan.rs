@@ -56,9 +56,8 @@ impl Spec {
 pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let entry = built.entry;
     let mut plan = Plan::new("graph", entry.most as usize, capabilities)?;
-    let needs = &built.nodes[0].spec.needs;
-    let user_buffers =
-        needs.buffers.iter().map(|&buffer| plan.argument(buffer)).collect::<Result<_>>()?;
+    let needs = &built.nodes[0].spec.code.needs;
+    let user_buffers = needs.declare(&mut plan)?;
     let report =
         plan.argument(BufferSpec::output("report", 1, Extent::Exactly(built.state_words.into())))?;
     let entries = match entry.from_host {
@@ -74,7 +73,7 @@ pub(super) fn plan(built: &Built, capabilities: &Capabilities) -> Result<Plan> {
     let (output, words) = (planner.output(first, 0), entry.record.words);
     // Records from the host follow the user's values.
     let given = (0..if entry.from_host { entry.most as usize } else { 0 }).map(|record| {
-        let first = needs.param_words + record * words;
+        let first = needs.value_words() + record * words;
         Params::of(first..first + words)
     });
     let args = EntryArgs {
@@ -169,7 +168,7 @@ impl Planner<'_> {
         let Placed { spec, room, .. } = &self.built.nodes[position];
         let capabilities = &self.plan.capabilities.clone();
         capabilities.check_threads(spec.threads().into())?;
-        self.plan.require(spec.needs.arithmetic.union(spec.record.arithmetic))?;
+        self.plan.require(spec.record.arithmetic)?;
         let targets: Vec<usize> =
             spec.edges.iter().map(|edge| self.built.position(edge.0)).collect();
         let groups = (room.div_ceil(spec.batch()) * spec.max_groups())

@@ -1,22 +1,25 @@
 //! Running a user's own kernel.
 
-pub(crate) mod parameters;
+pub(crate) mod function;
+pub mod math;
+pub(crate) mod needs;
+mod parameters;
 pub(crate) mod record;
 
-pub use parameters::{Alone, KernelFn, Parameter, WithGroup};
-pub use record::{Argument, Arguments};
+pub use function::{Alone, KernelFn, Specialized, WithGroup, specialize};
+pub use needs::Needs;
+pub use parameters::{Parameter, Source};
+pub use record::{Argument, Arguments, Given};
 
 use crate::agent::count::{CallCount, divide_up};
-use crate::compile::Identity;
 use crate::cube::*;
 use crate::group::Group;
 use crate::plan::{
     Capabilities, Grid, InnerCount, KernelArgs, Operation, Plan, Restrictions, Slot,
 };
 use crate::{Error, Result, plan};
-use parameters::{Body, Needs, Source};
+use function::{Body, Function};
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 /// With a count on the GPU the grid is sized for the capacity, so this limits the idle groups.
 const MAX_GROUPS: u32 = 8192;
@@ -61,11 +64,11 @@ pub struct Tile {
 ///   it computes. Only `unsafe` code can get round that.
 /// - Its shared memory is zero at the start of each tile.
 /// - A buffer that it may write must not overlap another.
-/// - It must not call `terminate!`, since its group may have more tiles to run.
+/// - `return` ends a thread's share of the tile. No collective may follow one that only some threads take.
+/// - The values that it takes have at most 2 KiB together.
 /// - It needs no scratch.
 pub struct Launch<Parameters> {
     capacity: usize,
-    name: &'static str,
     code: Code,
     items_per_group: Option<u32>,
     emulated_width: Option<u32>,
@@ -80,22 +83,17 @@ impl<Parameters> Clone for Launch<Parameters> {
 
 impl<Parameters> std::fmt::Debug for Launch<Parameters> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Launch").field("name", &self.name).finish_non_exhaustive()
+        formatter
+            .debug_struct("Launch")
+            .field("name", &self.code.function.name)
+            .finish_non_exhaustive()
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Code {
-    id: Identity,
+    function: Function<TileExpand>,
     extent: [u32; 3],
-    needs: Needs,
-    bind: parameters::Bind<TileExpand>,
-}
-
-impl std::fmt::Debug for Code {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (self.id, self.extent).fmt(formatter)
-    }
 }
 
 impl<Parameters> Launch<Parameters> {
@@ -104,16 +102,9 @@ impl<Parameters> Launch<Parameters> {
         capacity: usize,
         kernel: F,
     ) -> Self {
-        let path = std::any::type_name::<F>();
-        let name =
-            path.split("::expand").next().and_then(|path| path.rsplit("::").next()).unwrap_or(path);
-        let bind = Arc::new(move |source: &mut Source| kernel.bind(source));
-        let code =
-            Code { id: parameters::identify::<F>(), extent: [256, 1, 1], needs: F::needs(), bind };
         Self {
             capacity,
-            name,
-            code,
+            code: Code { function: Function::of(kernel), extent: [256, 1, 1] },
             items_per_group: None,
             emulated_width: None,
             parameters: PhantomData,
@@ -150,7 +141,7 @@ impl<Parameters> Launch<Parameters> {
         count: InnerCount,
         params: &[u32],
     ) -> Result<()> {
-        let names = self.code.needs.buffers.iter().map(|buffer| buffer.name);
+        let names = self.code.function.needs.buffers().map(|buffer| buffer.name);
         plan.run(self, &Vec::from_iter(names.zip(buffers.iter().copied())), count, params)
     }
 }
@@ -172,18 +163,19 @@ impl<Parameters> Operation for Launch<Parameters> {
             return Err(Error::Invalid("a group has at least one thread and one item".into()));
         }
 
-        let mut plan = Plan::new(self.name, self.capacity, capabilities)?;
-        plan.require(self.code.needs.arithmetic)?;
-        let buffers = self.code.needs.buffers.iter().map(|&buffer| plan.argument(buffer));
-        let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let Function { name, needs, .. } = &self.code.function;
+        let mut plan = Plan::new(name, self.capacity, capabilities)?;
+        let buffers = needs.declare(&mut plan)?;
         let run = |parameters: &mut plan::Parameters, args: TileArgsExpand| {
-            let body = (args.code.bind)(&mut Source(parameters));
+            let body = args.code.function.declare(parameters);
             let group = &mut parameters.group_seen_as(args.code.extent);
             run_tiles::expand(parameters.scope(), group, &args.count, args.items_per_group, &body);
         };
         let args = TileArgs { count: CallCount::first(), items_per_group, code: self.code.clone() };
         let grid = Grid::new(items_per_group, MAX_GROUPS, capabilities);
-        plan.launch_with(self.name, run, args, (threads as u32, 0), grid).with_users(&buffers);
+        plan.launch_with(name, run, args, (threads as u32, 0), grid).with_users(&buffers);
+        // Without the clearing in front of it, a rendezvous could wait for ever.
+        plan.end_stage(name.to_string());
         Ok(plan)
     }
 }
@@ -218,5 +210,5 @@ fn run_tiles(
 
 #[cube]
 fn run_body(group: &mut Group, tile: Tile, #[comptime] body: &Body<TileExpand>) {
-    intrinsic!(|scope| parameters::run_body(scope, body, group, tile))
+    intrinsic!(|scope| function::run_body(scope, body, group, tile))
 }

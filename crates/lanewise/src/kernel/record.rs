@@ -2,7 +2,8 @@
 
 use super::Launch;
 use crate::Result;
-use crate::memory::{Atomics, Read, Write};
+use crate::compile::support::Fixed;
+use crate::memory::{AtomicItem, Atomics, Read, Rendezvous, Write};
 use crate::op::Item;
 use crate::plan::Plan;
 use crate::runtime::{Commands, Count, Input, Named, Output, Prepared, Span};
@@ -31,7 +32,8 @@ impl<'a> Given<'a> {
 }
 
 /// What the host gives for a kernel's parameter of type `P`: an [`Input`] for a [`Read`], an
-/// [`Output`] for a [`Write`] or [`Atomics`], and an [`Item`] for itself.
+/// [`Output`] for a [`Write`], an [`Atomics`] or a [`Rendezvous`], an [`Item`] for itself, and
+/// `NameArgs` for a struct `Name` that derives `Parameters`.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be given for a kernel's `{P}`")]
 pub trait Argument<'a, P> {
     #[doc(hidden)]
@@ -50,7 +52,15 @@ impl<'a, T: Item, A: Into<Output<'a, T>>> Argument<'a, Write<T>> for A {
     }
 }
 
-impl<'a, A: Into<Output<'a, u32>>> Argument<'a, Atomics> for A {
+impl<'a, T: AtomicItem, A: Into<Output<'a, T>>> Argument<'a, Atomics<T>> for A {
+    fn give(self, given: &mut Given<'a>) {
+        given.buffers.push(self.into().0);
+    }
+}
+
+impl<'a, T: Item, const SIDES: usize, A: Into<Output<'a, u32>>> Argument<'a, Rendezvous<T, SIDES>>
+    for A
+{
     fn give(self, given: &mut Given<'a>) {
         given.buffers.push(self.into().0);
     }
@@ -62,7 +72,17 @@ impl<T: Item> Argument<'_, T> for T {
     }
 }
 
-/// A tuple with an [`Argument`] for each of a kernel's parameters.
+impl<'a, T: Item, A: Argument<'a, T>, const N: usize> Argument<'a, Fixed<T, N>> for [A; N] {
+    fn give(self, given: &mut Given<'a>) {
+        self.into_iter().for_each(|element| element.give(given));
+    }
+}
+
+/// A tuple with an [`Argument`] for each of a kernel's parameters. A lone struct of parameters needs none.
+#[diagnostic::on_unimplemented(
+    message = "these arguments do not fit the kernel's parameters `{Parameters}`",
+    note = "give a tuple with one for each: `&buffer` to read, `&mut buffer` to write, or a value"
+)]
 pub trait Arguments<'a, Parameters> {
     #[doc(hidden)]
     fn give_all(self, given: &mut Given<'a>);
@@ -90,7 +110,7 @@ impl Arguments<'_, ()> for () {
     fn give_all(self, _: &mut Given) {}
 }
 
-tuples!(A0 P0, A1 P1, A2 P2, A3 P3, A4 P4, A5 P5, A6 P6, A7 P7);
+tuples!(A0 P0, A1 P1, A2 P2, A3 P3, A4 P4, A5 P5, A6 P6, A7 P7, A8 P8, A9 P9, A10 P10, A11 P11, A12 P12, A13 P13, A14 P14, A15 P15);
 
 impl<Parameters> Prepared<Launch<Parameters>> {
     /// Runs the kernel once for each tile of `count` items. The kernel sees its buffers whole,

@@ -1,8 +1,8 @@
 //! The buffers of a user's kernel. Every access is checked, alike on every backend.
 
-use super::{State, View};
+use super::View;
 use crate::cube::*;
-use crate::op::{Item, Words, loaded};
+use crate::op::{Item, MAX_ITEM_WORDS, Words, WordsExpand, loaded};
 use std::marker::PhantomData;
 
 /// A buffer that a kernel reads.
@@ -21,13 +21,6 @@ pub struct Write<T: Item> {
     pub(crate) item: PhantomData<T>,
 }
 
-/// A buffer of `u32` that threads of any group change atomically. Nothing orders two accesses.
-#[derive(CubeType)]
-pub struct Atomics {
-    pub(crate) state: State,
-    pub(crate) len: u32,
-}
-
 #[cube]
 impl<T: Item> Read<T> {
     /// The number of items in the buffer.
@@ -37,7 +30,7 @@ impl<T: Item> Read<T> {
 
     /// An item; all zero bits if the index is past the end.
     pub fn get(&self, index: u32) -> T {
-        self.view.get_checked(index).item::<T>()
+        get::<T>(&self.view, index)
     }
 }
 
@@ -50,61 +43,53 @@ impl<T: Item> Write<T> {
 
     /// An item; all zero bits if the index is past the end.
     pub fn get(&self, index: u32) -> T {
-        self.view.get_checked(index).item::<T>()
+        get::<T>(&self.view, index)
     }
 
     /// Writes an item, unless the index is past the end.
     pub fn set(&self, index: u32, item: T) {
-        self.view.set_checked(index, Words::of::<T>(item));
+        set::<T>(&self.view, index, item);
     }
 }
 
-macro_rules! updates {
-    ($($(#[$doc:meta])* $name:ident => $update:ident;)*) => {
-        #[cube]
-        impl Atomics {
-            /// The number of words in the buffer.
-            pub fn len(&self) -> u32 {
-                self.len
-            }
+/// An item may be larger than [`Words`], so it moves in parts.
+const PART_WORDS: usize = MAX_ITEM_WORDS;
 
-            /// A word; zero if the index is past the end.
-            pub fn get(&self, index: u32) -> u32 {
-                let mut word = 0u32;
-                if index < self.len {
-                    word = self.state.get(index);
-                }
-                loaded(Words::one(word)).word(0usize)
-            }
-
-            $(
-                $(#[$doc])*
-                ///
-                /// Returns what the word held before. Past the end it does nothing, and returns zero.
-                pub fn $name(&self, index: u32, operand: u32) -> u32 {
-                    let mut before = 0u32;
-                    if index < self.len {
-                        let cell = &self.state.cells[(self.state.start + index) as usize];
-                        before = Atomic::<u32>::$update(cell, operand);
-                    }
-                    loaded(Words::one(before)).word(0usize)
-                }
-            )*
-        }
-    };
+#[cube]
+fn get<T: Item>(view: &View, index: u32) -> T {
+    intrinsic!(|scope| {
+        let parts = (0..view.item_words).step_by(PART_WORDS);
+        let parts = parts.map(|first| get_part::expand(scope, view, index, first));
+        T::join(scope, &Vec::from_iter(parts.flat_map(|part| part.as_slice().to_vec())))
+    })
 }
 
-updates! {
-    /// Adds to a word, wrapping.
-    fetch_add => fetch_add;
-    /// Lowers a word to the operand.
-    fetch_min => fetch_min;
-    /// Raises a word to the operand.
-    fetch_max => fetch_max;
-    /// Sets the operand's bits in a word.
-    fetch_or => fetch_or;
-    /// Keeps only the operand's bits in a word.
-    fetch_and => fetch_and;
-    /// Replaces a word.
-    swap => exchange;
+#[cube]
+fn get_part(view: &View, index: u32, #[comptime] first: usize) -> Words {
+    let len = comptime!(PART_WORDS.min(view.item_words - first));
+    let mut part = Words::zeros(len);
+    if index < view.len {
+        part = view.narrowed(len).read(view.offset(index) + first);
+    }
+    loaded(part).resized(len)
+}
+
+#[cube]
+fn set<T: Item>(view: &View, index: u32, item: T) {
+    intrinsic!(|scope| {
+        let mut words = Vec::new();
+        T::split(scope, item, &mut words);
+        for (number, part) in words.chunks(PART_WORDS).enumerate() {
+            let part = WordsExpand::collect(part.iter().copied());
+            set_part::expand(scope, view, index, part, number * PART_WORDS);
+        }
+    })
+}
+
+#[cube]
+fn set_part(view: &View, index: u32, part: Words, #[comptime] first: usize) {
+    if index < view.len {
+        let mut narrowed = view.narrowed(part.len());
+        narrowed.write(view.offset(index) + first, part);
+    }
 }

@@ -89,6 +89,18 @@ pub(crate) fn relaxed_load(cell: &Atomic<u32>) -> u32 {
     word
 }
 
+/// The operand and the result are the bits of floats.
+#[cube]
+pub(crate) fn add_float(cell: &Atomic<u32>, operand: u32) -> u32 {
+    let mut before = 0u32;
+    gpu_asm!(
+        "{{ .reg .u64 a; .reg .f32 v; cvta.to.global.u64 a, {1}; mov.b32 v, {2}; \
+         atom.relaxed.gpu.global.add.f32 v, [a], v; mov.b32 {0}, v; }}",
+        out(_) before, mem_inout(_) cell, in(_) current(operand), options(explicit_mem)
+    );
+    before
+}
+
 #[cube]
 pub(crate) fn store(cell: &Atomic<u32>, word: u32) {
     gpu_asm!(

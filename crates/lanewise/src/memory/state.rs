@@ -70,8 +70,9 @@ impl State {
         self.cells[(self.start + at) as usize].fetch_max(word);
     }
 
-    pub fn set_bits(&self, at: u32, bits: u32) {
-        self.cells[(self.start + at) as usize].fetch_or(bits);
+    /// Returns what the word held before.
+    pub fn set_bits(&self, at: u32, bits: u32) -> u32 {
+        self.cells[(self.start + at) as usize].fetch_or(bits)
     }
 
     /// The `len` words from `at` on.

@@ -135,6 +135,11 @@ impl View {
         }
     }
 
+    /// The same memory, for reading and writing this many words at a time.
+    pub fn narrowed(&self, #[comptime] item_words: usize) -> View {
+        intrinsic!(|_| ViewExpand { item_words, ..self.clone_unchecked() })
+    }
+
     fn alias(&self) -> View {
         intrinsic!(|_| self.clone_unchecked())
     }

@@ -2,11 +2,12 @@
 
 use super::{Arithmetic, Words};
 use crate::compile::snapshot;
+use crate::compile::support::{Fixed, FixedExpand, Plain};
 use crate::cube::*;
 use bytemuck::{Pod, Zeroable};
 
 /// Anything that threads can pass to each other: an [`Item`], a vector of items, or a `bool`.
-pub trait Value: CubeType<ExpandType: Copy> + 'static {
+pub trait Value: CubeType<ExpandType: Plain + Assign> + 'static {
     /// The number of 32-bit words.
     #[doc(hidden)]
     fn words(scope: &Scope) -> usize;
@@ -20,20 +21,36 @@ pub trait Value: CubeType<ExpandType: Copy> + 'static {
     fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType;
 }
 
-/// What buffers hold and operators combine: a 32- or 64-bit number, or a struct of items of up to
-/// 64 bytes. Derive it for a struct, as in the example of [`Operator`](super::Operator).
-pub trait Item: Value + Pod + Send + Sync {
+/// What buffers hold and operators combine: a 32- or 64-bit number, or a struct that is marked
+/// [`#[item]`](macro@super::item). Operations and collectives take items of up to 64 bytes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an item",
+    note = "an item is a number of 32 or 64 bits, or a struct of items and arrays that is marked `#[item]`"
+)]
+pub trait Item: Value + Pod + Send + Sync + Into<<Self as CubeType>::ExpandType> {
     /// What a device must have to compute with this type.
     const ARITHMETIC: Arithmetic;
+
+    #[doc(hidden)]
+    fn schema() -> Schema;
+}
+
+/// What an item is made of, so that a shader's language can declare it.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum Schema {
+    Number(&'static str),
+    Array(Box<Schema>, usize),
+    Struct(&'static str, Vec<(&'static str, Schema)>),
 }
 
 /// Leads back from an item in a kernel's signature to its type on the host.
 #[doc(hidden)]
-pub trait ItemExpand: ExpandTypeClone + Copy {
+pub trait ItemExpand: ExpandTypeClone + Plain + Assign {
     type Item: Item<ExpandType = Self>;
 }
 
-impl<T: Item<ExpandType = Self>> ItemExpand for NativeExpand<T> {
+impl<T: Item<ExpandType = Self> + CubePrimitive> ItemExpand for NativeExpand<T> {
     type Item = T;
 }
 
@@ -44,7 +61,7 @@ pub fn choose<T: Value>(condition: bool, then: T, otherwise: T) -> T {
 }
 
 /// An item and its position in the input: the result of argmin and argmax.
-#[derive(Clone, Copy, Debug, PartialEq, CubeType, super::Item)]
+#[derive(Clone, Copy, Debug, PartialEq, lanewise_derive::CubeType, super::Item)]
 #[repr(C, packed(4))]
 pub struct Indexed<T: Item> {
     /// The item.
@@ -58,8 +75,38 @@ unsafe impl<T: Item> Zeroable for Indexed<T> {}
 // SAFETY: both fields are `Pod` and whole words, so packing to a word leaves no padding.
 unsafe impl<T: Item> Pod for Indexed<T> {}
 
+impl<T: Item, const N: usize> Item for Fixed<T, N> {
+    const ARITHMETIC: Arithmetic = T::ARITHMETIC;
+
+    fn schema() -> Schema {
+        Schema::Array(T::schema().into(), N)
+    }
+}
+
+impl<E: ItemExpand, const N: usize> ItemExpand for FixedExpand<E, N> {
+    type Item = Fixed<E::Item, N>;
+}
+
+impl<T: Value, const N: usize> Value for Fixed<T, N> {
+    fn words(scope: &Scope) -> usize {
+        N * T::words(scope)
+    }
+
+    fn split(scope: &Scope, value: Self::ExpandType, words: &mut Vec<NativeExpand<u32>>) {
+        value.elements.into_iter().for_each(|element| T::split(scope, element, words));
+    }
+
+    fn join(scope: &Scope, words: &[NativeExpand<u32>]) -> Self::ExpandType {
+        std::array::from_fn(|element| T::join(scope, &words[element * T::words(scope)..])).into()
+    }
+}
+
 impl Item for () {
     const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+
+    fn schema() -> Schema {
+        Schema::Struct("Nothing", Vec::new())
+    }
 }
 
 impl Value for () {
@@ -76,6 +123,10 @@ macro_rules! one_word_items {
     ($($number:ty),*) => {$(
         impl Item for $number {
             const ARITHMETIC: Arithmetic = Arithmetic::BASIC;
+
+            fn schema() -> Schema {
+                Schema::Number(stringify!($number))
+            }
         }
 
         impl Value for $number {
@@ -112,6 +163,10 @@ macro_rules! two_word_items {
         impl Item for $number {
             // WGSL reaches the bits of an f64 only through a u64.
             const ARITHMETIC: Arithmetic = Arithmetic { int64: true, float64: $float64 };
+
+            fn schema() -> Schema {
+                Schema::Number(stringify!($number))
+            }
         }
 
         impl Value for $number {

@@ -14,9 +14,9 @@ pub(crate) mod wide;
 mod words;
 
 pub use crate::compile::Arithmetic;
-pub use item::{Indexed, IndexedExpand, Item, ItemExpand, Value, choose};
+pub use item::{Indexed, IndexedExpand, Item, ItemExpand, Schema, Value, choose};
 pub use key::{KeyKind, KeyOf, RadixKey};
-pub use lanewise_derive::Item;
+pub use lanewise_derive::{Item, item};
 pub use map::{Enumerate, Map, OneHot, Unchanged, Widen};
 pub use number::{Number, Numbers};
 pub use operator::{ArgMax, ArgMin, BitAnd, BitOr, BitXor, Max, Min, Operator, Product, Sum};

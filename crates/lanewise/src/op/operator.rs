@@ -10,8 +10,8 @@ use crate::cube::*;
 /// use lanewise::prelude::*;
 ///
 /// /// The function `x -> scale * x + shift`.
-/// #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable, CubeType, Item)]
-/// #[repr(C)]
+/// #[item]
+/// #[derive(Debug, PartialEq)]
 /// struct Affine {
 ///     scale: u32,
 ///     shift: u32,

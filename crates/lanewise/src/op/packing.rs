@@ -3,12 +3,11 @@
 use super::order::{from_radix_order, radix_order};
 use super::{Indexed, Item, KeyKind, RadixKey, Words, refuse, wide, word_count};
 use crate::cube::*;
-use bytemuck::{Pod, Zeroable};
 use std::marker::PhantomData;
 
 /// A 64-bit packed word that needs no 64-bit arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable, CubeType, super::Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Packed64 {
     /// Bits 0 to 31.
     pub low: u32,

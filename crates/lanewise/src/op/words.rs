@@ -4,7 +4,7 @@
 //! compiled by rustc once, not once for every type and operator.
 
 use super::Value;
-use crate::compile::{marks, snapshot};
+use crate::compile::{marks, snapshot, twin};
 use crate::cube::*;
 
 /// The largest item, in 32-bit words.
@@ -38,6 +38,9 @@ impl WordsExpand {
     pub fn collect(from: impl IntoIterator<Item = NativeExpand<u32>>) -> Self {
         let (mut words, mut len) = ([0u32.into(); MAX_WORDS], 0);
         for word in from {
+            if len == MAX_WORDS {
+                marks::refuse("this value is too large to pass between threads, or to `choose`");
+            }
             words[len] = word;
             len += 1;
         }
@@ -154,31 +157,11 @@ impl CubeType for Words {
     type ExpandType = WordsExpand;
 }
 
-impl CubeDebug for WordsExpand {}
-
-impl IntoExpand for WordsExpand {
-    type Expand = Self;
-
-    fn into_expand(self, _: &Scope) -> Self {
-        self
-    }
-}
+twin!([] WordsExpand);
 
 impl ExpandTypeClone for WordsExpand {
     fn clone_unchecked(&self) -> Self {
         *self
-    }
-}
-
-impl AsRefExpand for WordsExpand {
-    fn __expand_ref_method(&self, _: &Scope) -> &Self {
-        self
-    }
-}
-
-impl AsMutExpand for WordsExpand {
-    fn __expand_ref_mut_method(&mut self, _: &Scope) -> &mut Self {
-        self
     }
 }
 

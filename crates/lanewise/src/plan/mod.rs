@@ -301,7 +301,8 @@ impl Plan {
     /// Where an argument stands. A name may have underscores for its spaces.
     pub(crate) fn position(&self, name: &str) -> usize {
         let letters = name.bytes().map(|letter| if letter == b'_' { b' ' } else { letter });
-        let position = self.arguments.iter().position(|own| own.name.bytes().eq(letters.clone()));
+        let is_it = |own: &BufferSpec| own.name == name || own.name.bytes().eq(letters.clone());
+        let position = self.arguments.iter().position(is_it);
         position.unwrap_or_else(|| panic!("the plan of {} has no buffer {name:?}", self.name))
     }
 

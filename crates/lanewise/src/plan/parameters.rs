@@ -18,7 +18,6 @@ pub(crate) struct Parameters<'a> {
     views: Vec<(Slot, ViewExpand)>,
     slots: usize,
     constants: usize,
-    params: usize,
 }
 
 impl Kernel {
@@ -53,7 +52,7 @@ impl<'a> Parameters<'a> {
         if layout.target.is_cuda && layout.target.starts_early {
             ptx::await_earlier_launch::expand(builder.scope());
         }
-        Self { builder, layout, views: Vec::new(), slots: 0, constants: 0, params: 0 }
+        Self { builder, layout, views: Vec::new(), slots: 0, constants: 0 }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -134,9 +133,14 @@ impl<'a> Parameters<'a> {
 
     /// The next slot, as atomic words.
     pub fn state(&mut self) -> StateExpand {
+        self.state_of::<u32>()
+    }
+
+    /// As [`Self::state`], for a caller that takes its cells as another type.
+    pub fn state_of<Cell: CubePrimitive>(&mut self) -> StateExpand {
         let slot = self.next_slot();
         StateExpand {
-            cells: self.bind::<Atomic<u32>>(slot, 4),
+            cells: self.bind::<Atomic<Cell>>(slot, 4).expand.into(),
             start: self.start(slot, 4),
             ptx: self.layout.target.is_cuda,
             slot: Slot::Empty,
@@ -153,14 +157,13 @@ impl<'a> Parameters<'a> {
         self.scalar(Scalar::Constant(self.constants - 1))
     }
 
-    /// The next words of the values that the caller gives to `record`.
-    pub fn params(&mut self, words: usize) -> WordsExpand {
-        self.params += words;
-        self.params_at(self.params - words..self.params)
+    /// A word of the values that the caller gives to `record`.
+    pub fn param(&mut self, word: usize) -> NativeExpand<u32> {
+        self.scalar(Scalar::Param(word))
     }
 
     pub fn params_at(&mut self, words: Range<usize>) -> WordsExpand {
-        WordsExpand::collect(words.map(|word| self.scalar(Scalar::Param(word))))
+        WordsExpand::collect(words.map(|word| self.param(word)))
     }
 
     pub fn count_bound(&mut self) -> NativeExpand<u32> {

@@ -2,6 +2,7 @@
 //!
 //! `LANEWISE_DEVICE` picks the device. With none, the tests fail and say what to install.
 
+mod atomics;
 mod bin;
 mod bitonic;
 mod cache;
@@ -24,7 +25,10 @@ mod graphs;
 mod harness;
 mod histogram;
 mod kernels;
+mod language;
 mod layers;
+#[cfg(feature = "glam")]
+mod math;
 mod matrix;
 mod merges;
 mod monotone;
@@ -32,6 +36,7 @@ mod numpy;
 #[cfg(all(feature = "wgpu-30", feature = "wgpu-31"))]
 mod older_wgpu;
 mod operators;
+mod parameters;
 mod plans;
 mod reduce;
 mod refusals;

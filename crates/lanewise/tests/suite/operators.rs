@@ -1,11 +1,10 @@
 //! Operators and predicates as a user would write them.
 
-use bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
 /// The function `x -> scale * x + shift`. Composition does not commute.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq)]
 pub struct Affine {
     pub scale: u32,
     pub shift: u32,
@@ -36,8 +35,8 @@ pub fn affine_maps(seed: usize, len: usize) -> Vec<Affine> {
 }
 
 /// The positions `start..end`, and how many joins that made it were of no neighbours.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq)]
 pub struct Interval {
     pub start: u32,
     pub end: u32,
@@ -66,8 +65,8 @@ pub fn unit_intervals(len: usize) -> Vec<Interval> {
 }
 
 /// The largest item there is: sixteen words, nested.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq)]
 pub struct Huge {
     pub a: Four,
     pub b: Four,
@@ -75,8 +74,8 @@ pub struct Huge {
     pub d: Four,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug, PartialEq)]
 pub struct Four {
     pub x: Affine,
     pub y: Affine,

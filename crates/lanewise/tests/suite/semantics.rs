@@ -8,11 +8,10 @@
 )]
 
 use crate::harness::*;
-use bytemuck::{Pod, Zeroable};
 use lanewise::prelude::*;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, CubeTypeMut, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug)]
 pub struct Point {
     x: f32,
     y: f32,

@@ -267,8 +267,8 @@ fn narrow_keys_share_words_with_their_neighbours() {
     assert_eq!(GPU.argsort_with(&[0x0210, 0xf10f, 0x0100], sort).unwrap(), [1, 2, 0]);
 }
 
-#[derive(Clone, Copy, Debug, Pod, bytemuck::Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
+#[derive(Debug)]
 struct Splat {
     id: u32,
     depth: f32,

@@ -50,8 +50,8 @@ pub(super) fn check(code: &Code) -> Result<(), String> {
     let site = sites.iter().find(|site| site.op == collective).expect("it has a place");
     Err(site.refusal(&format!(
         "every thread of the group must call a collective or a barrier, but {condition} derives from \
-         the thread's index: make the call outside it, and give it the condition as a value, \
-         such as `keeps as u32`"
+         the thread's index: make the call outside it, and before any `return`, `break` or `continue` \
+         in it, and give it the condition as a value, such as `keeps as u32`"
     )))
 }
 

@@ -2,25 +2,12 @@
 
 use crate::cube::*;
 use cubecl::frontend::branch::{Iterable, WhileBuilder};
-use std::ops::{Range, RangeInclusive};
 
 pub struct Steps<I> {
     first: NativeExpand<I>,
     end: NativeExpand<I>,
     step: NativeExpand<I>,
     is_inclusive: bool,
-}
-
-pub fn until<I: Int>(first: I, end: I) -> Range<I> {
-    first..end
-}
-
-pub fn through<I: Int>(first: I, last: I) -> RangeInclusive<I> {
-    first..=last
-}
-
-pub fn stepped<I: Int>(first: I, end: I, step: I) -> impl Iterator<Item = I> {
-    range_stepped(first, end, step)
 }
 
 pub mod until {

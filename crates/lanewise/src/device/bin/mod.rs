@@ -10,11 +10,12 @@ pub use record::Bins;
 
 use super::{IdMap, Scan, Sort};
 use crate::agent::tile_counter::{FIRST_FREE_WORD, StateSize};
+use crate::cube::{cubecl, item};
 use crate::memory::{State, View};
 use crate::op::{Sum, word_count};
 use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan, Slot};
 use crate::{Error, Result};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use std::marker::PhantomData;
 use tiles::{Pass, Task};
 use tuning::Design;
@@ -67,8 +68,8 @@ pub(super) struct Settings {
 
 /// One bin. Its first three words are the arguments of an indirect dispatch over its items, laid
 /// out as [`IndirectArgs::dispatch`](super::IndirectArgs::dispatch) says.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
+#[item]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct BinInfo {
     /// The groups in `x`, `y` and `z`.
     pub dispatch: [u32; 3],
@@ -79,8 +80,8 @@ pub struct BinInfo {
 }
 
 /// A bin that is not empty.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
+#[item]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct ActiveBin {
     /// Its number.
     pub bin: u32,
@@ -89,8 +90,8 @@ pub struct ActiveBin {
 }
 
 /// The totals of a binning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
+#[item]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct BinSummary {
     /// The bins that are not empty.
     pub active_bins: u32,

@@ -14,9 +14,10 @@ pub use runs::{ByKey, Unique, WithLengths};
 
 use super::Shape;
 use crate::Result;
+use crate::cube::{cubecl, item};
 use crate::op::{Filter, Item, Map, Mapping, Predicate};
 use crate::plan::{Capabilities, Operation, Plan};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use form::{Form, Test};
 use settings::Settings;
 use std::marker::PhantomData;
@@ -78,8 +79,8 @@ pub struct Both;
 pub struct AndRest;
 
 /// What a selection kept. Its first word can be the count of the next operation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
+#[item]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// The number of items written.
     pub count: u32,

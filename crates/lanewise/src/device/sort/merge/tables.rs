@@ -6,7 +6,6 @@ pub(super) use crate::device::sort::block::heads::MASK;
 use crate::memory::State;
 use crate::op::{Item, Words, word_count};
 use crate::plan::{KernelArgs, Slot};
-use bytemuck::{Pod, Zeroable};
 
 /// Words of the header: the lengths of the lists.
 pub(super) const PIECES: u32 = FIRST_ITEM + 1;
@@ -46,8 +45,7 @@ impl RunSource {
 }
 
 /// Keys that one group sorts: some whole segments, or a chunk.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Piece {
     pub first: u32,
     pub len: u32,
@@ -56,8 +54,7 @@ pub(super) struct Piece {
 }
 
 /// A piece's worth of a segment that is longer than that.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Chunk {
     pub segment_first: u32,
     pub segment_len: u32,
@@ -67,8 +64,7 @@ pub(super) struct Chunk {
 
 /// A tile of the merge of some sorted runs, which lie end to end. In the list it is followed by
 /// two words for each run: its keys before the tile, and those before the tile's end.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Job {
     /// The index of the first run's first key, which is also that of the merged run's.
     pub first: u32,

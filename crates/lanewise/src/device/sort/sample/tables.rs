@@ -9,7 +9,6 @@ use crate::cube::*;
 use crate::memory::{State, View};
 use crate::op::{Item, Packed64, Words};
 use crate::plan::KernelArgs;
-use bytemuck::{Pod, Zeroable};
 
 /// The word of the state that counts the [`Leftover`]s.
 pub(super) const LEFTOVERS: u32 = 1;
@@ -44,8 +43,7 @@ pub(super) struct Level {
 }
 
 /// How a segment is split.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Segment {
     pub first_tile: u32,
     /// Zero for a segment with no keys, of which nothing else is known.
@@ -60,8 +58,7 @@ pub(super) struct Segment {
 }
 
 /// Neighbouring children's runs in some tiles of their segment.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Runs {
     /// The index of the first tile's first item.
     pub first: u32,
@@ -72,8 +69,7 @@ pub(super) struct Runs {
 }
 
 /// A tile of a segment that is itself a child.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct SegmentTile {
     /// Where it is written.
     pub first: u32,
@@ -84,16 +80,14 @@ pub(super) struct SegmentTile {
 }
 
 /// Keys equal to `radix` belong to the child before it in the segment's tiles before `tile`.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Splitter {
     pub radix: Packed64,
     pub tile: u32,
 }
 
 /// A bucket that lies in its place in the output, but is not in order yet.
-#[derive(Clone, Copy, Pod, Zeroable, CubeType, Item)]
-#[repr(C)]
+#[item]
 pub(super) struct Leftover {
     pub first: u32,
     pub len: u32,
