@@ -1,38 +1,69 @@
-//! Checks a graph, orders its nodes, and sizes their queues.
+//! Checks a graph, and works out all about it that no device changes.
 
+use super::bounds::worst_cases;
 use super::node::{Mode, Spec};
-use super::work::{LEVELS, RecordType};
+use super::schedule::{Turn, schedule};
+use super::state::{FIRST_NODE, LEVELS};
+use super::work::{Format, RecordType};
 use crate::{Error, Result};
 
-const MAX_DEPTH: u32 = 32;
+const MAX_DEPTH: u32 = 255;
 const MAX_INDICES: u32 = 1 << 16;
 const MAX_HOST_WORDS: u64 = 512;
+
+/// Where the entry records come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Host,
+    Buffer,
+    Indices,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     pub node: &'static str,
     pub most: u32,
     pub record: RecordType,
-    pub from_host: bool,
+    pub source: Source,
 }
 
 pub(super) struct Placed {
     pub spec: Spec,
-    /// The records that its queue holds at one level.
-    pub room: u32,
+    pub rounds: u32,
+    /// Where its words of the state start.
     pub first_word: u32,
 }
 
 pub(super) struct Built {
     pub entry: Entry,
-    /// Producers come before their consumers.
+    /// In the order of their first turns.
     pub nodes: Vec<Placed>,
+    pub turns: Vec<Turn>,
+    pub entry_turn: usize,
+    /// The most records that one entry record can bring to each turn.
+    pub worst_cases: Vec<u64>,
     pub state_words: u32,
+}
+
+impl Placed {
+    /// The word of the state that counts the records sent to a level.
+    pub fn counter(&self, level: u32) -> u32 {
+        self.first_word + LEVELS + level
+    }
+
+    /// The first of the words that count an array's records by index.
+    pub fn by_index(&self) -> u32 {
+        self.counter(self.rounds)
+    }
 }
 
 impl Spec {
     pub fn fault(&self, problem: impl std::fmt::Display) -> Error {
         Error::Node { node: self.name, problem: problem.to_string() }
+    }
+
+    pub fn cannot_run(&self, cause: Error) -> Error {
+        self.fault(format!("cannot run here: {cause}"))
     }
 
     pub fn threads(&self) -> u32 {
@@ -62,13 +93,10 @@ impl Spec {
         self.array.unwrap_or(1)
     }
 
-    fn feeds(&self, other: &Spec) -> bool {
-        self.name != other.name && self.edges.iter().any(|edge| edge.0 == other.name)
-    }
-
-    /// The most records that it sends to a node for each one that it receives.
-    fn fan_out(&self, to: &str) -> u64 {
-        self.edges.iter().filter(|edge| edge.0 == to).map(|edge| u64::from(edge.1)).sum()
+    pub fn format(&self) -> Format {
+        let groups_of =
+            if let Mode::Dynamic { groups_of, .. } = self.mode { Some(groups_of) } else { None };
+        Format { words: self.record.words, is_array: self.array.is_some(), groups_of }
     }
 
     fn check(&self, all: &[Spec]) -> Result<()> {
@@ -84,9 +112,10 @@ impl Spec {
             self.indices() <= MAX_INDICES,
             format!("has {} indices, past the limit of {MAX_INDICES}", self.indices()),
         )?;
+        let depth = self.depth.unwrap_or(0);
         require(
-            self.depth <= MAX_DEPTH,
-            format!("has a depth of {}, past the limit of {MAX_DEPTH}", self.depth),
+            depth <= MAX_DEPTH,
+            format!("has a depth of {depth}, past the limit of {MAX_DEPTH}"),
         )?;
         let (senders, edges) = (self.sent.len(), self.edges.len());
         require(senders == edges, format!("has {senders} senders, but sends to {edges} nodes"))?;
@@ -99,19 +128,15 @@ impl Spec {
                 taken == *sent,
                 format!("sends {} to {name:?}, which takes {}", sent.name, taken.name),
             )?;
-            require(
-                name != self.name || self.depth > 0,
-                "sends to itself, but declares no recursion".into(),
-            )?;
         }
         Ok(())
     }
 }
 
 impl Built {
-    pub fn new(entry: Entry, mut waiting: Vec<Spec>) -> Result<Self> {
-        waiting.iter().try_for_each(|spec| spec.check(&waiting))?;
-        let first = waiting.iter().find(|spec| spec.name == entry.node);
+    pub fn new(entry: Entry, specs: Vec<Spec>) -> Result<Self> {
+        specs.iter().try_for_each(|spec| spec.check(&specs))?;
+        let first = specs.iter().find(|spec| spec.name == entry.node);
         let first = first.ok_or(Error::Node {
             node: entry.node,
             problem: "is the entry, but is not in the graph".into(),
@@ -122,7 +147,7 @@ impl Built {
                 first.record.name, entry.record.name
             )));
         }
-        if entry.from_host
+        if entry.source == Source::Host
             && u64::from(entry.most) * entry.record.words.max(1) as u64 > MAX_HOST_WORDS
         {
             return Err(
@@ -130,52 +155,25 @@ impl Built {
             );
         }
 
-        // Word 0 of the state holds the number of entry records.
-        let mut built = Self { entry, nodes: Vec::new(), state_words: 1 };
-        let mut received = Vec::new();
-        while !waiting.is_empty() {
-            let is_ready = |spec: &Spec| !waiting.iter().any(|other| other.feeds(spec));
-            let spec = waiting.iter().position(is_ready).ok_or_else(|| cycle_in(&waiting))?;
-            let spec = waiting.remove(spec);
-            let from_entry = if spec.name == entry.node { entry.most.into() } else { 0 };
-            let sent = built.nodes.iter().zip(&received).map(|(from, &all): (&Placed, &u64)| {
-                all.saturating_mul(from.spec.fan_out(spec.name))
-            });
-            let (room, in_all) = size_queue(&spec, sent.fold(from_entry, u64::saturating_add))?;
-            received.push(in_all);
-            let first_word = built.state_words;
-            built.state_words += LEVELS + spec.depth + 1 + spec.array.unwrap_or(0);
-            built.nodes.push(Placed { spec, room, first_word });
-        }
+        let (specs, turns) = schedule(specs)?;
+        let entry_turn = turns.iter().position(|turn| specs[turn.node].name == entry.node);
+        let entry_turn = entry_turn.expect("every node has a turn");
+        let worst_cases = worst_cases(&specs, &turns, entry_turn);
+        let mut state_words = FIRST_NODE;
+        let place = |(node, spec): (usize, Spec)| {
+            let rounds = turns.iter().filter(|turn| turn.node == node).count() as u32;
+            let first_word = state_words;
+            state_words += LEVELS + rounds + spec.array.unwrap_or(0);
+            Placed { spec, rounds, first_word }
+        };
+        let nodes = specs.into_iter().enumerate().map(place).collect();
+        let built = Self { entry, nodes, turns, entry_turn, worst_cases, state_words };
+        // A budget may yet cut the entry records into batches, but none smaller than this.
+        built.check_rooms(&built.rooms(entry.most.min(1)))?;
         Ok(built)
     }
 
     pub fn position(&self, name: &str) -> usize {
         self.nodes.iter().position(|node| node.spec.name == name).expect("every edge was checked")
     }
-}
-
-/// The room for one level, and the most records over all levels.
-fn size_queue(spec: &Spec, arriving: u64) -> Result<(u32, u64)> {
-    let capped = |records: u64| spec.room.map_or(records, |room| records.min(room.into()));
-    let next = |&records: &u64| Some(capped(records.saturating_mul(spec.fan_out(spec.name))));
-    let levels: Vec<u64> =
-        std::iter::successors(Some(capped(arriving)), next).take(spec.depth as usize + 1).collect();
-    let room = spec.room.map_or(levels.iter().copied().fold(0, u64::max), u64::from);
-    let groups = room.saturating_mul(spec.max_groups().into());
-    if groups > i32::MAX as u64 {
-        return Err(spec.fault(format!("could launch {groups} groups for {room} records, past the limit of {}: give it less room", i32::MAX)));
-    }
-    Ok((room as u32, levels.iter().sum()))
-}
-
-/// Every waiting node has a waiting producer, so going back for long enough ends on a cycle.
-fn cycle_in(waiting: &[Spec]) -> Error {
-    let producer =
-        |spec: &Spec| waiting.iter().find(|other| other.feeds(spec)).expect("it is not ready");
-    let on_cycle = waiting.iter().fold(&waiting[0], |spec, _| producer(spec));
-    on_cycle.fault(format!(
-        "is on a cycle through {:?}; only a node that sends to itself may recur",
-        producer(on_cycle).name
-    ))
 }

@@ -1,5 +1,4 @@
-//! The kernels around a graph's nodes: the one that finds each group its records, and the two
-//! that bring the entry records in and the report out.
+//! The kernel around a node's body, which finds each group its records.
 
 use super::node::{Code, Mode};
 use super::work::{
@@ -7,17 +6,13 @@ use super::work::{
 };
 use crate::agent::count::divide_up;
 use crate::agent::search::Search;
-use crate::agent::tile_counter::COUNT_WORD;
 use crate::cube::*;
 use crate::device::BinInfo;
 use crate::group::Group;
 use crate::kernel::function::{Body, run_body};
-use crate::memory::View;
-use crate::op::{Words, word_count};
-use crate::plan::{KernelArgs, Parameters, Params};
+use crate::op::word_count;
+use crate::plan::{KernelArgs, Parameters};
 use std::mem::offset_of;
-
-pub(super) const HELPER_THREADS: u32 = 256;
 
 /// How a group's number leads to its records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +73,7 @@ pub(super) struct OutputQueue {
 }
 
 #[cube]
-fn sender(store: &Store, output: &OutputQueue) -> RawSender {
+pub(super) fn sender(store: &Store, output: &OutputQueue) -> RawSender {
     intrinsic!(|_| RawSenderExpand {
         store: store.clone_unchecked(),
         queue: output.queue,
@@ -275,41 +270,4 @@ fn count_at_most(store: &Store, first: u32, #[comptime] stride: u32, len: u32, v
         search.narrow(store.word(first + search.probe * stride) <= value);
     }
     search.low
-}
-
-#[derive(CubeType, KernelArgs)]
-pub(super) struct EntryArgs {
-    pub store: Store,
-    pub output: OutputQueue,
-    /// The entry records are in this, or else `given` by the host.
-    pub buffer: View,
-    pub given: Sequence<Params>,
-}
-
-#[cube]
-pub(super) fn enter(group: &mut Group, args: &mut EntryArgs) {
-    let (sender, buffer, given) = (sender(&args.store, &args.output), &args.buffer, &args.given);
-    let count = group.uniform(sender.store.state.get(COUNT_WORD));
-    for tile in range_stepped(CUBE_POS_X, divide_up(count, HELPER_THREADS), CUBE_COUNT_X) {
-        let index = tile * HELPER_THREADS + group.index();
-        let mut record = buffer.get_checked(index);
-        #[unroll]
-        for i in 0..given.len() {
-            record = Words::select(index == i as u32, given.index(i).words, record);
-        }
-        sender.send_each(group, index < count, 0u32, record);
-    }
-}
-
-#[derive(CubeType, KernelArgs)]
-pub(super) struct ReportArgs {
-    pub state: View,
-    pub report: View,
-}
-
-#[cube]
-pub(super) fn copy_out(_group: &mut Group, args: &mut ReportArgs) {
-    for at in range_stepped(UNIT_POS_X, args.report.len, HELPER_THREADS.runtime()) {
-        args.report.set(at, args.state.get(at));
-    }
 }

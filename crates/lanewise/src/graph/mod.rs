@@ -1,7 +1,8 @@
 //! Work graphs: kernels that send each other typed records, with no read-back.
 //!
 //! Nodes run one after another in the order of their edges, each as one launch over a queue that
-//! its producers have filled. No group ever waits for another.
+//! its producers have filled. The nodes of a loop run once in each of its rounds. No group
+//! ever waits for another.
 //!
 //! ```
 //! use lanewise::prelude::*;
@@ -32,12 +33,21 @@
 //! # }
 //! ```
 
+mod bounds;
+mod budget;
 mod build;
+mod ends;
 mod kernel;
+mod layout;
+mod lookup;
 mod node;
 mod plan;
 mod record;
 mod report;
+mod schedule;
+mod state;
+#[cfg(test)]
+mod tests;
 mod work;
 
 pub use node::Node;
@@ -46,7 +56,7 @@ pub use work::{Outputs, Sender, SenderExpand, Work, WorkExpand};
 
 use crate::Result;
 use crate::op::Item;
-use build::Built;
+use build::{Built, Source};
 use std::marker::PhantomData;
 use std::sync::Arc;
 use work::RecordType;
@@ -59,16 +69,22 @@ pub struct FromHost<R>(PhantomData<R>);
 #[derive(Debug)]
 pub struct FromBuffer<R>(PhantomData<R>);
 
+/// Marks a [`Graph`] whose entry records are the numbers below a count.
+#[derive(Debug)]
+pub struct FromIndices(());
+
 /// Nodes and their edges, checked and ready to be prepared. All nodes take the same `Parameters`:
 /// the user's buffers and values.
 ///
-/// - Records reach a node in any order.
+/// - A record is an [`Item`] of up to 128 bytes. Records reach a node in any order.
 /// - A record that cannot be delivered is dropped, and the report says where and why.
 /// - A node's accesses stay in bounds, as those of a [`Launch`](crate::Launch) do.
-/// - Scratch holds every node's queue. [`Context::scratch_size`](crate::Context::scratch_size)
-///   tells it in advance, and [`Node::room`] caps it.
+/// - Scratch holds the queues that are alive at once.
+///   [`Context::scratch_size`](crate::Context::scratch_size) tells it in advance, and
+///   [`Graph::budget`] or [`Node::room`] caps it.
 pub struct Graph<Entry, Parameters> {
     built: Arc<Built>,
+    budget: Option<u64>,
     types: PhantomData<fn(Entry, Parameters)>,
 }
 
@@ -80,10 +96,7 @@ impl<Parameters> Graph<(), Parameters> {
         most: u32,
         nodes: impl IntoIterator<Item = Node<Parameters>>,
     ) -> Result<Graph<FromHost<R>, Parameters>> {
-        Graph::build(
-            build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: true },
-            nodes,
-        )
+        Graph::build::<R>(entry, most, Source::Host, nodes)
     }
 
     /// A graph whose `entry` node gets up to `most` records from a buffer at each call.
@@ -92,20 +105,44 @@ impl<Parameters> Graph<(), Parameters> {
         most: u32,
         nodes: impl IntoIterator<Item = Node<Parameters>>,
     ) -> Result<Graph<FromBuffer<R>, Parameters>> {
-        Graph::build(
-            build::Entry { node: entry, most, record: RecordType::of::<R>(), from_host: false },
-            nodes,
-        )
+        Graph::build::<R>(entry, most, Source::Buffer, nodes)
+    }
+
+    /// A graph whose `entry` node gets the `u32` numbers below each call's count, which is up to
+    /// `most`. They need no buffer.
+    pub fn from_indices(
+        entry: &'static str,
+        most: u32,
+        nodes: impl IntoIterator<Item = Node<Parameters>>,
+    ) -> Result<Graph<FromIndices, Parameters>> {
+        Graph::build::<u32>(entry, most, Source::Indices, nodes)
     }
 }
 
 impl<Entry, Parameters> Graph<Entry, Parameters> {
-    fn build(
-        entry: build::Entry,
+    fn build<R: Item>(
+        node: &'static str,
+        most: u32,
+        source: Source,
         nodes: impl IntoIterator<Item = Node<Parameters>>,
     ) -> Result<Self> {
+        let entry = build::Entry { node, most, record: RecordType::of::<R>(), source };
         let built = Built::new(entry, nodes.into_iter().map(|node| node.spec).collect())?;
-        Ok(Self { built: Arc::new(built), types: PhantomData })
+        Ok(Self { built: Arc::new(built), budget: None, types: PhantomData })
+    }
+
+    /// Keeps the scratch within `bytes`, and within the device's limit on a binding, by running the
+    /// entry records in batches: the largest whose worst case fits. No record is dropped for lack
+    /// of room while the nodes keep to the bounds that they declare.
+    ///
+    /// A batch passes through all the nodes before the next starts, so a node cannot count on its
+    /// producers having seen every entry record. A count on the GPU takes as many batches as its
+    /// bound does.
+    ///
+    /// Preparing refuses a budget that is too small for one entry record, or for a call to stay
+    /// within 65,536 launches, and names the bytes needed.
+    pub fn budget(self, bytes: u64) -> Self {
+        Self { budget: Some(bytes), ..self }
     }
 
     /// The number of words that a call writes to its report buffer.
@@ -120,13 +157,13 @@ impl<Entry, Parameters> Graph<Entry, Parameters> {
 
     /// The graph in Graphviz's language.
     pub fn to_dot(&self) -> String {
-        report::to_dot(&self.built)
+        report::to_dot(&self.built, self.budget.is_some())
     }
 }
 
 impl<Entry, Parameters> Clone for Graph<Entry, Parameters> {
     fn clone(&self) -> Self {
-        Self { built: self.built.clone(), types: PhantomData }
+        Self { built: self.built.clone(), budget: self.budget, types: PhantomData }
     }
 }
 
@@ -138,6 +175,9 @@ impl<Entry, Parameters> std::fmt::Debug for Graph<Entry, Parameters> {
 
 impl<Entry, Parameters> crate::plan::Operation for Graph<Entry, Parameters> {
     fn plan(&self, capabilities: &crate::plan::Capabilities) -> Result<crate::plan::Plan> {
-        plan::plan(&self.built, capabilities)
+        match self.budget {
+            Some(bytes) => budget::plan(&self.built, bytes, capabilities),
+            None => plan::plan(&self.built, capabilities),
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! The description of one node.
 
-use super::work::{Outputs, RawWorkExpand, RecordType, WorkExpand};
+use super::work::{GroupsOf, Outputs, RawWorkExpand, RecordType, WorkExpand};
 use crate::device::{Alone, KernelFn, WithGroup};
 use crate::kernel::function::Function;
-use crate::op::{Item, Map, Mapping};
+use crate::op::{Item, Map};
 use std::marker::PhantomData;
 
 /// A kernel in a [`Graph`](super::Graph), with the way that its records launch it.
@@ -18,7 +18,7 @@ pub struct Node<Parameters> {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Mode {
     Broadcasting { groups: u32 },
-    Dynamic { max_groups: u32, groups_of: Mapping },
+    Dynamic { max_groups: u32, groups_of: GroupsOf },
     Coalescing { batch: u32 },
     Thread,
 }
@@ -35,9 +35,12 @@ pub(super) struct Spec {
     pub sent: Vec<RecordType>,
     /// The node that each sender leads to, and the most records sent for each one received.
     pub edges: Vec<(&'static str, u32)>,
+    /// The most records that all the senders together send for each one received.
+    pub most_sent: Option<u32>,
     pub array: Option<u32>,
     pub has_variants: bool,
-    pub depth: u32,
+    /// The last round of the loop that the node heads.
+    pub depth: Option<u32>,
     pub room: Option<u32>,
 }
 
@@ -59,7 +62,7 @@ impl<Parameters> Node<Parameters> {
         _groups_of: M,
         max_groups: u32,
     ) -> Self {
-        Self::new(name, kernel, Mode::Dynamic { max_groups, groups_of: Mapping::of::<R, u32, M>() })
+        Self::new(name, kernel, Mode::Dynamic { max_groups, groups_of: GroupsOf::of::<R, M>() })
     }
 
     /// Each group gets a batch of 1 to `batch` records.
@@ -98,9 +101,10 @@ impl<Parameters> Node<Parameters> {
             record: RecordType::of::<R>(),
             sent: Out::records(),
             edges: Vec::new(),
+            most_sent: None,
             array: None,
             has_variants: false,
-            depth: 0,
+            depth: None,
             room: None,
         };
         Self { spec, parameters: PhantomData }
@@ -124,6 +128,14 @@ impl<Parameters> Node<Parameters> {
         self
     }
 
+    /// Bounds what all the node's senders together send for each record received, as D3D12's
+    /// `MaxRecordsSharedWith` does. A node that sends a record one way or another declares 1, and
+    /// the queues after it are sized for one record, not for one on each way.
+    pub fn sends_at_most(mut self, records: u32) -> Self {
+        self.spec.most_sent = Some(records);
+        self
+    }
+
     /// Makes this `len` nodes, up to 65,536, that share the kernel and one launch. A sender names
     /// the index, and all the records of a group have the same one.
     pub fn array(mut self, len: u32) -> Self {
@@ -137,13 +149,19 @@ impl<Parameters> Node<Parameters> {
         self
     }
 
-    /// Lets the node send to itself, down to `depth` levels below the first: at most 32.
+    /// Makes this node the head of a loop, which may be the node alone or pass through others. All
+    /// of the loop's nodes run `depth + 1` rounds; `depth` is at most 255.
+    ///
+    /// A record that the loop sends to its head goes to the next round, or from the last is dropped
+    /// as too deep. A loop has one head, and each of its cycles passes through it.
     pub fn recursion(mut self, depth: u32) -> Self {
-        self.spec.depth = depth;
+        self.spec.depth = Some(depth);
         self
     }
 
     /// The records that the queue holds at one level, in place of the most that could be sent.
+    ///
+    /// With a [budget](super::Graph::budget), it limits the batch to one whose worst case fits.
     pub fn room(mut self, records: u32) -> Self {
         self.spec.room = Some(records);
         self

@@ -1,6 +1,6 @@
 //! The typed `record` of a work graph.
 
-use super::{FromBuffer, FromHost, Graph};
+use super::{FromBuffer, FromHost, FromIndices, Graph};
 use crate::Result;
 use crate::kernel::record::{Arguments, Given};
 use crate::op::Item;
@@ -37,6 +37,21 @@ impl<R: Item, Parameters> Prepared<Graph<FromBuffer<R>, Parameters>> {
     ) -> Result<()> {
         let (mut buffers, words) = Given::of(arguments, &self.plan);
         buffers.extend([("report", report.into().0), ("entry records", entries.into().0)]);
+        self.run(commands.into(), buffers, count.into(), &words)
+    }
+}
+
+impl<Parameters> Prepared<Graph<FromIndices, Parameters>> {
+    /// Runs the whole graph from the numbers below `count`. `report` has [`Graph::report_len`] words.
+    pub fn record<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        arguments: impl Arguments<'a, Parameters>,
+        report: impl Into<Output<'a, u32>>,
+        count: impl Into<Count<'a>>,
+    ) -> Result<()> {
+        let (mut buffers, words) = Given::of(arguments, &self.plan);
+        buffers.push(("report", report.into().0));
         self.run(commands.into(), buffers, count.into(), &words)
     }
 }

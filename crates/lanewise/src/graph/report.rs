@@ -2,7 +2,7 @@
 
 use super::build::{Built, Placed};
 use super::node::Mode;
-use super::work::{BAD_INDEX, LEVELS, TOO_DEEP, TOO_MANY_GROUPS};
+use super::state::{BAD_INDEX, QUEUE_FULL, RECEIVED, ROOM_NEEDED, TOO_DEEP, TOO_MANY_GROUPS};
 use crate::{Error, Result};
 
 /// What one node received in one run, and what was dropped on the way to it.
@@ -10,12 +10,12 @@ use crate::{Error, Result};
 pub struct NodeReport {
     /// The node's name.
     pub name: &'static str,
-    /// The records that it ran, over all levels.
+    /// The records that it ran, over all levels and batches.
     pub received: u64,
     /// The same for each index of an array; empty for any other node.
     pub by_index: Vec<u32>,
-    /// The room that its queue needed at the fullest level. Records that were dropped sent nothing,
-    /// so with more room it may need more again.
+    /// The room that its queue needed at the fullest level of any batch. Records that were dropped
+    /// sent nothing, so with more room it may need more again.
     pub room_needed: u32,
     /// Records dropped because the queue was full.
     pub queue_full: u64,
@@ -23,7 +23,7 @@ pub struct NodeReport {
     pub bad_index: u32,
     /// Records dropped because they asked for more than the most groups.
     pub too_many_groups: u32,
-    /// Records dropped because the last level of a recursion sent them.
+    /// Records dropped because the last round of its loop sent them.
     pub too_deep: u32,
 }
 
@@ -43,30 +43,48 @@ pub(super) fn read(built: &Built, words: &[u32]) -> Result<Vec<NodeReport>> {
     if bytes < needed {
         return Err(Error::TooSmall { name: "report", bytes, needed });
     }
-    let report = |Placed { spec, room, first_word }: &Placed| {
-        let words = &words[*first_word as usize..];
-        let (levels, by_index) = words[LEVELS as usize..].split_at(spec.depth as usize + 1);
+    let totals = |node: &Placed| {
+        let word = |at: u32| words[(node.first_word + at) as usize];
+        let wide = |at: u32| u64::from(word(at)) | u64::from(word(at + 1)) << 32;
+        let indices = node.spec.array.unwrap_or(0) as usize;
         NodeReport {
-            name: spec.name,
-            received: levels.iter().map(|&sent| u64::from(sent.min(*room))).sum(),
-            by_index: by_index[..spec.array.unwrap_or(0) as usize].into(),
-            room_needed: levels.iter().copied().fold(0, u32::max),
-            queue_full: levels.iter().map(|&sent| u64::from(sent.saturating_sub(*room))).sum(),
-            bad_index: words[BAD_INDEX as usize],
-            too_many_groups: words[TOO_MANY_GROUPS as usize],
-            too_deep: words[TOO_DEEP as usize],
+            name: node.spec.name,
+            received: wide(RECEIVED),
+            by_index: words[node.by_index() as usize..][..indices].into(),
+            room_needed: word(ROOM_NEEDED),
+            queue_full: wide(QUEUE_FULL),
+            bad_index: word(BAD_INDEX),
+            too_many_groups: word(TOO_MANY_GROUPS),
+            too_deep: word(TOO_DEEP),
         }
     };
-    Ok(built.nodes.iter().map(report).collect())
+    let mut reports = Vec::from_iter(built.nodes.iter().map(totals));
+    // With a budget, the GPU has folded the queue counters into the totals and zeroed them. With
+    // none, they are folded here, which spares a launch: no device changes those rooms.
+    for (turn, room) in built.turns.iter().zip(built.rooms(built.entry.most)) {
+        let sent = words[built.nodes[turn.node].counter(turn.level) as usize];
+        let (report, held) = (&mut reports[turn.node], room.min(sent.into()));
+        report.received = report.received.saturating_add(held);
+        report.queue_full = report.queue_full.saturating_add(u64::from(sent) - held);
+        report.room_needed = report.room_needed.max(sent);
+    }
+    Ok(reports)
 }
 
-pub(super) fn to_dot(built: &Built) -> String {
+pub(super) fn to_dot(built: &Built, has_budget: bool) -> String {
     let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
     let mut dot = format!(
         "digraph {{\n    entry [shape=point];\n    entry -> n{};\n",
         built.position(built.entry.node)
     );
-    for (number, Placed { spec, room, .. }) in built.nodes.iter().enumerate() {
+    // A batch's size depends on the device.
+    let (rooms, each) = match has_budget {
+        true => (built.worst_cases.clone(), " an entry record"),
+        false => (built.rooms(built.entry.most), ""),
+    };
+    for (number, Placed { spec, .. }) in built.nodes.iter().enumerate() {
+        let own = built.turns.iter().zip(&rooms).filter(|(turn, _)| turn.node == number);
+        let room = own.map(|(_, &room)| room).fold(0, u64::max);
         let mode = match spec.mode {
             Mode::Broadcasting { groups } => format!("broadcasting to {groups}"),
             Mode::Dynamic { max_groups, .. } => format!("broadcasting to at most {max_groups}"),
@@ -76,7 +94,7 @@ pub(super) fn to_dot(built: &Built) -> String {
         let (name, array) =
             (escaped(spec.name), spec.array.map_or(String::new(), |len| format!("[{len}]")));
         dot += &format!(
-            "    n{number} [shape=box, label=\"{name}{array}\\n{mode}\\nroom for {room}\"];\n"
+            "    n{number} [shape=box, label=\"{name}{array}\\n{mode}\\nroom for {room}{each}\"];\n"
         );
         for (&(to, most), record) in spec.edges.iter().zip(&spec.sent) {
             let (to, record) = (built.position(to), escaped(record.name));

@@ -1,19 +1,17 @@
 //! What a node's kernel is given: its records, and its senders.
 
+use super::state::{BAD_INDEX, TOO_MANY_GROUPS};
 use crate::compile::Identity;
+use crate::compile::marks::{Role, plugged_in};
 use crate::cube::*;
 use crate::group::Group;
 use crate::memory::{State, View};
-use crate::op::{Item, Mapping, Sum, Words, word_count};
+use crate::op::{Item, Map, Sum, Words, WordsExpand};
 use crate::plan::KernelArgs;
 use std::marker::PhantomData;
 
-/// A node's words in the state: three counts of dropped records, then from [`LEVELS`] a queue
-/// counter for each level of recursion, then a count of records for each index of an array.
-pub(super) const BAD_INDEX: u32 = 0;
-pub(super) const TOO_MANY_GROUPS: u32 = 1;
-pub(super) const TOO_DEEP: u32 = 2;
-pub(super) const LEVELS: u32 = 3;
+/// A record is only moved, never combined or paired with a key, so it may be larger than an item.
+const MAX_RECORD_BYTES: usize = 128;
 
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +24,48 @@ pub struct RecordType {
 
 impl RecordType {
     pub(super) fn of<R: Item>() -> Self {
+        const {
+            assert!(
+                size_of::<R>().is_multiple_of(4) && size_of::<R>() <= MAX_RECORD_BYTES,
+                "a record is a multiple of 4 bytes, and at most 128"
+            );
+        }
         Self {
             id: Identity::of::<R>(),
             name: std::any::type_name::<R>(),
-            words: word_count::<R>(),
+            words: size_of::<R>() / 4,
             arithmetic: R::ARITHMETIC,
         }
     }
+}
+
+/// A dynamic node's map from a record to its number of groups.
+#[derive(Clone, Copy)]
+pub(super) struct GroupsOf {
+    id: Identity,
+    apply: fn(&Scope, WordsExpand) -> NativeExpand<u32>,
+}
+
+impl GroupsOf {
+    pub fn of<R: Item, M: Map<R, u32>>() -> Self {
+        Self { id: Identity::of::<(R, M)>(), apply: map_record::expand::<R, M> }
+    }
+}
+
+impl std::fmt::Debug for GroupsOf {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.id.fmt(formatter)
+    }
+}
+
+#[cube]
+fn map_record<R: Item, M: Map<R, u32>>(record: Words) -> u32 {
+    M::apply(record.item::<R>(), 0u32)
+}
+
+#[cube]
+fn apply(#[comptime] map: GroupsOf, record: Words) -> u32 {
+    intrinsic!(|scope| plugged_in(scope, Role::Function, || (map.apply)(scope, record)))
 }
 
 /// Where one level of a node's queue lies: words of the state, and of the queues' memory.
@@ -55,7 +88,7 @@ pub(super) struct Queue {
 pub(super) struct Format {
     pub words: usize,
     pub is_array: bool,
-    pub groups_of: Option<Mapping>,
+    pub groups_of: Option<GroupsOf>,
 }
 
 /// The two regions that every kernel of a graph binds.
@@ -124,7 +157,7 @@ impl RawSender {
 
     fn groups_of(&self, record: Words) -> u32 {
         if comptime!(self.format.groups_of.is_some()) {
-            Mapping::apply(comptime!(self.format.groups_of.unwrap()), record, 0u32).word(0usize)
+            apply(comptime!(self.format.groups_of.unwrap()), record)
         } else {
             1u32.runtime()
         }
@@ -132,7 +165,7 @@ impl RawSender {
 
     /// Drops a record past the queue's end. The counter still counts it, so the report can say how
     /// much room was needed.
-    fn write(&self, slot: u32, index: u32, record: Words) {
+    pub(super) fn write(&self, slot: u32, index: u32, record: Words) {
         if slot < self.queue.room {
             let words = comptime!(self.format.words as u32);
             #[unroll]
@@ -178,7 +211,7 @@ impl<R: Item> Sender<R> {
     }
 }
 
-/// A node's senders: `()`, a [`Sender`], or a tuple of up to four.
+/// A node's senders: `()`, a [`Sender`], or a tuple of up to twelve.
 pub trait Outputs: CubeType + 'static {
     #[doc(hidden)]
     fn records() -> Vec<RecordType>;
@@ -213,7 +246,20 @@ macro_rules! tuples {
     )*};
 }
 
-tuples!(()(A, B)(A, B, C)(A, B, C, D));
+tuples! {
+    ()
+    (A, B)
+    (A, B, C)
+    (A, B, C, D)
+    (A, B, C, D, E)
+    (A, B, C, D, E, F)
+    (A, B, C, D, E, F, G)
+    (A, B, C, D, E, F, G, H)
+    (A, B, C, D, E, F, G, H, I)
+    (A, B, C, D, E, F, G, H, I, J)
+    (A, B, C, D, E, F, G, H, I, J, K)
+    (A, B, C, D, E, F, G, H, I, J, K, L)
+}
 
 /// The records of one run of a node's body.
 #[derive(CubeType)]
@@ -282,7 +328,7 @@ pub struct Work<R: Item, Out: Outputs = ()> {
     pub group: u32,
     /// How many groups the record launched.
     pub groups: u32,
-    /// How deep the recursion is, from 0.
+    /// The round of the node's loop, from 0. It is 0 in a node that is on no loop.
     pub level: u32,
     /// The node's senders, in the order of its `sends_to` calls.
     pub outputs: Out,

@@ -1,6 +1,6 @@
 //! Checks one call's buffers against a plan, and works out what each launch is given.
 
-use super::{Extent, Plan, Signature, Slot, When};
+use super::{Extent, Plan, Repeat, Signature, Slot, When};
 use crate::compile::Scalar;
 use crate::{Error, Result};
 
@@ -23,6 +23,7 @@ pub(crate) struct Call<'a, M> {
 }
 
 /// One launch, ready for a backend.
+#[derive(Clone)]
 pub(crate) struct Dispatch<M> {
     pub launch: usize,
     pub groups: u32,
@@ -69,7 +70,14 @@ impl<M: Copy + PartialEq> Call<'_, M> {
             When::Apart => !is_in_place,
             When::Above { param, value } => self.params[param] > value,
         });
-        taken.map(|(i, signature)| self.dispatch(plan, i, signature)).collect()
+        let once = taken.map(|(i, signature)| self.dispatch(plan, i, signature));
+        let once = once.collect::<Result<Vec<_>>>()?;
+        let Some(Repeat { launches, items }) = &plan.repeat else { return Ok(once) };
+        // Batches differ only in what their kernels find in scratch.
+        let [start, end] = [launches.start, launches.end]
+            .map(|launch| once.partition_point(|dispatch| dispatch.launch < launch));
+        let batches = (0..self.count.div_ceil((*items).into())).flat_map(|_| &once[start..end]);
+        Ok(once[..start].iter().chain(batches).chain(&once[end..]).cloned().collect())
     }
 
     /// Cuts each range down to what the call touches.

@@ -49,9 +49,19 @@ pub struct Plan {
     pub(crate) launches: Vec<Step>,
     /// Names for the stretches of `launches` that can be recorded apart, each with its end.
     pub(crate) stages: Vec<(String, usize)>,
+    /// It lies within one stage.
+    pub(crate) repeat: Option<Repeat>,
     /// Words that are uploaded when the plan is prepared.
     pub(crate) table: Option<Arc<[u32]>>,
     scratch: ScratchSize,
+}
+
+/// Launches that a call takes once for each batch of its count, so not at all for a count of 0.
+#[derive(Clone, Debug)]
+pub(crate) struct Repeat {
+    pub launches: std::ops::Range<usize>,
+    /// The items of a full batch.
+    pub items: u32,
 }
 
 /// A buffer that the caller gives to each `record`.
@@ -202,6 +212,7 @@ impl Plan {
             regions: Vec::new(),
             launches: Vec::new(),
             stages: Vec::new(),
+            repeat: None,
             table: None,
             scratch: ScratchSize::default(),
         })
@@ -212,7 +223,13 @@ impl Plan {
         &self.scratch
     }
 
-    /// The kernel of each launch.
+    /// The most items that go through the launches at once. It is less than the capacity only for
+    /// a graph that its [budget](crate::graph::Graph::budget) cuts into batches.
+    pub fn batch(&self) -> usize {
+        self.repeat.as_ref().map_or(self.capacity, |repeat| repeat.items) as usize
+    }
+
+    /// The kernel of each launch. Those that each batch repeats are listed once.
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.launches.iter().map(|launch| &launch.kernel)
     }
@@ -265,6 +282,21 @@ impl Plan {
             when: When::Always,
             nested: Nested::NONE,
         })
+    }
+
+    /// The plan of some of the launches, which include all that repeat or none of them.
+    pub(crate) fn cut_to(&self, launches: std::ops::Range<usize>) -> Self {
+        let repeat = self.repeat.clone().filter(|repeat| launches.contains(&repeat.launches.start));
+        let repeat = repeat.map(|Repeat { launches: own, items }| {
+            assert!(own.end <= launches.end, "a stage ends within the launches that repeat");
+            Repeat { launches: own.start - launches.start..own.end - launches.start, items }
+        });
+        Self {
+            launches: self.launches[launches].to_vec(),
+            stages: Vec::new(),
+            repeat,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn require(&self, needed: Arithmetic) -> Result<()> {

@@ -37,16 +37,43 @@ impl Plan {
         params: &[u32],
     ) -> Result<()> {
         let inner = operation.plan(&self.capabilities)?;
+        let place = |&bytes: &u64| self.scratch.place(bytes, &self.capabilities);
+        let scratch = Vec::from_iter(inner.scratch().buffers().iter().map(place));
+        self.adopt(inner, &scratch, buffers, count, params);
+        Ok(())
+    }
+
+    /// As [`Self::run`], in a region of scratch that this plan has already. It must start where a
+    /// binding may, and hold all that the operation needs.
+    pub(crate) fn run_in(
+        &mut self,
+        scratch: Slot,
+        operation: &impl Operation,
+        buffers: &[(&'static str, Slot)],
+        count: InnerCount,
+    ) -> Result<()> {
+        let Slot::Scratch(index) = scratch else { unreachable!("an operation works in scratch") };
+        let (inner, region) = (operation.plan(&self.capabilities)?, self.regions[index]);
+        let needed = inner.scratch();
+        assert!(needed.buffers().len() <= 1 && needed.bytes() <= region.bytes, "it does not fit");
+        self.adopt(inner, &[region], buffers, count, &[]);
+        Ok(())
+    }
+
+    /// `scratch` has a region for each of the inner plan's scratch buffers.
+    fn adopt(
+        &mut self,
+        inner: Plan,
+        scratch: &[Region],
+        buffers: &[(&'static str, Slot)],
+        count: InnerCount,
+        params: &[u32],
+    ) {
+        assert!(inner.repeat.is_none(), "only the outermost plan has batches");
         let arguments = inner.in_order(buffers.iter().copied());
-        let buffers = inner
-            .scratch()
-            .buffers()
-            .iter()
-            .map(|&bytes| self.scratch.place(bytes, &self.capabilities));
-        let buffers: Vec<_> = buffers.collect();
         let first_region = self.regions.len();
         self.regions.extend(inner.regions.iter().map(|region| {
-            let buffer = buffers[region.buffer];
+            let buffer = scratch[region.buffer];
             Region {
                 buffer: buffer.buffer,
                 start: buffer.start + region.start,
@@ -75,7 +102,6 @@ impl Plan {
         };
         let apart = inner.launches.into_iter().filter(|step| step.when != When::InPlace);
         self.launches.extend(apart.map(adopt));
-        Ok(())
     }
 
     /// Some words of a scratch region, as a slot of their own.

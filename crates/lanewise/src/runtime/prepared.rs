@@ -77,11 +77,9 @@ impl<Op> Prepared<Op> {
     }
 
     fn part(&self, launches: std::ops::Range<usize>) -> Self {
-        let mut plan = self.plan.clone();
-        (plan.launches, plan.stages) = (plan.launches[launches.clone()].to_vec(), Vec::new());
         Self {
             shared: self.shared.clone(),
-            plan,
+            plan: self.plan.cut_to(launches.clone()),
             programs: self.programs[launches].to_vec(),
             scratch: self.scratch.clone(),
             table: self.table.clone(),

@@ -44,6 +44,20 @@ fn selects_and_sorts_a_part_of_a_handle() {
     assert_eq!(foreign, Err(Error::Foreign("input")));
 }
 
+#[test]
+fn runs_a_graph_in_batches() {
+    use lanewise::plan::Operation;
+
+    let (context, graph) =
+        (Context::cubecl(&CLIENT).unwrap(), crate::graphs::tracer(1000).budget(70_000));
+    let (picture, report) = (upload(&[0; 999]), upload(&junk(graph.report_len())));
+    context.prepare(graph.clone()).unwrap().record(&*CLIENT, (&picture,), &report, 999).unwrap();
+    let batch = graph.plan(context.capabilities()).unwrap().batch();
+    let (expected, nodes) = crate::graphs::traced(999, batch);
+    assert_same(&download(&picture), &expected);
+    assert_eq!(graph.read_report(&download(&report)).unwrap(), nodes);
+}
+
 /// CubeCL submits a thread's launches 32 at a time, which cuts some calls in two.
 #[test]
 fn threads_take_turns_with_one_scratch() {

@@ -57,6 +57,7 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &Classify::each_id(IdMap::new(99, 99), 8).unordered(),
         &graphs::every_mode(false),
         &graphs::every_mode(true),
+        &graphs::tracer(1000).budget(70_000),
     ];
     let collectives = [
         collectives::votes::launches(),

@@ -1,8 +1,18 @@
 use crate::harness::*;
-use lanewise::graph::{FromBuffer, FromHost, NodeReport};
+use bytemuck::{Pod, Zeroable};
+use lanewise::graph::{FromBuffer, FromHost, FromIndices, NodeReport};
+use lanewise::plan::{Capabilities, Operation, Restrictions};
 use lanewise::prelude::*;
 
-on_each_device!(runs_every_mode, recurs, reports_what_it_drops);
+on_each_device!(
+    runs_every_mode,
+    recurs,
+    reports_what_it_drops,
+    loops_through_several_nodes,
+    loops_for_256_rounds,
+    batches_every_source,
+    sends_large_records_twelve_ways
+);
 
 const RECORDS: u32 = 1500;
 const INDICES: u32 = 3;
@@ -83,7 +93,8 @@ pub fn every_mode(has_variants: bool) -> Graph<FromBuffer<u32>, (Atomics,)> {
 }
 
 fn runs_every_mode(gpu: &Gpu) {
-    for graph in [every_mode(false), every_mode(true)] {
+    let whole = [every_mode(false), every_mode(true)];
+    for graph in [whole.clone(), whole.map(|graph| graph.budget(30_000))].concat() {
         let prepared = prepare_in_junk(gpu, graph.clone());
         for trial in Trial::each(gpu, RECORDS as usize, vec![RECORDS as usize, 97, 0, 1]) {
             let records = indices(trial.len);
@@ -198,6 +209,355 @@ fn reports_what_it_drops(gpu: &Gpu) {
     );
 }
 
+#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+struct Four {
+    x: u32,
+    y: u32,
+    z: u32,
+    w: u32,
+}
+
+#[cube]
+fn four(first: u32) -> Four {
+    Four { x: first, y: first + 1, z: first + 2, w: first + 3 }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+struct Ray {
+    pixel: Four,
+    direction: Four,
+    light: Four,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+struct Hit {
+    ray: Ray,
+    surface: Four,
+}
+
+const BOUNCES: u32 = 8;
+const MATERIALS: u32 = 8;
+/// A pixel's ray escapes in the round of this remainder, which for some is past the last.
+const LIVES: u32 = BOUNCES + 3;
+
+#[cube]
+fn camera(work: Work<u32, Sender<Ray>>, _picture: Atomics) {
+    let pixel = work.record();
+    work.outputs.send(0u32, Ray { pixel: four(pixel), direction: four(7u32), light: four(0u32) });
+}
+
+#[cube]
+fn trace(work: Work<Ray, (Sender<Hit>, Sender<Ray>)>, _picture: Atomics) {
+    let ray = work.record();
+    let pixel = ray.pixel.x;
+    if work.level == pixel % LIVES {
+        work.outputs.1.send(0u32, work.record());
+    } else {
+        let hit = Hit { ray: work.record(), surface: four(work.level) };
+        work.outputs.0.send((pixel + work.level) % MATERIALS, hit);
+    }
+}
+
+#[cube]
+fn shade(work: Work<Hit, Sender<Ray>>, _picture: Atomics) {
+    let hit = work.record();
+    let light = four(3 * hit.ray.light.x + work.index * work.level + hit.surface.w);
+    work.outputs.send(0u32, Ray { pixel: hit.ray.pixel, direction: hit.ray.direction, light });
+}
+
+#[cube]
+fn miss(work: Work<Ray>, picture: Atomics) {
+    let ray = work.record();
+    picture.fetch_add(ray.pixel.x, ray.light.w + ray.direction.x + work.level);
+}
+
+pub type Tracer = Graph<FromIndices, (Atomics,)>;
+
+pub fn tracer(pixels: u32) -> Tracer {
+    let trace = Node::thread("trace", trace::expand).sends_to("shade", 1).sends_to("miss", 1);
+    let nodes = [
+        Node::thread("miss", miss::expand),
+        Node::thread("shade", shade::expand).sends_to("trace", 1).array(MATERIALS).variants(),
+        trace.sends_at_most(1).recursion(BOUNCES),
+        Node::thread("camera", camera::expand).sends_to("trace", 1),
+    ];
+    Graph::from_indices("camera", pixels, nodes).unwrap()
+}
+
+/// The picture and the report of [`tracer`].
+pub fn traced(pixels: usize, batch: usize) -> (Vec<u32>, Vec<NodeReport>) {
+    let mut nodes =
+        ["camera", "trace", "shade", "miss"].map(|name| NodeReport { name, ..Default::default() });
+    nodes[2].by_index = vec![0; MATERIALS as usize];
+    let mut picture = Vec::new();
+    for batch in indices(pixels).chunks(batch) {
+        let mut queues = [[0; BOUNCES as usize + 1]; 4];
+        for &pixel in batch {
+            let (life, mut light) = (pixel % LIVES, 0);
+            queues[0][0] += 1;
+            for level in 0..=life.min(BOUNCES) {
+                queues[1][level as usize] += 1;
+                if level < life {
+                    let material = (pixel + level) % MATERIALS;
+                    queues[2][level as usize] += 1;
+                    nodes[2].by_index[material as usize] += 1;
+                    light = 3 * light + material * level + level + 3;
+                }
+            }
+            queues[3][0] += u32::from(life <= BOUNCES);
+            nodes[1].too_deep += u32::from(life > BOUNCES);
+            picture.push(if life <= BOUNCES { light + 10 } else { 0 });
+        }
+        for (node, levels) in nodes.iter_mut().zip(queues) {
+            node.received += u64::from(levels.iter().sum::<u32>());
+            node.room_needed = levels.into_iter().fold(node.room_needed, u32::max);
+        }
+    }
+    (picture, nodes.into())
+}
+
+/// Records each of `parts` in turn.
+fn check_trace(gpu: &Gpu, graph: &Tracer, parts: &[lanewise::Prepared<Tracer>], trial: &Trial) {
+    let mut picture = Guarded::new(gpu, &vec![0; trial.len], trial.round);
+    let mut report = Guarded::junk(gpu, graph.report_len(), trial.round);
+    for part in parts {
+        gpu.submit(|commands| {
+            part.record(commands, (picture.output(),), report.output(), trial.count())
+        })
+        .unwrap();
+    }
+    let (expected, nodes) = traced(trial.len, graph.plan(gpu.capabilities()).unwrap().batch());
+    picture.assert_holds(&expected);
+    report.assert_holds(&report.read());
+    assert_eq!(graph.read_report(&report.read()).unwrap(), nodes);
+}
+
+fn loops_through_several_nodes(gpu: &Gpu) {
+    let whole = tracer(RECORDS);
+    for (graph, batches) in
+        [(whole.clone(), 1), (whole.clone().budget(1 << 30), 1), (whole.budget(70_000), 4)]
+    {
+        let (capacity, batch) = (RECORDS as usize, graph.plan(gpu.capabilities()).unwrap().batch());
+        assert_eq!(capacity.div_ceil(batch), batches);
+        let prepared = [prepare_in_junk(gpu, graph.clone())];
+        let counts = vec![capacity, capacity - 1, 0, 0, batch, capacity.min(batch + 1), 1, 97];
+        for trial in Trial::each(gpu, capacity, counts) {
+            check_trace(gpu, &graph, &prepared, &trial);
+        }
+    }
+}
+
+#[test]
+fn batches_run_in_stages_and_with_bindings_apart() {
+    let gpu = &restricted(Restrictions { separate_bindings: true, ..Default::default() });
+    let graph = tracer(RECORDS).budget(70_000);
+    // SAFETY: they run in order, on buffers that nothing else writes.
+    let stages = unsafe { prepare_in_junk(gpu, graph.clone()).stages_unchecked() };
+    let (names, stages): (Vec<_>, Vec<_>) = stages.into_iter().unzip();
+    assert_eq!(names, ["batches", "report"]);
+    for trial in Trial::each(gpu, RECORDS as usize, vec![1499, 700, 0]) {
+        check_trace(gpu, &graph, &stages, &trial);
+    }
+}
+
+#[test]
+fn a_frame_of_paths_fits_a_budget() {
+    const PIXELS: usize = 1920 * 1080;
+    let (whole, budget) = (tracer(PIXELS as u32), 256_000_000);
+    let graph = whole.clone().budget(budget);
+    let cuda = Capabilities::cuda((9, 0), 48 << 10);
+    println!("no budget: {:?}", whole.plan(&cuda).unwrap().scratch());
+    // A pixel has a ray, a hit with its index and its place in the order, and a place in `miss`.
+    let least = (48 + 64 + 4 + 4 + 48) * PIXELS as u64;
+    for device in [cuda, Capabilities::WEBGPU] {
+        let (plan, limit) = (graph.plan(&device).unwrap(), budget.min(device.binding_bytes));
+        println!("batches of {}: {:?}", plan.batch(), plan.scratch());
+        assert!(plan.scratch().bytes() <= limit);
+        assert_eq!(PIXELS.div_ceil(plan.batch()) as u64, least.div_ceil(limit));
+    }
+    let prepared = [prepare_in_junk(&GPU, graph.clone())];
+    check_trace(&GPU, &graph, &prepared, &Trial::new(&GPU, PIXELS, PIXELS, 1));
+}
+
+#[cube]
+fn pass_on(work: Work<u32, Sender<u32>>, visits: Atomics) {
+    visits.fetch_add(work.record(), work.level + 1);
+    work.outputs.send(0u32, work.record());
+}
+
+#[test]
+fn a_chain_needs_two_queues() {
+    let name = |i: u32| -> &'static str { format!("n{i}").leak() };
+    let chain = (0..16).map(|i| Node::thread(name(i), pass_on::expand).sends_to(name(i + 1), 1));
+    let nodes = chain.chain([Node::thread("n16", threads::expand)]);
+    let graph = Graph::from_buffer::<u32>("n0", 1_000_000, nodes).unwrap();
+    let bytes = graph.plan(&Capabilities::WEBGPU).unwrap().scratch().bytes();
+    println!("{bytes} bytes");
+    assert_eq!(bytes, 8_000_000 + 4 * graph.report_len() as u64);
+}
+
+/// The records enter past the head, so it misses the first round.
+fn loops_for_256_rounds(gpu: &Gpu) {
+    let to = |name, next| Node::thread(name, pass_on::expand).sends_to(next, 1);
+    let nodes = [to("tail", "head"), to("head", "tail").recursion(255).room(2)];
+    let graph = Graph::from_indices("tail", 3, nodes).unwrap().budget(1 << 20);
+    let prepared = prepare_in_junk(gpu, graph.clone());
+    let (mut visits, mut report) =
+        (Guarded::new(gpu, &[0; 3], 1), Guarded::junk(gpu, graph.report_len(), 2));
+    gpu.submit(|commands| prepared.record(commands, (visits.output(),), report.output(), 3))
+        .unwrap();
+    visits.assert_holds(&[256 * 257 - 1; 3]);
+    let node = |name, received, too_deep| NodeReport {
+        name,
+        received,
+        room_needed: 2,
+        too_deep,
+        ..Default::default()
+    };
+    assert_eq!(
+        graph.read_report(&report.read()).unwrap(),
+        [node("head", 3 * 255, 3), node("tail", 3 * 256, 0)]
+    );
+}
+
+/// Writes each record where a batch that kept its order has it.
+#[cube]
+fn in_order(group: &mut Group, work: Work<u32>, places: Write<u32>) {
+    if group.index() < work.len {
+        places.set(work.get(group.index()), group.index());
+    }
+}
+
+fn batches_every_source(gpu: &Gpu) {
+    let (records, backwards) = (indices(100), Vec::from_iter((0..100).rev()));
+    let node = || [Node::coalescing("order", in_order::expand, 64).threads(64).room(30)];
+    let from_host = Graph::from_host::<u32>("order", 100, node()).unwrap().budget(1 << 20);
+    let from_indices = Graph::from_indices("order", 100, node()).unwrap().budget(1 << 20);
+    let mut report = Guarded::junk(gpu, from_host.report_len(), 1);
+    let (mut of_host, mut of_indices) = (Guarded::junk(gpu, 100, 2), Guarded::junk(gpu, 100, 3));
+    let (from_host, from_indices) =
+        (prepare_in_junk(gpu, from_host), prepare_in_junk(gpu, from_indices));
+    gpu.submit(|commands| {
+        from_host.record(commands, &backwards, (of_host.output(),), report.output())
+    })
+    .unwrap();
+    gpu.submit(|commands| {
+        from_indices.record(commands, (of_indices.output(),), report.output(), 95)
+    })
+    .unwrap();
+    of_host.assert_holds(&Vec::from_iter(backwards.iter().map(|place| place % 30)));
+    of_indices.assert_holds(&Vec::from_iter(records[..95].iter().map(|place| place % 30)));
+
+    // A dynamic entry turns records away, and a node that passes its bound still loses some.
+    let nodes = [
+        Node::dynamic("dynamic", each_group_sends::expand, LowBits, 2)
+            .threads(8)
+            .room(20)
+            .sends_to("threads", 0),
+        Node::thread("threads", threads::expand),
+    ];
+    let graph = Graph::from_indices("dynamic", 100, nodes).unwrap().budget(1 << 20);
+    let prepared = prepare_in_junk(gpu, graph.clone());
+    let (mut visits, mut report) =
+        (Guarded::new(gpu, &[0; 100], 1), Guarded::junk(gpu, graph.report_len(), 2));
+    gpu.submit(|commands| prepared.record(commands, (visits.output(),), report.output(), 100))
+        .unwrap();
+    visits.assert_holds(&[0, 1, 2, 0].repeat(25));
+    let expected = [
+        NodeReport {
+            name: "dynamic",
+            received: 50,
+            room_needed: 10,
+            too_many_groups: 25,
+            ..Default::default()
+        },
+        NodeReport { name: "threads", room_needed: 15, queue_full: 75, ..Default::default() },
+    ];
+    assert_eq!(graph.read_report(&report.read()).unwrap(), expected);
+}
+
+#[cube]
+fn each_group_sends(group: &mut Group, work: Work<u32, Sender<u32>>, visits: Atomics) {
+    if group.is_first() {
+        visits.fetch_add(work.record(), 1u32);
+    }
+    work.outputs.send_for_group(group, 0u32, work.record());
+}
+
+/// The largest record there is.
+#[derive(Clone, Copy, Debug, Pod, Zeroable, CubeType, Item)]
+#[repr(C)]
+struct Large {
+    first: Hit,
+    second: Hit,
+}
+
+struct OneOrTwo;
+
+#[cube]
+impl Map<Large, u32> for OneOrTwo {
+    fn apply(record: Large, _index: u32) -> u32 {
+        1 + record.second.surface.w % 2
+    }
+}
+
+type Word = Sender<u32>;
+type Twelve = (Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Sender<Large>);
+
+#[cube]
+fn twelve_ways(work: Work<Large, Twelve>, _sums: Atomics) {
+    work.outputs.0.send(0u32, 0u32);
+    work.outputs.10.send(1u32, 1u32);
+    work.outputs.11.send(0u32, work.record());
+}
+
+#[cube]
+fn sum_ends(group: &mut Group, work: Work<Large>, sums: Atomics) {
+    let record = work.record();
+    if group.is_first() {
+        sums.fetch_add(2u32, record.first.ray.pixel.x);
+        sums.fetch_add(3u32, record.second.ray.pixel.x);
+        sums.fetch_add(4u32, record.second.surface.w);
+    }
+}
+
+fn sends_large_records_twelve_ways(gpu: &Gpu) {
+    let entry = (0..11)
+        .fold(Node::thread("fan", twelve_ways::expand), |node, _| node.sends_to("threads", 1));
+    let nodes = [
+        entry.sends_to("sum", 1).sends_at_most(3),
+        Node::thread("threads", threads::expand).array(2),
+        Node::dynamic("sum", sum_ends::expand, OneOrTwo, 2).threads(8),
+    ];
+    let graph = Graph::from_buffer::<Large>("fan", 200, nodes).unwrap().budget(20_000);
+    let prepared = prepare_in_junk(gpu, graph.clone());
+    let records = random::<Large>(1, 200);
+    let (entries, mut sums) = (Guarded::new(gpu, &records, 1), Guarded::new(gpu, &[0; 5], 2));
+    let mut report = Guarded::junk(gpu, graph.report_len(), 3);
+    gpu.submit(|commands| {
+        prepared.record(commands, entries.input(), (sums.output(),), report.output(), 200)
+    })
+    .unwrap();
+    let sum = |word: fn(&Large) -> u32| {
+        let each =
+            records.iter().map(|record| word(record).wrapping_mul(1 + record.second.surface.w % 2));
+        each.fold(0, u32::wrapping_add)
+    };
+    sums.assert_holds(&[
+        200 << 24,
+        200 << 24,
+        sum(|record| record.first.ray.pixel.x),
+        sum(|record| record.second.ray.pixel.x),
+        sum(|record| record.second.surface.w),
+    ]);
+}
+
+#[cube]
+fn two_ways(_work: Work<u32, (Word, Word)>, _levels: Write<u32>, _end: u32) {}
+
 #[cube]
 fn takes_floats(_work: Work<f32>, _levels: Write<u32>, _end: u32) {}
 
@@ -206,12 +566,20 @@ fn faulty_graphs_are_refused_by_name() {
     let to = |name, next| Node::thread(name, descend::expand).sends_to(next, 2);
     let cases = [
         (vec![descent()], "declares no recursion"),
-        (vec![descent().recursion(33)], "limit of 32"),
+        (vec![descent().recursion(256)], "limit of 255"),
         (vec![descent().recursion(32)], "less room"),
         (vec![descent().recursion(1).array(65_537)], "limit of 65536"),
         (vec![descent().recursion(1), descent().recursion(1)], "twice"),
         (vec![to("descend", "nowhere")], "not in the graph"),
-        (vec![to("descend", "back"), to("back", "descend")], "cycle"),
+        (vec![to("descend", "back"), to("back", "descend")], "call `recursion`"),
+        (vec![to("descend", "back").recursion(1), to("back", "descend").recursion(1)], "keep only"),
+        (
+            vec![
+                to("descend", "back").recursion(1),
+                Node::thread("back", two_ways::expand).sends_to("back", 1).sends_to("descend", 1),
+            ],
+            "must pass through",
+        ),
         (vec![to("descend", "floats"), Node::thread("floats", takes_floats::expand)], "takes f32"),
     ];
     for (nodes, cause) in cases {

@@ -10,6 +10,9 @@ use std::sync::{Arc, Mutex};
 
 /// Nothing tells us when a stream is destroyed, so the cache is emptied when it has this many chains.
 const MAX_CHAINS: usize = 512;
+/// The same for the launches of all its chains. A work graph has a long chain for each number of
+/// batches, and each launch holds a node in the driver.
+const MAX_LAUNCHES: usize = 1 << 17;
 
 /// A stream's ID, and the functions of a call. CUDA serialises the launches of one graph, so each
 /// stream has its own.
@@ -71,7 +74,8 @@ impl Replays {
         let mut graphs = lock(&self.graphs);
         let known = graphs.get(&chain).cloned();
         if known.is_none() {
-            if graphs.len() == MAX_CHAINS {
+            let held: usize = graphs.keys().map(|(_, functions)| functions.len()).sum();
+            if graphs.len() == MAX_CHAINS || held + launches.len() > MAX_LAUNCHES {
                 graphs.clear();
             }
             graphs.insert(chain, Arc::default());
