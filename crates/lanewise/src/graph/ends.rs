@@ -95,7 +95,7 @@ pub(super) fn end_batch(group: &mut Group, args: &mut BatchEndArgs) {
 /// Adds to a sum of two words. The thread whose addition wraps the low one carries.
 #[cube]
 fn add_wide(state: &State, at: u32, amount: u32) {
-    if state.add(at, amount) + amount < amount {
+    if state.add(at, amount) > !amount {
         state.add(at + 1, 1u32);
     }
 }
