@@ -16,4 +16,4 @@ pub use crate::device::classify::TextureIds;
 pub use crate::runtime::cuda::{RawSlice, nvrtc::cubin};
 pub use crate::runtime::{Commands, Count, Input, Output};
 #[cfg(wgpu)]
-pub use crate::runtime::{WgpuDevice, WgpuFeatures};
+pub use crate::runtime::{WgpuBindGroup, WgpuDevice, WgpuFeatures, WgpuLayout};

@@ -25,6 +25,7 @@ fn kernel(body: fn(&Scope, &mut [Buffer; 2], [NativeExpand<u32>; 3])) -> Kernel 
         arithmetic: Arithmetic::BASIC,
         starts_early: false,
         is_verbatim: false,
+        linked: None,
         body: Arc::new(move |_| Box::new(expand)),
     }
 }

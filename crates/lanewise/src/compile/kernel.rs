@@ -1,6 +1,7 @@
 //! A kernel before translation, and what it must be given after.
 
 use super::Arithmetic;
+use super::linked::Linked;
 use super::marks::{self, Marks};
 use crate::cube::*;
 use cubecl::ir::settings::Dim3;
@@ -26,10 +27,14 @@ pub struct Kernel {
     pub(crate) starts_early: bool,
     /// Whether the passes leave its operators as they are.
     pub(crate) is_verbatim: bool,
+    pub(crate) linked: Option<Arc<Linked>>,
     /// Gives a function that expands the kernel, for CUDA or not. Its first call only finds how
     /// much shared memory the collectives need.
     pub(crate) body: Arc<dyn Fn(bool) -> Expander + Send + Sync>,
 }
+
+/// Ends the part of a key that the kernel's own translation depends on.
+const LINKED: &str = " linked with ";
 
 pub(crate) type Expander = Box<dyn Fn(&mut Builder)>;
 
@@ -99,6 +104,33 @@ impl Kernel {
     /// The kernel's name, as profilers and errors show it.
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    #[cfg(wgpu)]
+    pub(crate) fn link(&mut self, linked: Arc<Linked>) {
+        self.key = format!("{}{LINKED}{:x}", self.key, linked.hash).into();
+        self.linked = Some(linked);
+    }
+
+    /// The key without what is linked, which differs from run to run.
+    pub(super) fn own_key(&self) -> &str {
+        let own = self.key.rsplit_once(LINKED).filter(|_| self.linked.is_some());
+        own.map_or(&self.key, |(own, _)| own)
+    }
+
+    /// For the backends that have no bind groups.
+    #[cfg(any(feature = "cuda", feature = "cubecl"))]
+    pub(crate) fn refuse_linked(&self) -> crate::Result<()> {
+        self.linked
+            .as_ref()
+            .map_or(Ok(()), |_| Err(self.failure("a node of WGSL needs a wgpu device")))
+    }
+
+    /// The kernel's WGSL with all that it calls.
+    #[cfg(wgpu)]
+    pub(crate) fn whole_wgsl(&self, own: String) -> crate::Result<String> {
+        let Some(linked) = &self.linked else { return Ok(own) };
+        linked.joined_to(&own).map_err(|error| self.failure(error))
     }
 
     pub(crate) fn failure(&self, message: impl ToString) -> crate::Error {

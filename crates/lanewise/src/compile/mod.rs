@@ -9,6 +9,7 @@ mod assumptions;
 mod cache;
 mod identity;
 mod kernel;
+pub(crate) mod linked;
 pub(crate) mod marks;
 mod passes;
 #[allow(missing_docs, reason = "only generated code calls it")]

@@ -38,7 +38,7 @@ pub fn wgsl(kernel: &Kernel) -> Result<String> {
 impl KernelCache {
     /// As [`wgsl`], but translates only what the folder does not have.
     pub fn wgsl(&self, kernel: &Kernel) -> Result<String> {
-        Ok(to_wgsl(kernel, self)?.source)
+        kernel.whole_wgsl(to_wgsl(kernel, self)?.source)
     }
 }
 
@@ -64,6 +64,7 @@ pub(crate) fn to_wgsl(kernel: &Kernel, cache: &KernelCache) -> Result<Translatio
 #[cfg(feature = "cuda")]
 pub(crate) fn to_cuda(kernel: &Kernel, cache: &KernelCache) -> Result<Translation> {
     use cubecl_cpp::shared::{CompilationOptions, CppCompiler};
+    kernel.refuse_linked()?;
     let mut options = CompilationOptions::default();
     options.supports_features.grid_constants = true;
     translate(kernel, Language::Cuda, cache, |definition, signature| {
@@ -124,7 +125,11 @@ fn translate(
         let key = || {
             let ir = expansion.borrow().as_ref().map(|own| own.definition.body.to_string());
             let (build, arithmetic) = (Identity::of_build(), kernel.arithmetic);
-            format!("{build} {language:?} {arithmetic:?} {} {}", kernel.key, ir.unwrap_or_default())
+            format!(
+                "{build} {language:?} {arithmetic:?} {} {}",
+                kernel.own_key(),
+                ir.unwrap_or_default()
+            )
         };
         cache.value(key, || {
             let (definition, mut signature) = expansion.take().map_or_else(expand, Ok)?.mend()?;

@@ -2,7 +2,7 @@
 
 use super::build::Built;
 use super::layout::Layout;
-use super::plan::{OUTER_LAUNCHES, plan_with};
+use super::plan::{outer_launches, plan_with};
 use crate::plan::{Capabilities, Plan};
 use crate::{Error, Result};
 
@@ -46,8 +46,8 @@ pub(super) fn plan(built: &Built, bytes: u64, capabilities: &Capabilities) -> Re
     if budget.check(least).is_ok() {
         return Ok(plan_from(least)?.1);
     }
-    let launches =
-        OUTER_LAUNCHES + batch_launches(&plan) * u64::from(built.entry.most.div_ceil(batch));
+    let launches = outer_launches(built)
+        + batch_launches(built, &plan) * u64::from(built.entry.most.div_ceil(batch));
     let advice = match budget.needs(least) {
         Ok(needed) => format!("give it a budget of {needed} bytes"),
         Err(error) => format!("no budget will do, so give it fewer entry records ({error})"),
@@ -58,14 +58,14 @@ pub(super) fn plan(built: &Built, bytes: u64, capabilities: &Capabilities) -> Re
     )))
 }
 
-fn batch_launches(plan: &Plan) -> u64 {
-    plan.launches.len() as u64 - OUTER_LAUNCHES
+fn batch_launches(built: &Built, plan: &Plan) -> u64 {
+    plan.launches.len() as u64 - outer_launches(built)
 }
 
 /// The smallest batch that keeps every call within the limit of launches.
 fn least_batch(built: &Built, plan: &Plan) -> Result<u32> {
     Error::check_limit("the number of launches", plan.launches.len() as u64, MAX_LAUNCHES)?;
-    let batches = (MAX_LAUNCHES - OUTER_LAUNCHES) / batch_launches(plan);
+    let batches = (MAX_LAUNCHES - outer_launches(built)) / batch_launches(built, plan);
     Ok(built.entry.most.div_ceil(batches as u32))
 }
 

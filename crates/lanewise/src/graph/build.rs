@@ -106,6 +106,7 @@ impl Spec {
             all.iter().filter(|other| other.name == self.name).count() == 1,
             "is there twice".into(),
         )?;
+        self.mismatch.iter().try_for_each(|problem| Err(self.fault(problem)))?;
         let sizes = [self.threads(), self.batch(), self.max_groups(), self.indices()];
         require(!sizes.contains(&0), "has no threads, groups, batch or indices".into())?;
         require(
@@ -136,6 +137,8 @@ impl Spec {
 impl Built {
     pub fn new(entry: Entry, specs: Vec<Spec>) -> Result<Self> {
         specs.iter().try_for_each(|spec| spec.check(&specs))?;
+        #[cfg(wgpu)]
+        let specs = specs.into_iter().map(Spec::linked).collect::<Result<Vec<_>>>()?;
         let first = specs.iter().find(|spec| spec.name == entry.node);
         let first = first.ok_or(Error::Node {
             node: entry.node,

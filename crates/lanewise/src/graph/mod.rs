@@ -48,8 +48,12 @@ mod schedule;
 mod state;
 #[cfg(test)]
 mod tests;
+#[cfg(wgpu)]
+mod wgsl;
 mod work;
 
+#[cfg(wgpu)]
+pub use crate::kernel::BindGroups;
 pub use node::Node;
 pub use report::NodeReport;
 pub use work::{Outputs, Sender, SenderExpand, Work, WorkExpand};
@@ -73,8 +77,8 @@ pub struct FromBuffer<R>(PhantomData<R>);
 #[derive(Debug)]
 pub struct FromIndices(());
 
-/// Nodes and their edges, checked and ready to be prepared. All nodes take the same `Parameters`:
-/// the user's buffers and values.
+/// Nodes and their edges, checked and ready to be prepared. `Parameters` are the user's buffers
+/// and values. A node takes them all, or those that [`Node::takes`] names.
 ///
 /// - A record is an [`Item`] of up to 128 bytes. Records reach a node in any order.
 /// - A record that cannot be delivered is dropped, and the report says where and why.

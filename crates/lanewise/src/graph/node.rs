@@ -1,8 +1,10 @@
 //! The description of one node.
 
 use super::work::{GroupsOf, Outputs, RawWorkExpand, RecordType, WorkExpand};
-use crate::device::{Alone, KernelFn, WithGroup};
+use crate::cube::CubeType;
+use crate::device::{Alone, KernelFn, Needs, Parameter, WithGroup};
 use crate::kernel::function::Function;
+use crate::kernel::needs::ORDINALS;
 use crate::op::{Item, Map};
 use std::marker::PhantomData;
 
@@ -28,6 +30,12 @@ pub(super) type Code = Function<RawWorkExpand>;
 pub(super) struct Spec {
     pub name: &'static str,
     pub code: Code,
+    /// The graph's parameters, among which the code's needs have their places.
+    pub parameters: Needs,
+    /// Why they have none.
+    pub mismatch: Option<String>,
+    #[cfg(wgpu)]
+    pub shader: Option<super::wgsl::Shader>,
     pub mode: Mode,
     pub extent: [u32; 3],
     pub record: RecordType,
@@ -93,9 +101,17 @@ impl<Parameters> Node<Parameters> {
         kernel: F,
         mode: Mode,
     ) -> Self {
+        Self::of::<R, Out>(name, Function::of(kernel).led_by(RawWorkExpand::typed::<R, Out>), mode)
+    }
+
+    pub(super) fn of<R: Item, Out: Outputs>(name: &'static str, code: Code, mode: Mode) -> Self {
         let spec = Spec {
             name,
-            code: Function::of(kernel).led_by(RawWorkExpand::typed),
+            parameters: code.needs.clone(),
+            code,
+            mismatch: None,
+            #[cfg(wgpu)]
+            shader: None,
             mode,
             extent: [256, 1, 1],
             record: RecordType::of::<R>(),
@@ -108,6 +124,22 @@ impl<Parameters> Node<Parameters> {
             room: None,
         };
         Self { spec, parameters: PhantomData }
+    }
+
+    /// Makes this a node of a graph whose parameters are the struct `All`. `fields` name what the kernel
+    /// takes, in order, and only those buffers are bound for it.
+    ///
+    /// A name may be a path such as `"scene.lights"`. A `Write` or an `Atomics` may be taken as a `Read`,
+    /// or as each other. Building the graph refuses any other mismatch.
+    pub fn takes<All: CubeType<ExpandType: Parameter<Declared = All>>>(
+        mut self,
+        fields: &[&str],
+    ) -> Node<(All,)> {
+        let spec = &mut self.spec;
+        spec.parameters = Needs::default();
+        All::ExpandType::need(&mut spec.parameters, ORDINALS[0]);
+        spec.mismatch = spec.code.needs.find_in(&spec.parameters, fields).err();
+        Node { spec: self.spec, parameters: PhantomData }
     }
 
     /// The size of a group. The default is 256.

@@ -9,6 +9,7 @@ use super::state::TOO_DEEP;
 use super::work::{Queue, Store};
 use crate::Result;
 use crate::agent::tile_counter::StateSize;
+use crate::kernel::needs::Kind;
 use crate::memory::{State, View};
 use crate::plan::{
     BufferSpec, Capabilities, Extent, Grid, InnerCount, Params, Plan, Repeat, Slot, sequence,
@@ -17,7 +18,7 @@ use crate::plan::{
 /// Only the GPU knows a queue's length, so this many groups start at each level, even if it is empty.
 const MAX_GROUPS: u32 = 2048;
 /// The launches that a call has once, around its batches: they zero the state and copy the report.
-pub(super) const OUTER_LAUNCHES: u64 = 2;
+const OUTER_LAUNCHES: u64 = 2;
 
 struct Planner<'a> {
     built: &'a Built,
@@ -26,6 +27,12 @@ struct Planner<'a> {
     queues: Slot,
     state: Slot,
     user_buffers: Vec<Slot>,
+}
+
+/// The launches that a call has once, however many batches it has.
+pub(super) fn outer_launches(built: &Built) -> u64 {
+    let buffers = built.nodes[0].spec.parameters.buffers();
+    OUTER_LAUNCHES + buffers.filter(|need| need.kind == Kind::Rendezvous).count() as u64
 }
 
 /// The plan with no budget, which takes all the entry records at once.
@@ -50,7 +57,7 @@ pub(super) fn plan_with(
 ) -> Result<Plan> {
     let entry = built.entry;
     let mut plan = Plan::new("graph", entry.most as usize, capabilities)?;
-    let needs = &built.nodes[0].spec.code.needs;
+    let needs = &built.nodes[0].spec.parameters;
     let user_buffers = needs.declare(&mut plan)?;
     let report =
         plan.argument(BufferSpec::output("report", 1, Extent::Exactly(built.state_words.into())))?;
@@ -103,6 +110,11 @@ pub(super) fn plan_with(
     let args = ReportArgs { state: View::of(state, 1), report: View::of(report, 1) };
     plan.launch("report", ends::copy_out::expand, args, (ends::THREADS, 0), Grid::SINGLE);
     plan.end_stage("report".into());
+    // Without the clearing in front of it, a rendezvous could wait for ever.
+    if outer_launches(built) > OUTER_LAUNCHES {
+        plan.stages.clear();
+        plan.end_stage("graph".into());
+    }
     Ok(plan)
 }
 
@@ -172,7 +184,11 @@ impl Planner<'_> {
             };
             let launch =
                 self.plan.launch_with(spec.name, kernel::node, args, (spec.threads(), 0), grid);
-            launch.with_users(&self.user_buffers).for_count(groups);
+            let own =
+                Vec::from_iter(spec.code.needs.buffers().map(|need| self.user_buffers[need.at]));
+            launch.with_users(&own).for_count(groups);
+            #[cfg(wgpu)]
+            spec.link(launch);
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::{FromBuffer, FromHost, FromIndices, Graph};
 use crate::Result;
-use crate::kernel::record::{Arguments, Given};
+use crate::kernel::record::Arguments;
 use crate::op::Item;
 use crate::runtime::{Commands, Count, Input, Output, Prepared};
 
@@ -15,12 +15,10 @@ impl<R: Item, Parameters> Prepared<Graph<FromHost<R>, Parameters>> {
         arguments: impl Arguments<'a, Parameters>,
         report: impl Into<Output<'a, u32>>,
     ) -> Result<()> {
-        let (mut buffers, mut words) = Given::of(arguments, &self.plan);
-        buffers.push(("report", report.into().0));
-        let end = words.len() + self.capacity() * size_of::<R>() / 4;
-        words.extend(bytemuck::pod_collect_to_vec::<R, u32>(entries));
-        words.resize(end, 0);
-        self.run(commands.into(), buffers, entries.len().into(), &words)
+        let mut words = bytemuck::pod_collect_to_vec::<R, u32>(entries);
+        words.resize(self.capacity() * size_of::<R>() / 4, 0);
+        let own = vec![("report", report.into().0)];
+        self.run_with_arguments(commands.into(), arguments, (own, &words), entries.len().into())
     }
 }
 
@@ -35,9 +33,8 @@ impl<R: Item, Parameters> Prepared<Graph<FromBuffer<R>, Parameters>> {
         report: impl Into<Output<'a, u32>>,
         count: impl Into<Count<'a>>,
     ) -> Result<()> {
-        let (mut buffers, words) = Given::of(arguments, &self.plan);
-        buffers.extend([("report", report.into().0), ("entry records", entries.into().0)]);
-        self.run(commands.into(), buffers, count.into(), &words)
+        let own = vec![("report", report.into().0), ("entry records", entries.into().0)];
+        self.run_with_arguments(commands.into(), arguments, (own, &[]), count.into())
     }
 }
 
@@ -50,8 +47,7 @@ impl<Parameters> Prepared<Graph<FromIndices, Parameters>> {
         report: impl Into<Output<'a, u32>>,
         count: impl Into<Count<'a>>,
     ) -> Result<()> {
-        let (mut buffers, words) = Given::of(arguments, &self.plan);
-        buffers.push(("report", report.into().0));
-        self.run(commands.into(), buffers, count.into(), &words)
+        let own = vec![("report", report.into().0)];
+        self.run_with_arguments(commands.into(), arguments, (own, &[]), count.into())
     }
 }

@@ -14,12 +14,20 @@ use std::marker::PhantomData;
 const MAX_RECORD_BYTES: usize = 128;
 
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct RecordType {
     id: Identity,
     pub(super) name: &'static str,
     pub(super) words: usize,
     pub(super) arithmetic: crate::op::Arithmetic,
+    #[cfg_attr(not(wgpu), allow(dead_code))]
+    pub(super) schema: fn() -> crate::op::Schema,
+}
+
+impl PartialEq for RecordType {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
 }
 
 impl RecordType {
@@ -35,6 +43,7 @@ impl RecordType {
             name: std::any::type_name::<R>(),
             words: size_of::<R>() / 4,
             arithmetic: R::ARITHMETIC,
+            schema: R::schema,
         }
     }
 }
@@ -120,7 +129,7 @@ pub struct RawSender {
 
 #[cube]
 impl RawSender {
-    fn send(&self, index: u32, record: Words) {
+    pub(super) fn send(&self, index: u32, record: Words) {
         if self.admits(index, record) {
             self.write(self.store.state.add(self.queue.counter, 1u32), index, record);
         }
@@ -288,6 +297,16 @@ impl Records {
     pub fn slot(&self, position: u32) -> u32 {
         if comptime!(self.is_ordered) { self.store.word(self.order + position) } else { position }
     }
+
+    pub fn get(&self, position: u32, #[comptime] len: usize) -> Words {
+        let first = self.queue.records + self.slot(position) * comptime!(len as u32);
+        let mut words = Sequence::new();
+        #[unroll]
+        for i in 0..comptime!(len as u32) {
+            words.push(self.store.word(first + i));
+        }
+        Words::from_sequence(words)
+    }
 }
 
 #[derive(CubeType)]
@@ -347,17 +366,7 @@ impl<R: Item, Out: Outputs> Work<R, Out> {
 
     /// A record of the batch. Past its end, the last.
     pub fn get(&self, position: u32) -> R {
-        let count = Words::count_of::<R>();
-        let slot = self.records.slot(self.first + min(position, self.len - 1));
-        let mut words = Sequence::new();
-        #[unroll]
-        for i in 0..comptime!(count as u32) {
-            words.push(
-                self.records
-                    .store
-                    .word(self.records.queue.records + slot * comptime!(count as u32) + i),
-            );
-        }
-        Words::from_sequence(words).item::<R>()
+        let words = Words::count_of::<R>();
+        self.records.get(self.first + min(position, self.len - 1), words).item::<R>()
     }
 }

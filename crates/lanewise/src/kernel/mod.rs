@@ -8,7 +8,7 @@ pub(crate) mod record;
 
 pub use function::{Alone, KernelFn, Specialized, WithGroup, specialize};
 pub use needs::Needs;
-pub use parameters::{Parameter, Source};
+pub use parameters::{BindGroups, Parameter, Source};
 pub use record::{Argument, Arguments, Given};
 
 use crate::agent::count::{CallCount, divide_up};

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 const MAX_VALUE_BYTES: u64 = 2048;
 
 /// Names the parameters of a kernel, which has this many at most.
-pub(super) const ORDINALS: [&str; 16] = [
+pub(crate) const ORDINALS: [&str; 16] = [
     "first",
     "second",
     "third",
@@ -46,7 +46,7 @@ pub(crate) struct Need {
     pub declared: &'static str,
     pub item_words: usize,
     arithmetic: Arithmetic,
-    /// Its position among the call's buffers, or that of its first word among the values.
+    /// Its position among the call's buffers or lists of bind groups, or that of its first word among the values.
     pub at: usize,
 }
 
@@ -58,6 +58,7 @@ pub(crate) enum Kind {
     /// Words that each call starts by clearing.
     Rendezvous,
     Value,
+    BindGroups,
 }
 
 impl Needs {
@@ -79,12 +80,20 @@ impl Needs {
             declared: std::any::type_name::<Declared>(),
             item_words: if is_rendezvous { 1 } else { size_of::<T>() / 4 },
             arithmetic: T::ARITHMETIC,
-            at: if kind == Kind::Value { self.value_words() } else { self.buffers().count() },
+            at: match kind {
+                Kind::Value => self.value_words(),
+                Kind::BindGroups => self.bind_groups().count(),
+                _ => self.buffers().count(),
+            },
         });
     }
 
     pub(crate) fn buffers(&self) -> impl Iterator<Item = &Need> {
-        self.0.iter().filter(|need| need.kind != Kind::Value)
+        self.0.iter().filter(|need| !matches!(need.kind, Kind::Value | Kind::BindGroups))
+    }
+
+    pub(crate) fn bind_groups(&self) -> impl Iterator<Item = &Need> {
+        self.0.iter().filter(|need| need.kind == Kind::BindGroups)
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &Need> {
@@ -93,6 +102,45 @@ impl Needs {
 
     pub(crate) fn value_words(&self) -> usize {
         self.values().map(|need| need.item_words).sum()
+    }
+
+    /// Finds each of these among `all`, as the fields with these names, and takes its place there.
+    pub(crate) fn find_in(&mut self, all: &Self, names: &[&str]) -> Result<(), String> {
+        let mut found = Vec::<&Need>::new();
+        for name in names {
+            let (whole, part) = (format!("`{name}`"), format!("`{name}."));
+            let before = found.len();
+            found.extend(
+                all.0.iter().filter(|need| need.name == whole || need.name.starts_with(&part)),
+            );
+            if found.len() == before {
+                let fields = Vec::from_iter(all.0.iter().map(|need| need.name)).join(", ");
+                return Err(format!("takes {whole}, but the graph has only {fields}"));
+            }
+        }
+        if found.len() != self.0.len() {
+            return Err(format!(
+                "has {} buffers and values, but takes {}",
+                self.0.len(),
+                found.len()
+            ));
+        }
+        for (position, (own, given)) in self.0.iter_mut().zip(&found).enumerate() {
+            let is_allowed =
+                own.kind == given.kind || (own.kind, given.kind) == (Kind::Read, Kind::Written);
+            if !is_allowed || own.item != given.item {
+                return Err(format!(
+                    "takes {}, a {}, as a {}",
+                    given.name, given.declared, own.declared
+                ));
+            }
+            // Two bindings of one buffer are not allowed everywhere.
+            if found[..position].iter().any(|earlier| earlier.name == given.name) {
+                return Err(format!("takes {} twice", given.name));
+            }
+            own.at = given.at;
+        }
+        Ok(())
     }
 
     /// Declares the buffers as the plan's first arguments, and clears those that need it.

@@ -94,6 +94,23 @@ impl<T: Item, const SIDES: usize> Parameter for RendezvousExpand<T, SIDES> {
     }
 }
 
+/// The bind groups of a [node of WGSL](crate::graph::Node::wgsl), from group 1 on, as a parameter of
+/// its graph. The host gives an array of `&wgpu::BindGroup`.
+#[derive(CubeType)]
+pub struct BindGroups {}
+
+impl Parameter for BindGroupsExpand {
+    type Declared = BindGroups;
+
+    fn need(needs: &mut Needs, name: &str) {
+        needs.add::<BindGroups, ()>(name, Kind::BindGroups);
+    }
+
+    fn take(_: &mut Source) -> Self {
+        Self {}
+    }
+}
+
 #[diagnostic::do_not_recommend]
 impl<E: ItemExpand> Parameter for E {
     type Declared = E::Item;

@@ -5,8 +5,8 @@ use crate::Result;
 use crate::compile::support::Fixed;
 use crate::memory::{AtomicItem, Atomics, Read, Rendezvous, Write};
 use crate::op::Item;
-use crate::plan::Plan;
 use crate::runtime::{Commands, Count, Input, Named, Output, Prepared, Span};
+use std::any::Any;
 
 /// The buffers and values of one call, in the order of the kernel's parameters.
 #[doc(hidden)]
@@ -14,20 +14,24 @@ use crate::runtime::{Commands, Count, Input, Named, Output, Prepared, Span};
 pub struct Given<'a> {
     buffers: Vec<Span<'a>>,
     words: Vec<u32>,
+    bind_groups: Vec<Vec<&'a dyn Any>>,
 }
 
-impl<'a> Given<'a> {
-    /// The buffers under the names that a plan has for its first arguments, and the values' words.
-    pub(crate) fn of<Parameters>(
+impl<Op> Prepared<Op> {
+    /// Runs a plan whose first buffers and values are a user's. The plan's own come after them.
+    pub(crate) fn run_with_arguments<'a, Parameters>(
+        &self,
+        commands: Commands,
         arguments: impl Arguments<'a, Parameters>,
-        plan: &Plan,
-    ) -> (Vec<Named<'a>>, Vec<u32>) {
-        let mut given = Self::default();
+        (buffers, words): (Vec<Named<'a>>, &[u32]),
+        count: Count,
+    ) -> Result<()> {
+        let mut given = Given::default();
         arguments.give_all(&mut given);
-        (
-            plan.arguments.iter().map(|argument| argument.name).zip(given.buffers).collect(),
-            given.words,
-        )
+        given.words.extend(words);
+        let names = self.plan.arguments.iter().map(|argument| argument.name);
+        let buffers = names.zip(given.buffers).chain(buffers).collect();
+        self.run_with_bind_groups(commands, buffers, count, &given.words, &given.bind_groups)
     }
 }
 
@@ -63,6 +67,15 @@ impl<'a, T: Item, const SIDES: usize, A: Into<Output<'a, u32>>> Argument<'a, Ren
 {
     fn give(self, given: &mut Given<'a>) {
         given.buffers.push(self.into().0);
+    }
+}
+
+#[cfg(wgpu)]
+impl<'a, G: crate::runtime::WgpuBindGroup, const N: usize> Argument<'a, super::BindGroups>
+    for [&'a G; N]
+{
+    fn give(self, given: &mut Given<'a>) {
+        given.bind_groups.push(self.map(|group| group as &dyn Any).into());
     }
 }
 
@@ -121,7 +134,6 @@ impl<Parameters> Prepared<Launch<Parameters>> {
         arguments: impl Arguments<'a, Parameters>,
         count: impl Into<Count<'a>>,
     ) -> Result<()> {
-        let (buffers, words) = Given::of(arguments, &self.plan);
-        self.run(commands.into(), buffers, count.into(), &words)
+        self.run_with_arguments(commands.into(), arguments, (Vec::new(), &[]), count.into())
     }
 }

@@ -30,6 +30,8 @@ pub(crate) struct Dispatch<M> {
     /// Each starts on the device's alignment. `None` stands for a buffer that is never touched.
     pub bindings: Vec<Option<Range<M>>>,
     pub block: Vec<u32>,
+    #[cfg_attr(not(wgpu), allow(dead_code))]
+    pub bind_groups: Option<usize>,
 }
 
 impl<M: Copy + PartialEq> Range<M> {
@@ -185,6 +187,6 @@ impl<M: Copy + PartialEq> Call<'_, M> {
             };
         }
         let groups = launch.grid.groups(count);
-        Ok(Dispatch { launch: index, groups, bindings, block })
+        Ok(Dispatch { launch: index, groups, bindings, block, bind_groups: launch.bind_groups })
     }
 }

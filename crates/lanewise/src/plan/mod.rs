@@ -104,6 +104,8 @@ pub(crate) struct Step {
     constants: Vec<u32>,
     pub grid: Grid,
     pub when: When,
+    /// Which of the call's lists of bind groups it gets.
+    pub bind_groups: Option<usize>,
     nested: Nested,
 }
 
@@ -280,6 +282,7 @@ impl Plan {
             constants,
             grid,
             when: When::Always,
+            bind_groups: None,
             nested: Nested::NONE,
         })
     }

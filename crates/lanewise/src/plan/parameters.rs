@@ -38,6 +38,7 @@ impl Kernel {
             arithmetic: capabilities.arithmetic,
             starts_early: target.starts_early,
             is_verbatim: false,
+            linked: None,
             body: Arc::new(move |is_cuda| {
                 let (layout, body) =
                     (SharedLayout::new(Target { is_cuda, ..target }), body.clone());

@@ -81,6 +81,7 @@ pub(crate) fn capabilities(client: &Client) -> Result<Capabilities> {
 
 /// Translating here finds a kernel's faults at once. CubeCL builds the pipeline at the first launch.
 fn compile(kernel: &Kernel, capabilities: &Capabilities) -> Result<Program> {
+    kernel.refuse_linked()?;
     let signature = capabilities.check(to_wgsl(kernel, &KernelCache::default())?)?.signature;
     Ok(Program { signature, code: Box::new(Task(kernel.clone())) })
 }

@@ -31,7 +31,7 @@ pub(crate) use versions::older;
 #[cfg(wgpu)]
 pub(crate) use versions::{Fetch, FetchedIds, WithQueue, newest};
 #[cfg(wgpu)]
-pub use versions::{WgpuDevice, WgpuFeatures};
+pub use versions::{WgpuBindGroup, WgpuDevice, WgpuFeatures, WgpuLayout};
 
 use crate::Result;
 use crate::plan::{Capabilities, Kernel, Plan, Signature};

@@ -132,15 +132,26 @@ impl<Op> Prepared<Op> {
     pub(crate) fn run<'a>(
         &'a self,
         commands: Commands,
+        buffers: Vec<Named<'a>>,
+        count: Count,
+        params: &[u32],
+    ) -> Result<()> {
+        self.run_with_bind_groups(commands, buffers, count, params, &[])
+    }
+
+    pub(crate) fn run_with_bind_groups<'a>(
+        &'a self,
+        commands: Commands,
         mut buffers: Vec<Named<'a>>,
         count: Count,
         params: &[u32],
+        bind_groups: &[Vec<&dyn std::any::Any>],
     ) -> Result<()> {
         buffers.extend(self.table()?.map(|table| (Plan::TABLE, table.read(0, table.bytes()))));
         let arguments = self.plan.in_order(buffers);
         let mut buffers = self.scratch.buffers();
         let scratch = buffers.iter_mut().map(|memory| memory.write(0, memory.bytes())).collect();
-        let request = Request { arguments, scratch, count, params };
+        let request = Request { arguments, scratch, count, params, bind_groups };
         self.shared.backend.record(commands, &self.plan, &self.programs, request)
     }
 }

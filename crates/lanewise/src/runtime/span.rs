@@ -13,7 +13,8 @@ pub enum Commands<'a> {
     /// The work runs when the caller submits the encoder.
     #[cfg(wgpu)]
     Wgpu(&'a mut crate::wgpu::CommandEncoder),
-    /// The work joins a pass that is open. It leaves its own pipeline and bind group 0 set there.
+    /// The work joins a pass that is open. It leaves its own pipeline and bind group 0 set there,
+    /// and the bind groups of any node of WGSL.
     #[cfg(wgpu)]
     WgpuPass(&'a mut dyn super::newest::wgpu::OpenPass),
     /// As [`Self::Wgpu`], for wgpu 30 where that is not the newest version.
@@ -205,6 +206,9 @@ pub(crate) struct Request<'a> {
     pub scratch: Vec<Span<'a>>,
     pub count: Count<'a>,
     pub params: &'a [u32],
+    /// Lists of wgpu's bind groups, for nodes of WGSL.
+    #[cfg_attr(not(wgpu), allow(dead_code))]
+    pub bind_groups: &'a [Vec<&'a dyn std::any::Any>],
 }
 
 impl<'a> Request<'a> {

@@ -64,6 +64,12 @@ pub trait WgpuDevice {
     fn fetched_ids(&self, texture: &Self::Texture) -> Result<FetchedIds>;
 }
 
+/// A `BindGroupLayout` of wgpu 30 or wgpu 31.
+pub trait WgpuLayout: Clone + std::hash::Hash + Send + Sync + 'static {}
+
+/// A `BindGroup` of wgpu 30 or wgpu 31.
+pub trait WgpuBindGroup: 'static {}
+
 /// A context that submits its own uploads.
 pub struct WithQueue {
     pub(crate) context: Context,

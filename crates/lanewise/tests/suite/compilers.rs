@@ -4,7 +4,10 @@ use crate::harness::LARGE;
 use crate::layers::sources;
 use crate::operators::*;
 use crate::plans::{H100_CUDA, h100_vulkan};
-use crate::{bitonic, chromium, collectives, graphs, kernels, matrix, semantics, soundness, tiles};
+use crate::{
+    atomics, bitonic, chromium, collectives, graphs, kernels, language, matrix, semantics,
+    soundness, tiles,
+};
 use lanewise::backend::{cubin, wgsl};
 use lanewise::device::IdMap;
 use lanewise::export::{Collective, Export, Language, NumberType};
@@ -26,6 +29,12 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &Launch::new(1, semantics::each_case::expand),
         &Launch::new(1, semantics::corners::expand),
         &Launch::new(1, semantics::reads_shared_first::expand),
+        &Launch::new(1, language::each_case::expand),
+        &Launch::new(1, language::rotate_vertices::expand),
+        &Launch::new(1, language::copy_splats::expand),
+        &Launch::new(1, atomics::update_all::expand::<i32>),
+        &Launch::new(1, atomics::update_all::expand::<f32>),
+        &Launch::new(1, atomics::refit::expand),
         &Launch::new(1, soundness::copies_in_bulk::expand),
         &Scan::<f32>::new(1, Sum).segmented(1),
         &Reduce::<f32>::argmin(1),

@@ -184,7 +184,7 @@ fn arrays(a: u32, b: u32) -> u32 {
     let (i, j) = (a as usize % 3, b as usize % 2);
     let mut numbers = reversed([a, b, 7]);
     let before = numbers;
-    numbers[i] += SQUARES[b as usize % SQUARES.len()];
+    numbers[i] ^= SQUARES[b as usize % SQUARES.len()];
     numbers.swap(0, i);
     let mut grid = GRID;
     grid[j][i] *= -3;

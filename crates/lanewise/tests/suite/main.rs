@@ -32,6 +32,7 @@ mod math;
 mod matrix;
 mod merges;
 mod monotone;
+mod nodes;
 mod numpy;
 #[cfg(all(feature = "wgpu-30", feature = "wgpu-31"))]
 mod older_wgpu;

@@ -85,7 +85,7 @@ impl<E: Plain, const N: usize> FixedExpand<E, N> {
         } else if self.stride > 0 {
             later(scope, first, index, self.stride)
         } else if N > MAX_CHOICES {
-            self.into_mut(scope).element(scope, index)
+            (*self).into_mut(scope).element(scope, index)
         } else {
             let chosen = first.variable(scope);
             assign(scope, chosen, first);

@@ -3,8 +3,9 @@
 use super::FixedExpand;
 use crate::cube::*;
 use cubecl::ir::AddressSpace;
-use cubecl::ir::dialect::memory::{LoadOp, StoreOp};
+use cubecl::ir::dialect::memory::{IndexOp, LoadOp, StoreOp};
 use cubecl::ir::interfaces::TypedExt;
+use cubecl::ir::pliron::operation::Operation;
 use cubecl::ir::pliron::r#type::Typed;
 use cubecl::ir::types::aggregate::SliceType;
 use cubecl::ir::types::{ArrayType, PointerType};
@@ -25,19 +26,23 @@ impl<T: ?Sized> Original<NativeExpand<T>> {
         let original = self.take();
         let cubecl::ir::ExpandValue::Value(value) = original.expand else { return original };
         let context = scope.ctx_mut();
-        let local = |pointer: cubecl::ir::pliron::value::Value| {
+        let variable = |pointer: cubecl::ir::pliron::value::Value| {
+            // A field of a struct in shared memory is such an element.
+            let is_element = pointer
+                .defining_op()
+                .is_some_and(|op| Operation::is_op::<IndexOp>(op, scope.ctx()));
             let kind = pointer.get_type(scope.ctx()).deref(scope.ctx());
             let pointer = kind.downcast_ref::<PointerType>()?;
-            (pointer.address_space == AddressSpace::Local).then_some(pointer.inner)
+            (pointer.address_space == AddressSpace::Local || is_element).then_some(pointer.inner)
         };
-        if local(value).is_some_and(|inner| !inner.is_atomic(context)) {
+        if variable(value).is_some_and(|inner| !inner.is_atomic(context)) {
             return scope.register_with_result(&LoadOp::new(context, value)).into();
         }
         if !value.get_type(context).deref(context).is::<SliceType>() {
             return original;
         }
         let from = NativeExpand::<[u32]>::from(value).__extract_list(scope);
-        let Some(array) = local(from) else { return original };
+        let Some(array) = variable(from) else { return original };
         let len = array.deref(context).downcast_ref::<ArrayType>().map_or(0, |array| array.length);
         let (to, items) = (scope.create_local_mut(array, None), LoadOp::new(context, from));
         let items = scope.register_with_result(&items);

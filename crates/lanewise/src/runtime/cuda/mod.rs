@@ -156,7 +156,7 @@ impl Backend for CudaBackend {
         })?;
         let dispatches =
             call.dispatches(plan, programs.iter().map(|program| &program.signature))?;
-        let launch = |Dispatch { launch, groups, bindings, block }: Dispatch<()>| {
+        let launch = |Dispatch { launch, groups, bindings, block, .. }: Dispatch<()>| {
             let function = programs[launch].code();
             let addresses = bindings.iter().map(|range| range.map_or(0, |range| range.start));
             Launch {

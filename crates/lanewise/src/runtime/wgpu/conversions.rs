@@ -3,11 +3,16 @@
 use super::queue::WgpuQueue;
 use super::{OwnEncoder, OwnMemory, OwnPass, OwnPlace, WgpuBackend, texture, wgpu};
 use crate::runtime::{
-    Commands, FetchedIds, Input, Output, Span, WgpuDevice, WgpuFeatures, WithQueue,
+    Commands, FetchedIds, Input, Output, Span, WgpuBindGroup, WgpuDevice, WgpuFeatures, WgpuLayout,
+    WithQueue,
 };
 use crate::{Context, Result, Scratch};
 use std::ops::{BitAnd, BitOr};
 use wgpu::Features;
+
+impl WgpuLayout for wgpu::BindGroupLayout {}
+
+impl WgpuBindGroup for wgpu::BindGroup {}
 
 impl WgpuDevice for wgpu::Device {
     type Queue = wgpu::Queue;

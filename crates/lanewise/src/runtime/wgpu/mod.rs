@@ -20,8 +20,8 @@ use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, Features};
 
-/// The most bindings that any kernel has.
-const MAX_BINDINGS: u64 = 16;
+/// The most bindings that any kernel has, whatever the device allows.
+const MAX_BINDINGS: u32 = 256;
 /// The widest element of a binding.
 const QUAD_BYTES: u64 = 16;
 
@@ -42,6 +42,8 @@ struct WgpuBackend {
 struct Pipeline {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
+    /// Those of a user's WGSL. A kernel's key holds their identities, so they must stay alive.
+    users_layouts: Vec<wgpu::BindGroupLayout>,
 }
 
 /// A compute pass that is open, whatever encoder it borrows.
@@ -51,7 +53,7 @@ pub trait OpenPass: wgpu::WasmNotSendSync {
         &mut self,
         label: &str,
         pipeline: &wgpu::ComputePipeline,
-        bindings: &wgpu::BindGroup,
+        bind_groups: &[&wgpu::BindGroup],
         groups: u32,
     );
 }
@@ -61,12 +63,12 @@ impl OpenPass for wgpu::ComputePass<'_> {
         &mut self,
         label: &str,
         pipeline: &wgpu::ComputePipeline,
-        bindings: &wgpu::BindGroup,
+        bind_groups: &[&wgpu::BindGroup],
         groups: u32,
     ) {
         self.push_debug_group(label);
         self.set_pipeline(pipeline);
-        self.set_bind_group(0, bindings, &[]);
+        (0..).zip(bind_groups).for_each(|(index, &group)| self.set_bind_group(index, group, &[]));
         self.dispatch_workgroups(groups, 1, 1);
         self.pop_debug_group();
     }
@@ -76,12 +78,16 @@ type Launch<'a> = separation::Launch<'a, &'a wgpu::Buffer>;
 
 impl WgpuBackend {
     fn context(device: &wgpu::Device, queue: Option<&wgpu::Queue>) -> Result<crate::Context> {
-        let capabilities = capabilities::of(device);
+        let mut capabilities = capabilities::of(device);
+        capabilities.bindings = capabilities.bindings.min(MAX_BINDINGS);
         let is_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu
             && !cfg!(target_family = "wasm");
         let backend = Self {
             device: device.clone(),
-            placeholder: create_buffer(device, MAX_BINDINGS * capabilities.binding_alignment)?,
+            placeholder: create_buffer(
+                device,
+                u64::from(capabilities.bindings) * capabilities.binding_alignment,
+            )?,
             cache: KernelCache::default(),
             separator: Separator::default(),
             copies: Mutex::default(),
@@ -112,8 +118,16 @@ impl WgpuBackend {
         let (device, label) = (&self.device, Some(kernel.name()));
         // wgpu 31 wants this line in front of any `f64`, and wgpu 30 refuses it.
         let enables_f64 = VERSION >= 31 && device.features().contains(Features::SHADER_F64);
-        let preamble = if enables_f64 { "enable wgpu_f64;\n" } else { "" };
-        let source = shader_source([preamble, &translation.source].concat(), &self.cache);
+        let preamble = if enables_f64 { "enable wgpu_f64; " } else { "" };
+        let source = shader_source(
+            [preamble, &kernel.whole_wgsl(translation.source)?].concat(),
+            &self.cache,
+        );
+        let given = kernel.linked.iter().flat_map(|linked| &linked.layouts);
+        let users_layouts = given.map(|layout| {
+            layout.downcast_ref().cloned().ok_or(Error::Foreign("bind group layout"))
+        });
+        let users_layouts = users_layouts.collect::<Result<Vec<wgpu::BindGroupLayout>>>()?;
         let source = source.map_err(|error| kernel.failure(error))?;
         let pipeline = catching(device, || {
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -124,7 +138,9 @@ impl WgpuBackend {
                 label,
                 layout: Some(&device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                     label,
-                    bind_group_layouts: &[Some(&layout)],
+                    bind_group_layouts: &Vec::from_iter(
+                        [&layout].into_iter().chain(&users_layouts).map(Some),
+                    ),
                     immediate_size: 0,
                 })),
                 module: &device
@@ -137,7 +153,7 @@ impl WgpuBackend {
                 },
                 cache: None,
             });
-            Pipeline { pipeline, layout }
+            Pipeline { pipeline, layout, users_layouts }
         });
         let pipeline = pipeline.map_err(|error| kernel.failure(error))?;
         self.warm_up(&pipeline, &translation.signature, capabilities.binding_alignment)?;
@@ -146,7 +162,9 @@ impl WgpuBackend {
 
     /// Launches no groups of the kernel, so that a lazy driver's compiling is not timed as its work.
     fn warm_up(&self, pipeline: &Pipeline, signature: &Signature, alignment: u64) -> Result<()> {
-        let Some(queue) = &self.lazy_queue else { return Ok(()) };
+        let (Some(queue), []) = (&self.lazy_queue, &pipeline.users_layouts[..]) else {
+            return Ok(());
+        };
         let block = create_buffer(&self.device, 4 * signature.block_words as u64 + QUAD_BYTES)?;
         let launch = || {
             let block = Range { memory: &block, start: 0, bytes: block.size() };
@@ -154,7 +172,7 @@ impl WgpuBackend {
             let bindings = self.bind(&pipeline.layout, &unused, block, alignment);
             let mut encoder = self.device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
-            pass.launch("warm up", &pipeline.pipeline, &bindings, 0);
+            pass.launch("warm up", &pipeline.pipeline, &[&bindings], 0);
             drop(pass);
             _ = queue.submit([encoder.finish()]);
         };
@@ -263,6 +281,7 @@ impl Backend for WgpuBackend {
         programs: &[Arc<Program>],
         mut request: Request,
     ) -> Result<()> {
+        let given_groups = request.bind_groups;
         let call = request.resolve(plan, |place, name| match place {
             OwnPlace(buffer) if buffer.usage().contains(BufferUsages::STORAGE) => Ok((*buffer, 0)),
             OwnPlace(_) => Err(Error::NotStorage(name)),
@@ -289,6 +308,9 @@ impl Backend for WgpuBackend {
         })
         .map_err(Error::device)??;
 
+        let users = launches.iter().map(|launch| users_bind_groups(launch, given_groups));
+        let users = users.collect::<Result<Vec<_>>>()?;
+
         let mut own_pass;
         let pass: &mut dyn OpenPass = match commands {
             OwnPass(pass) => pass,
@@ -300,11 +322,29 @@ impl Backend for WgpuBackend {
             }
             _ => return Err(FOREIGN_COMMANDS),
         };
-        for ((label, program, dispatch), bind_group) in launches.iter().zip(&bind_groups) {
-            pass.launch(label, &program.code::<Pipeline>().pipeline, bind_group, dispatch.groups);
+        for (((label, program, dispatch), own), users) in
+            launches.iter().zip(&bind_groups).zip(users)
+        {
+            let pipeline = &program.code::<Pipeline>().pipeline;
+            pass.launch(label, pipeline, &[&[own], &users[..]].concat(), dispatch.groups);
         }
         Ok(())
     }
+}
+
+/// The bind groups that the call gives a node of WGSL.
+fn users_bind_groups<'a>(
+    (node, program, dispatch): &Launch,
+    given: &[Vec<&'a dyn std::any::Any>],
+) -> Result<Vec<&'a wgpu::BindGroup>> {
+    let given = dispatch.bind_groups.map_or(&[][..], |list| &given[list]);
+    let layouts = program.code::<Pipeline>().users_layouts.len();
+    if given.len() != layouts {
+        let problem =
+            format!("has {layouts} bind group layouts, but is given {} bind groups", given.len());
+        return Err(Error::Node { node, problem });
+    }
+    given.iter().map(|group| group.downcast_ref().ok_or(Error::Foreign("bind group"))).collect()
 }
 
 /// wgpu's own helper for this panics when the device is lost or out of memory.
