@@ -9,17 +9,19 @@ impl Writer {
             return self.leaf(kind);
         }
         let depth = depth - 1;
-        let general = match self.rng.u32(..12) {
+        let general = match self.rng.u32(..13) {
             0 => Some(self.leaf(kind)),
             1 => self.choice(kind, depth),
             2 | 3 => self.call(kind, depth),
             4 => Some(self.block(kind, depth)),
+            5 => Some(self.jump_within(kind, depth)),
             _ => None,
         };
         general.unwrap_or_else(|| match kind {
             Type::Integer { is_signed, .. } => self.integer(kind, is_signed, depth),
             Type::Float { .. } => self.float(kind, depth),
             Type::Bool => self.condition(depth),
+            Type::Vector | Type::Pair if self.rng.bool() => self.overloaded(kind, depth),
             _ => self.literal_of_fields(kind, depth),
         })
     }
@@ -49,12 +51,45 @@ impl Writer {
     }
 
     fn literal_of_fields(&mut self, kind: Type, depth: u32) -> String {
-        let field = |&(name, field): &(&str, Type)| match kind {
-            Type::Tuple => self.expression(field, depth),
-            _ => format!("{name}: {}", self.expression(field, depth)),
+        let is_named = !matches!(kind, Type::Tuple | Type::Array | Type::Words);
+        let field = |&(name, field): &(&str, Type)| match is_named {
+            true => format!("{}: {}", &name[1..], self.expression(field, depth)),
+            false => self.expression(field, depth),
         };
-        let fields = Vec::from_iter(kind.fields().iter().map(field)).join(", ");
-        if kind == Type::Tuple { format!("({fields})") } else { format!("({kind} {{ {fields} }})") }
+        let fields = Vec::from_iter(kind.fields().iter().map(field));
+        let all = fields.join(", ");
+        match kind {
+            Type::Tuple => format!("({all})"),
+            Type::Array if self.rng.bool() => format!("[{}; 2]", fields[0]),
+            Type::Array | Type::Words => format!("[{all}]"),
+            _ if depth > 0 && self.rng.bool() => format!("({kind} {{ {}, ..{} }})", fields[0], self.leaf(kind)),
+            _ => format!("({kind} {{ {all} }})"),
+        }
+    }
+
+    /// The operators of a vector and of a user's struct. None overflows, since `IVec2`'s would panic.
+    fn overloaded(&mut self, kind: Type, depth: u32) -> String {
+        let [left, right] = [(); 2].map(|()| self.expression(kind, depth));
+        match kind {
+            Type::Pair => format!("({} * {left} - {right})", self.operand(Type::U32, depth)),
+            _ => format!("(-3 * ({left} / 65536) + {right}.min(IVec2::ONE) / 2 - IVec2::Y)"),
+        }
+    }
+
+    /// A value that a jump may bring, or keep from being used.
+    fn jump_within(&mut self, kind: Type, depth: u32) -> String {
+        let (condition, value) = (self.expression(Type::Bool, depth), self.expression(kind, depth));
+        match self.jump(0).filter(|_| self.rng.bool()) {
+            Some(jump) => format!("(if {condition} {{ {value} }} else {{ {jump} }})"),
+            None => {
+                let (label, other) = (self.name("'b"), self.leaf(kind));
+                let (start, end) = match self.rng.bool() {
+                    true => ("", other),
+                    false => ("loop ", format!("break {label} ({other});")),
+                };
+                format!("({label}: {start}{{ if {condition} {{ break {label} ({value}); }} {end} }})")
+            }
+        }
     }
 
     fn choice(&mut self, kind: Type, depth: u32) -> Option<String> {
@@ -65,6 +100,10 @@ impl Writer {
                 format!(
                     "(match {subject} % 4u32 {{ 0 => {first}, 1 | 3 => {second}, _ => {third} }})"
                 )
+            }
+            1 if self.rng.bool() => {
+                let (subject, third) = (self.expression(Type::U32, depth), self.leaf(kind));
+                format!("(match {subject} % 9 {{ 0..=2 | 7 => {first}, n if n % 2 == 0 => {second}, _ => {third} }})")
             }
             _ => format!(
                 "(if {} {{ {first} }} else {{ {second} }})",
@@ -96,6 +135,10 @@ impl Writer {
 
     fn binary(&mut self, kind: Type, operators: &[&str], depth: u32) -> String {
         let mut sides = [self.expression(kind, depth), self.operand(kind, depth)];
+        // The other side gives a literal its type, unless this is a shift.
+        if operators[0] != "<<" && sides[1].ends_with(&format!("{kind})")) && sides[1].len() < 12 && !sides[1].contains(' ') {
+            sides[1] = sides[1].replace(&kind.to_string(), "");
+        }
         self.rng.shuffle(&mut sides);
         format!("({} {} {})", sides[0], self.pick(operators), sides[1])
     }
@@ -112,7 +155,7 @@ impl Writer {
 
     fn integer(&mut self, kind: Type, is_signed: bool, depth: u32) -> String {
         let number = self.expression(kind, depth);
-        match self.rng.u32(..12) {
+        match self.rng.u32(..13) {
             0..3 => self.binary(kind, &["+", "-", "*", "&", "|", "^"], depth),
             3 => self.binary(kind, &["<<", ">>"], depth),
             4 => {
@@ -126,7 +169,7 @@ impl Writer {
             5 | 6 => self.cast(kind, depth),
             7 => format!("({} as {kind})", self.expression(Type::Bool, depth)),
             8 => {
-                let method = self.pick(&["min", "max", "saturating_add", "saturating_sub"]);
+                let method = self.pick(&["min", "max", "saturating_add", "saturating_sub", "wrapping_add", "wrapping_sub", "wrapping_mul"]);
                 format!("{number}.{method}({})", self.operand(kind, depth))
             }
             9 => format!(
@@ -135,6 +178,10 @@ impl Writer {
             ),
             10 if is_signed => self.pick(&[format!("(-{number})"), format!("{number}.abs()")]),
             10 => format!("{number}.div_ceil({} | 1{kind})", self.operand(kind, depth)),
+            11 => {
+                let method = self.pick(&["rotate_left", "rotate_right", "wrapping_shl", "wrapping_shr"]);
+                format!("{number}.{method}({})", self.operand(Type::U32, depth))
+            }
             _ => self.pick(&[format!("(!{number})"), format!("{number}.reverse_bits()")]),
         }
     }

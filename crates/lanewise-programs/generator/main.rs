@@ -34,6 +34,8 @@ struct Writer {
     functions: Vec<Function>,
     /// The labels of the loops around the statement at hand.
     loops: Vec<String>,
+    /// The type that a `return` gives, in a function that may have one.
+    result: Option<Type>,
     names: usize,
 }
 
@@ -54,7 +56,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             modules,
             "#[allow(warnings, arithmetic_overflow, clippy::all)]
             mod program_{number} {{
-                pub mod on_host {{ use crate::{{Nest, Pair, Values}}; {on_host} }}
+                pub mod on_host {{ use crate::{{IVec2, Nest, Pair, Values}}; {on_host} }}
                 use crate::*;
                 {source}
                 #[cube]
@@ -88,6 +90,7 @@ impl Writer {
             places: Vec::new(),
             functions: Vec::new(),
             loops: Vec::new(),
+            result: None,
             names: 0,
         }
     }
@@ -134,9 +137,11 @@ impl Writer {
             None => {}
         }
         declarations.extend(borrowed.map(|kind| format!("r: &mut {kind}")));
+        self.result = Some(result);
         let body = self.statements(3, 1);
         self.declare("seen", Type::U32, false);
         let value = self.expression(result, 1);
+        self.result = None;
         let text = format!(
             "#[cube]\nfn {name}({}) -> {result} {{\nlet mut seen = 0u32;\n{body}{value}\n}}\n",
             declarations.join(", ")
@@ -158,7 +163,7 @@ impl Writer {
     fn declare(&mut self, text: &str, kind: Type, is_mutable: bool) {
         self.places.push(Place { text: text.into(), kind, is_mutable });
         for &(field, kind) in kind.fields() {
-            self.declare(&format!("{text}.{field}"), kind, is_mutable);
+            self.declare(&format!("{text}{field}"), kind, is_mutable);
         }
     }
 

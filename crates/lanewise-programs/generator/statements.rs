@@ -31,7 +31,7 @@ impl Writer {
             0..3 => self.declaration(),
             3..6 => self.assignment(DEPTH),
             6 => self.swap(),
-            7 if !self.loops.is_empty() => self.exit(),
+            7 if !self.loops.is_empty() || self.result.is_some() => self.exit(),
             7 | 8 => {
                 let Some(kind) = self.rng.choice(&self.functions).map(|function| function.result)
                 else {
@@ -105,8 +105,21 @@ impl Writer {
     }
 
     fn exit(&mut self) -> String {
-        let label = if self.rng.bool() { self.pick(&self.loops.clone()) } else { String::new() };
-        format!("if {} {{ break {label}; }}", self.expression(Type::Bool, 1))
+        let jump = match self.jump(1) {
+            Some(jump) if self.loops.is_empty() || self.rng.bool() => jump,
+            _ => self.pick(&["break", "continue"]).into(),
+        };
+        format!("if {} {{ {jump}; }}", self.expression(Type::Bool, 1))
+    }
+
+    /// A `return`, or a `break` or a `continue` with a label.
+    pub fn jump(&mut self, depth: u32) -> Option<String> {
+        match (self.rng.choice(self.loops.clone()), self.result) {
+            (Some(label), result) if result.is_none() || self.rng.bool() => {
+                Some(format!("{} {label}", self.pick(&["break", "continue"])))
+            }
+            (_, result) => Some(format!("return {}", self.expression(result?, depth))),
+        }
     }
 
     fn body(&mut self, opening: &str, nesting: u32) -> String {

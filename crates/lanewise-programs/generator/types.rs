@@ -11,6 +11,11 @@ pub enum Type {
     Pair,
     Nest,
     Tuple,
+    /// Two of `Nest`.
+    Array,
+    /// Three of `u32`.
+    Words,
+    Vector,
 }
 
 impl Type {
@@ -18,11 +23,15 @@ impl Type {
     pub const I32: Self = Self::Integer { is_signed: true, bits: 32 };
     pub const F32: Self = Self::Float { bits: 32 };
 
+    /// Its parts, each with what follows a place to reach it.
     pub fn fields(self) -> &'static [(&'static str, Type)] {
         match self {
-            Self::Pair => &[("low", Self::U32), ("high", Self::U32)],
-            Self::Nest => &[("pair", Self::Pair), ("count", Self::I32), ("weight", Self::F32)],
-            Self::Tuple => &[("0", Self::F32), ("1", Self::F32), ("2", Self::U32)],
+            Self::Pair => &[(".low", Self::U32), (".high", Self::U32)],
+            Self::Nest => &[(".pair", Self::Pair), (".count", Self::I32), (".weight", Self::F32), (".words", Self::Words)],
+            Self::Tuple => &[(".0", Self::F32), (".1", Self::F32), (".2", Self::U32)],
+            Self::Array => &[("[0]", Self::Nest), ("[(seen / 3 % 2) as usize]", Self::Nest)],
+            Self::Words => &[("[(seen % 3) as usize]", Self::U32), ("[1]", Self::U32), ("[2]", Self::U32)],
+            Self::Vector => &[(".x", Self::I32), (".y", Self::I32)],
             _ => &[],
         }
     }
@@ -37,6 +46,9 @@ impl fmt::Display for Type {
             Self::Float { bits } => write!(formatter, "f{bits}"),
             Self::Bool => write!(formatter, "bool"),
             Self::Tuple => write!(formatter, "(f32, f32, u32)"),
+            Self::Array => write!(formatter, "[Nest; 2]"),
+            Self::Words => write!(formatter, "[u32; 3]"),
+            Self::Vector => write!(formatter, "IVec2"),
             Self::Pair | Self::Nest => write!(formatter, "{self:?}"),
         }
     }
@@ -58,7 +70,7 @@ impl Writer {
 
     pub fn any_type(&mut self) -> Type {
         match self.rng.u32(..3) {
-            0 => self.pick(&[Type::Bool, Type::Pair, Type::Nest, Type::Tuple]),
+            0 => self.pick(&[Type::Bool, Type::Pair, Type::Nest, Type::Tuple, Type::Array, Type::Words, Type::Vector]),
             _ => self.number_type(),
         }
     }

@@ -4,6 +4,7 @@
 
 #![allow(missing_docs, reason = "CubeCL generates undocumented twins")]
 
+use lanewise::math::IVec2;
 use lanewise::prelude::*;
 
 /// What a program takes and gives.
@@ -28,6 +29,26 @@ struct Nest {
     pair: Pair,
     count: i32,
     weight: f32,
+    words: [u32; 3],
+}
+
+#[cube]
+impl std::ops::Sub for Pair {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { low: self.high.wrapping_sub(other.low), high: self.low.wrapping_sub(other.high) }
+    }
+}
+
+#[cube]
+impl std::ops::Mul<Pair> for u32 {
+    type Output = Pair;
+
+    fn mul(self, mut pair: Pair) -> Pair {
+        pair.low = pair.low.wrapping_mul(self);
+        pair
+    }
 }
 
 type Buffers = (Read<Values>, Write<Values>);

@@ -117,7 +117,7 @@ impl Lifter {
                 self.operands(own, is_assignment);
             }
             Expr::Assign(own) => {
-                self.place(&mut own.left);
+                self.expression(&mut own.left, false);
                 self.expression(&mut own.right, true);
             }
             Expr::Index(own) => {
@@ -149,13 +149,6 @@ impl Lifter {
                 this.expression(&mut own.body, false);
             }),
             _ => visit_mut::visit_expr_mut(self, expression),
-        }
-    }
-
-    /// The left of an assignment, where `(a, b)` and `[a, b]` are no literals.
-    fn place(&mut self, place: &mut Expr) {
-        if !matches!(place, Expr::Tuple(_) | Expr::Array(_)) {
-            self.expression(place, false);
         }
     }
 

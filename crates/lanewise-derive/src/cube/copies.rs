@@ -121,11 +121,7 @@ impl Copier {
             Expr::Range(range) => {
                 range.start.iter_mut().chain(&mut range.end).for_each(|end| self.copy(end));
             }
-            Expr::Assign(assignment) => {
-                // The left of `(a, b) = ..` looks like a literal, but its parts are places.
-                restore_places(&mut assignment.left);
-                self.copy(&mut assignment.right);
-            }
+            Expr::Assign(assignment) => self.copy(&mut assignment.right),
             Expr::Binary(binary) if is_assignment => self.copy(&mut binary.right),
             Expr::Binary(binary) if has_effects(&binary.right) => self.copy(&mut binary.left),
             Expr::Match(choice) => choice.arms.iter_mut().for_each(|arm| self.copy(&mut arm.body)),
@@ -147,20 +143,6 @@ fn changes_its_receiver_first(call: &ExprMethodCall) -> bool {
         _ => assigned(inner).is_some_and(overlaps),
     };
     call.args.iter().any(|argument| contains(argument, changes))
-}
-
-fn restore_places(left: &mut Expr) {
-    match left {
-        Expr::Tuple(parts) => parts.elems.iter_mut().for_each(restore_places),
-        Expr::Struct(parts) => {
-            parts.fields.iter_mut().for_each(|part| restore_places(&mut part.expr))
-        }
-        Expr::MethodCall(call) => {
-            *left = bare(&call.receiver).clone();
-            restore_places(left);
-        }
-        _ => {}
-    }
 }
 
 impl VisitMut for Copier {

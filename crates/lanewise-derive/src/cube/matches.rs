@@ -1,15 +1,17 @@
 //! Patterns and struct literals that CubeCL lacks or misreads.
 
 use super::{bare, for_each_expression, has_effects};
-use quote::{format_ident, quote};
-use syn::{Block, Expr, ExprMatch, ExprStruct, Pat, RangeLimits, parse_quote};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Block, Expr, ExprAssign, ExprMatch, ExprStruct, Ident, Pat, RangeLimits, parse_quote};
 
-/// Writes ranges and guards in a `match`, and `..base` in a struct, in simpler terms.
+/// Writes ranges and guards in a `match`, `..base` in a struct, and `(a, b) = ..` in simpler terms.
 pub fn spell_out(body: &mut Block) {
     for_each_expression(body, |expression| {
         let simpler = match &*expression {
             Expr::Match(choice) => as_conditions(choice),
             Expr::Struct(literal) => as_assignments(literal),
+            Expr::Assign(assignment) => one_by_one(assignment),
             _ => None,
         };
         simpler.into_iter().for_each(|simpler| *expression = simpler);
@@ -85,6 +87,43 @@ fn as_assignments(literal: &ExprStruct) -> Option<Expr> {
         let mut lanewise_base = #base;
         #(lanewise_base.#members = #names;)*
         lanewise_base
+    }))
+}
+
+/// The parts on the left of such an assignment look like a literal's, but are places.
+fn one_by_one(assignment: &ExprAssign) -> Option<Expr> {
+    fn pattern(left: &Expr, places: &mut Vec<(Expr, Ident)>) -> TokenStream {
+        let mut each = |part| pattern(part, places);
+        match bare(left) {
+            Expr::Tuple(own) => {
+                let parts = own.elems.iter().map(each);
+                quote!((#(#parts,)*))
+            }
+            Expr::Array(own) => {
+                let parts = own.elems.iter().map(each);
+                quote!([#(#parts),*])
+            }
+            Expr::Struct(ExprStruct { path, fields, .. }) => {
+                let (members, parts) = (fields.iter().map(|field| &field.member), fields.iter().map(|field| each(&field.expr)));
+                quote!(#path { #(#members: #parts,)* .. })
+            }
+            Expr::Infer(_) => quote!(_),
+            place => {
+                let name = format_ident!("lanewise_part_{}", places.len());
+                places.push_mut((place.clone(), name)).1.to_token_stream()
+            }
+        }
+    }
+
+    if !matches!(bare(&assignment.left), Expr::Tuple(_) | Expr::Array(_) | Expr::Struct(_)) {
+        return None;
+    }
+    let (mut places, value) = (Vec::new(), &assignment.right);
+    let pattern = pattern(&assignment.left, &mut places);
+    let (places, names): (Vec<_>, Vec<_>) = places.into_iter().unzip();
+    Some(parse_quote!({
+        let #pattern = #value;
+        #(#places = #names;)*
     }))
 }
 

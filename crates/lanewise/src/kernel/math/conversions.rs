@@ -9,6 +9,7 @@ macro_rules! lengths {
         #[cube]
         impl $short {
             /// With one more component.
+            #[inline]
             pub const fn extend(self, $last: $number) -> $long {
                 $long { $($part: self.$part,)+ $last }
             }
@@ -17,6 +18,7 @@ macro_rules! lengths {
         #[cube]
         impl $long {
             /// Without its last component.
+            #[inline]
             pub const fn truncate(self) -> $short {
                 $short { $($part: self.$part),+ }
             }
@@ -46,6 +48,7 @@ macro_rules! casts {
         #[cube]
         impl $from {
             /// Each component cast by `as`.
+            #[inline]
             pub const fn [<as_ $to:lower>](self) -> $to {
                 $to { $($part: self.$part as $number),+ }
             }
@@ -71,6 +74,7 @@ macro_rules! same_bytes {
     )*};
     (@ $from:ty => $to:ty) => {
         impl From<$from> for $to {
+            #[inline]
             fn from(from: $from) -> Self {
                 bytemuck::cast(from)
             }

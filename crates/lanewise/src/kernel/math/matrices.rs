@@ -30,26 +30,31 @@ macro_rules! matrix {
             pub const IDENTITY: Self = Self { $($column: $vector::$axis),+ };
 
             /// From its columns.
+            #[inline]
             pub const fn from_cols($($column: $vector),+) -> $matrix {
                 $matrix { $($column),+ }
             }
 
             /// Zero off its diagonal.
+            #[inline]
             pub const fn from_diagonal(diagonal: $vector) -> $matrix {
                 $matrix { $($column: $vector { $part: diagonal.$part, ..$vector::ZERO }),+ }
             }
 
             /// One column.
+            #[inline]
             pub fn col(self, index: usize) -> $vector {
                 [$(self.$column),+][index]
             }
 
             /// One row.
+            #[inline]
             pub fn row(self, index: usize) -> $vector {
                 $vector { $($part: self.$column[index]),+ }
             }
 
             /// With its rows as columns.
+            #[inline]
             pub fn transpose(self) -> $matrix {
                 $matrix { $($column: self.row(const { std::mem::offset_of!($vector, $part) / 4 })),+ }
             }
@@ -59,6 +64,7 @@ macro_rules! matrix {
         impl Mul<$vector> for $matrix {
             type Output = $vector;
 
+            #[inline]
             fn mul(self, vector: $vector) -> $vector {
                 self.$first_column * vector.$first $(+ self.$later_column * vector.$later)+
             }
@@ -68,6 +74,7 @@ macro_rules! matrix {
         impl Mul for $matrix {
             type Output = $matrix;
 
+            #[inline]
             fn mul(self, other: $matrix) -> $matrix {
                 $matrix { $($column: self * other.$column),+ }
             }
@@ -77,6 +84,7 @@ macro_rules! matrix {
         impl Mul<f32> for $matrix {
             type Output = $matrix;
 
+            #[inline]
             fn mul(self, factor: f32) -> $matrix {
                 $matrix { $($column: self.$column * factor),+ }
             }
@@ -86,6 +94,7 @@ macro_rules! matrix {
         impl Mul<$matrix> for f32 {
             type Output = $matrix;
 
+            #[inline]
             fn mul(self, matrix: $matrix) -> $matrix {
                 matrix * self
             }
@@ -96,6 +105,7 @@ macro_rules! matrix {
         impl $name for $matrix {
             type Output = $matrix;
 
+            #[inline]
             fn $method(self, other: $matrix) -> $matrix {
                 $matrix { $($column: self.$column $symbol other.$column),+ }
             }
@@ -110,11 +120,13 @@ matrix!(Mat4 of Vec4 [x_axis x X, y_axis y Y, z_axis z Z, w_axis w W]);
 #[cube]
 impl Mat2 {
     /// Its determinant.
+    #[inline]
     pub fn determinant(self) -> f32 {
         self.x_axis.perp_dot(self.y_axis)
     }
 
     /// Its inverse, which is not finite if the determinant is zero.
+    #[inline]
     pub fn inverse(self) -> Mat2 {
         let (a, b) = (self.x_axis, self.y_axis);
         Mat2::from_cols(vec2(b.y, -a.y), vec2(-b.x, a.x)) * self.determinant().recip()
@@ -124,6 +136,7 @@ impl Mat2 {
 #[cube]
 impl Mat3 {
     /// The rotation by a unit quaternion, whose real part is `w`.
+    #[inline]
     pub fn from_quat(rotation: Vec4) -> Mat3 {
         Mat3::from_cols(
             rotated(Vec3::X, rotation),
@@ -133,6 +146,7 @@ impl Mat3 {
     }
 
     /// Without the last row and column.
+    #[inline]
     pub fn from_mat4(matrix: Mat4) -> Mat3 {
         Mat3::from_cols(
             matrix.x_axis.truncate(),
@@ -142,11 +156,13 @@ impl Mat3 {
     }
 
     /// Its determinant.
+    #[inline]
     pub fn determinant(self) -> f32 {
         self.x_axis.dot(self.y_axis.cross(self.z_axis))
     }
 
     /// Its inverse, which is not finite if the determinant is zero.
+    #[inline]
     pub fn inverse(self) -> Mat3 {
         let (a, b, c) = (self.x_axis, self.y_axis, self.z_axis);
         Mat3::from_cols(b.cross(c), c.cross(a), a.cross(b)).transpose() * self.determinant().recip()
@@ -154,6 +170,7 @@ impl Mat3 {
 }
 
 #[cube]
+#[inline]
 fn rotated(vector: Vec3, by: Vec4) -> Vec3 {
     let twice = 2.0 * by.truncate().cross(vector);
     vector + by.w * twice + by.truncate().cross(twice)
@@ -162,32 +179,38 @@ fn rotated(vector: Vec3, by: Vec4) -> Vec3 {
 #[cube]
 impl Mat4 {
     /// The transform that moves points by this much.
+    #[inline]
     pub const fn from_translation(translation: Vec3) -> Mat4 {
         Mat4 { w_axis: translation.extend(1.0), ..Mat4::IDENTITY }
     }
 
     /// A point through an affine transform.
+    #[inline]
     pub fn transform_point3(self, point: Vec3) -> Vec3 {
         (self * point.extend(1.0)).truncate()
     }
 
     /// A direction through an affine transform.
+    #[inline]
     pub fn transform_vector3(self, direction: Vec3) -> Vec3 {
         Mat3::from_mat4(self) * direction
     }
 
     /// A point through a projection, divided by its `w`.
+    #[inline]
     pub fn project_point3(self, point: Vec3) -> Vec3 {
         let projected = self * point.extend(1.0);
         projected.truncate() / projected.w
     }
 
     /// Its determinant.
+    #[inline]
     pub fn determinant(self) -> f32 {
         self.x_axis.dot(cofactors(self.y_axis, self.z_axis, self.w_axis))
     }
 
     /// Its inverse, which is not finite if the determinant is zero.
+    #[inline]
     pub fn inverse(self) -> Mat4 {
         let (a, b, c, d) = (self.x_axis, self.y_axis, self.z_axis, self.w_axis);
         // Each row of the adjugate leaves out one column. The orders carry the alternating sign.
@@ -203,6 +226,7 @@ impl Mat4 {
 
 /// The cofactors of the first column, in a matrix whose other columns are these.
 #[cube]
+#[inline]
 fn cofactors(b: Vec4, c: Vec4, d: Vec4) -> Vec4 {
     let (p, q, r) = (b.truncate(), c.truncate(), d.truncate());
     (b.w * q.cross(r) + c.w * r.cross(p) + d.w * p.cross(q)).extend(-p.dot(q.cross(r)))

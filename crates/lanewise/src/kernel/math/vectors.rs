@@ -10,6 +10,7 @@ macro_rules! operator {
         impl $name for $vector {
             type Output = $vector;
 
+            #[inline]
             fn $method(self, other: $vector) -> $vector {
                 $vector { $($part: self.$part $symbol other.$part),+ }
             }
@@ -19,6 +20,7 @@ macro_rules! operator {
         impl $name<$number> for $vector {
             type Output = $vector;
 
+            #[inline]
             fn $method(self, other: $number) -> $vector {
                 self $symbol $vector::splat(other)
             }
@@ -28,6 +30,7 @@ macro_rules! operator {
         impl $name<$vector> for $number {
             type Output = $vector;
 
+            #[inline]
             fn $method(self, other: $vector) -> $vector {
                 $vector::splat(self) $symbol other
             }
@@ -39,6 +42,7 @@ macro_rules! operator {
     ($vector:ident $name:ident $method:ident $symbol:tt $other:ident) => {
         #[cube]
         impl $name<$other> for $vector {
+            #[inline]
             fn $method(&mut self, other: $other) {
                 *self = *self $symbol other;
             }
@@ -53,6 +57,7 @@ macro_rules! of_each {
         #[cube]
         impl $vector {
             /// Of each component.
+            #[inline]
             pub fn $method(self) -> $vector {
                 $vector { $($part: self.$part.$method()),+ }
             }
@@ -79,6 +84,7 @@ macro_rules! vector {
 
         #[doc = concat!("A [`", stringify!($vector), "`] of these components.")]
         #[cube]
+        #[inline]
         pub const fn $function($($part: $number),+) -> $vector {
             $vector { $($part),+ }
         }
@@ -91,62 +97,74 @@ macro_rules! vector {
             pub const ONE: Self = Self::splat(1 as $number);
 
             /// From its components.
+            #[inline]
             pub const fn new($($part: $number),+) -> $vector {
                 $vector { $($part),+ }
             }
 
             /// With this in every component.
+            #[inline]
             pub const fn splat(number: $number) -> $vector {
                 $vector { $($part: number),+ }
             }
 
             /// From its components in order.
+            #[inline]
             pub const fn from_array(array: [$number; $len]) -> $vector {
                 let [$($part),+] = array;
                 $vector { $($part),+ }
             }
 
             /// Its components in order.
+            #[inline]
             pub const fn to_array(self) -> [$number; $len] {
                 [$(self.$part),+]
             }
 
             /// The dot product.
+            #[inline]
             pub fn dot(self, other: $vector) -> $number {
                 (self * other).element_sum()
             }
 
             /// The square of its length.
+            #[inline]
             pub fn length_squared(self) -> $number {
                 self.dot(self)
             }
 
             /// The lesser in each component.
+            #[inline]
             pub fn min(self, other: $vector) -> $vector {
                 $vector { $($part: self.$part.min(other.$part)),+ }
             }
 
             /// The greater in each component.
+            #[inline]
             pub fn max(self, other: $vector) -> $vector {
                 $vector { $($part: self.$part.max(other.$part)),+ }
             }
 
             /// Each component within its bounds.
+            #[inline]
             pub fn clamp(self, low: $vector, high: $vector) -> $vector {
                 self.max(low).min(high)
             }
 
             /// Its least component.
+            #[inline]
             pub fn min_element(self) -> $number {
                 self.$first$(.min(self.$rest))+
             }
 
             /// Its greatest component.
+            #[inline]
             pub fn max_element(self) -> $number {
                 self.$first$(.max(self.$rest))+
             }
 
             /// The sum of its components.
+            #[inline]
             pub fn element_sum(self) -> $number {
                 self.$first $(+ self.$rest)+
             }
@@ -155,6 +173,7 @@ macro_rules! vector {
         impl Index<usize> for $vector {
             type Output = $number;
 
+            #[inline]
             fn index(&self, axis: usize) -> &$number {
                 &bytemuck::cast_ref::<_, [$number; $len]>(self)[axis]
             }
@@ -163,6 +182,7 @@ macro_rules! vector {
         pastey::paste! {
             impl [<$vector Expand>] {
                 #[doc(hidden)]
+                #[inline]
                 pub fn __expand_index_method(self, scope: &Scope, axis: NativeExpand<usize>) -> &NativeExpand<$number> {
                     scope.create_kernel_ref(self.__expand_to_array_method(scope).element(scope, axis))
                 }
@@ -183,6 +203,7 @@ macro_rules! vector {
         impl Neg for $vector {
             type Output = $vector;
 
+            #[inline]
             fn neg(self) -> $vector {
                 $vector { $($part: -self.$part),+ }
             }
@@ -202,43 +223,51 @@ macro_rules! vector {
             pub const NEG_INFINITY: Self = Self::splat(f32::NEG_INFINITY);
 
             /// Its length.
+            #[inline]
             pub fn length(self) -> f32 {
                 self.length_squared().sqrt()
             }
 
             /// The distance between two points.
+            #[inline]
             pub fn distance(self, other: $vector) -> f32 {
                 (self - other).length()
             }
 
             /// Scaled to a length of 1. For zero the result is not finite.
+            #[inline]
             pub fn normalize(self) -> $vector {
                 self * self.length().recip()
             }
 
             /// Scaled to a length of 1, or zero if that cannot be done.
+            #[inline]
             pub fn normalize_or_zero(self) -> $vector {
                 let length = self.length();
                 if length >= f32::MIN_POSITIVE && length.is_finite() { self * length.recip() } else { $vector::ZERO }
             }
 
             /// Itself at 0, and `other` at 1.
+            #[inline]
             pub fn lerp(self, other: $vector, share: f32) -> $vector {
                 self * (1.0 - share) + other * share
             }
 
             /// Each component to this power.
+            #[inline]
             pub fn powf(self, exponent: f32) -> $vector {
                 $vector { $($part: self.$part.powf(exponent)),+ }
             }
 
             /// Mirrored by a surface with this unit normal.
+            #[inline]
             pub fn reflect(self, normal: $vector) -> $vector {
                 self - 2.0 * self.dot(normal) * normal
             }
 
             /// Bent by a surface, where both vectors have unit length and `eta` is the ratio of the
             /// refractive indices. It is zero for a total reflection.
+            #[inline]
             pub fn refract(self, normal: $vector, eta: f32) -> $vector {
                 let cosine = normal.dot(self);
                 let squared = 1.0 - eta * eta * (1.0 - cosine * cosine);
@@ -261,6 +290,7 @@ vector!(UVec4 uvec4 of 4 u32 [x y z w]);
 #[cube]
 impl Vec2 {
     /// The cross product in the plane.
+    #[inline]
     pub fn perp_dot(self, other: Vec2) -> f32 {
         self.x * other.y - self.y * other.x
     }
@@ -269,6 +299,7 @@ impl Vec2 {
 #[cube]
 impl Vec3 {
     /// The cross product.
+    #[inline]
     pub fn cross(self, other: Vec3) -> Vec3 {
         Vec3 {
             x: self.y * other.z - self.z * other.y,
