@@ -52,10 +52,8 @@ fn encode(group: &mut Group, tile: Tile, boxes: Read<Aabb>, scene: Read<Aabb>, c
     let cell = (1024.0 * share).as_uvec3().min(UVec3::splat(1023));
     let mut code = 0;
     #[unroll]
-    for bit in 0..10 {
-        for axis in 0..3 {
-            code |= (cell[axis] >> bit & 1) << (3 * bit + axis as u32);
-        }
+    for bit in 0..30usize {
+        code |= (cell[bit % 3] >> (bit / 3) & 1) << bit;
     }
     codes.set(index, code);
 }
@@ -73,15 +71,9 @@ fn common_prefix(codes: &Read<u32>, leaves: u32, own: i32, other: i32) -> i32 {
     }
 }
 
-/// Finds each inner node's children, with no need of any other node's.
+/// Finds each inner node's pair of children from the sorted codes alone, so all nodes work at once.
 #[cube]
-fn link(
-    group: &mut Group,
-    tile: Tile,
-    codes: Read<u32>,
-    children: Write<UVec2>,
-    links: Write<Link>,
-) {
+fn link(group: &mut Group, tile: Tile, codes: Read<u32>, pairs: Write<UVec2>, links: Write<Link>) {
     let (node, leaves) = (tile.first + group.index(), tile.count);
     if node + 1 >= leaves {
         return;
@@ -99,16 +91,17 @@ fn link(
     let (lowest, ends) = (split as u32, [first as u32, last as u32]);
     let mut pair = [lowest, lowest + 1];
     for side in 0..2 {
+        // A child with only one leaf is that leaf.
         if pair[side] == ends[side] {
             pair[side] += leaves - 1;
         }
         links.set(pair[side], Link { parent: node, side: side as u32 });
     }
-    children.set(node, UVec2::from_array(pair));
+    pairs.set(node, UVec2::from_array(pair));
 }
 
-/// The farthest leaf in a direction that shares more than `bits` with `own`. The stride doubles until it
-/// overshoots and then halves, so the many small nodes take few steps.
+/// The farthest leaf in a direction that shares more than `bits` with `own`. The stride doubles
+/// until it overshoots and then halves, so the many small nodes take few steps.
 #[cube]
 fn last_sharing(codes: &Read<u32>, leaves: u32, own: i32, direction: i32, bits: i32) -> i32 {
     let (mut last, mut stride) = (own, direction);
@@ -135,7 +128,7 @@ struct Tree {
     bounds: Write<Aabb>,
 }
 
-/// Each thread climbs from a leaf. Of two siblings' threads the earlier stops, and the later goes on.
+/// Each thread climbs from a leaf. Of two siblings, the later goes on to their parent.
 #[cube]
 fn refit(group: &mut Group, tile: Tile, tree: Tree) {
     let leaf = tile.first + group.index();
@@ -149,7 +142,7 @@ fn refit(group: &mut Group, tile: Tile, tree: Tree) {
         if node == ROOT || !tree.meetings.publish(parent, side, own) {
             break;
         }
-        // What another group wrote to `bounds` may not be seen yet, so the sibling's box comes this way.
+        // The sibling's box may not be seen in `bounds` yet, so it comes through the meeting.
         own = own.union(tree.meetings.get(parent, 1 - side));
         node = parent;
     }
@@ -166,7 +159,7 @@ fn main() -> lanewise::Result<()> {
     let (inner, nodes) = (BOXES - 1, 2 * BOXES - 1);
     let (mut scene, mut codes) = (gpu.buffer(1)?, gpu.buffer(BOXES)?);
     let mut order = gpu.upload(&Vec::from_iter(0..BOXES as u32))?;
-    let (mut children, mut links) = (gpu.buffer(inner)?, gpu.buffer(nodes)?);
+    let (mut pairs, mut links) = (gpu.buffer(inner)?, gpu.buffer(nodes)?);
     let mut meetings = gpu.buffer(Rendezvous::<Aabb>::words(inner))?;
     let mut bounds = gpu.buffer(nodes)?;
 
@@ -175,7 +168,7 @@ fn main() -> lanewise::Result<()> {
         measure.record(&mut *commands, &boxes, &mut scene, BOXES)?;
         encode.record(&mut *commands, (&boxes, &scene, &mut codes), BOXES)?;
         sort.record(&mut *commands, &mut codes, &mut order, BOXES)?;
-        link.record(commands, (&codes, &mut children, &mut links), BOXES)
+        link.record(commands, (&codes, &mut pairs, &mut links), BOXES)
     })?;
 
     // The hierarchy stays right as the boxes move, though it gets slower to search.
@@ -184,7 +177,7 @@ fn main() -> lanewise::Result<()> {
         let (boxes, order, links) = (&gpu.upload(&moved)?, &order, &links);
         let tree = TreeArgs { boxes, order, links, meetings: &mut meetings, bounds: &mut bounds };
         gpu.submit(|commands| refit.record(commands, tree, BOXES))?;
-        check(&moved, &gpu.download(order)?, &gpu.download(&children)?, &gpu.download(&bounds)?);
+        check(&moved, &gpu.download(order)?, &gpu.download(&pairs)?, &gpu.download(&bounds)?);
     }
     println!("a BVH of {BOXES} boxes was built and refitted on {}", gpu.name());
     Ok(())
@@ -202,15 +195,15 @@ fn boxes_at(time: f32) -> Vec<Aabb> {
     (0..BOXES).map(place).collect()
 }
 
-fn check(boxes: &[Aabb], order: &[u32], children: &[UVec2], bounds: &[Aabb]) {
+fn check(boxes: &[Aabb], order: &[u32], pairs: &[UVec2], bounds: &[Aabb]) {
     let (mut stack, mut is_reached) = (vec![ROOT as usize], vec![false; boxes.len()]);
     while let Some(node) = stack.pop() {
-        if let Some(pair) = children.get(node) {
+        if let Some(pair) = pairs.get(node) {
             let [left, right] = pair.to_array().map(|child| child as usize);
             assert_eq!(bounds[node], bounds[left].union(bounds[right]), "node {node}");
             stack.extend([left, right]);
         } else {
-            let index = order[node - children.len()] as usize;
+            let index = order[node - pairs.len()] as usize;
             assert_eq!(bounds[node], boxes[index], "leaf {node}");
             assert!(!std::mem::replace(&mut is_reached[index], true), "box {index} is there twice");
         }

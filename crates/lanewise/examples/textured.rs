@@ -39,7 +39,8 @@ fn uv_of(pixel: u32) -> Vec2 {
 
 #[cube]
 fn classify(work: Work<u32, (Sender<Surface>, Sender<Shaded>)>, materials: Read<u32>) {
-    let (pixel, to_shade, to_write) = (work.record(), &work.outputs.0, &work.outputs.1);
+    let pixel = work.record();
+    let (to_shade, to_write) = work.outputs;
     match materials.get(pixel) {
         0 => to_write.send(0, Shaded { pixel, colour: SKY }),
         material => to_shade.send(0, Surface { pixel, layer: material - 1, uv: uv_of(pixel) }),
