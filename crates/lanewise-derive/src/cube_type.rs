@@ -3,7 +3,7 @@
 use crate::cube::arrays;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Attribute, Data, DeriveInput, Field, Generics, parse_quote};
+use syn::{Attribute, Data, DataEnum, DeriveInput, Field, Generics, parse_quote};
 
 pub fn derive(mut input: DeriveInput) -> TokenStream {
     let is_option = |attribute: &Attribute| {
@@ -21,11 +21,53 @@ pub fn derive(mut input: DeriveInput) -> TokenStream {
         if input.attrs.is_empty() && own.fields.iter().all(is_plain) {
             as_value = value_traits(&input.ident, &input.generics, &own.fields);
         }
+    } else if let Data::Enum(own) = &input.data
+        && input.attrs.is_empty()
+        && own.variants.iter().all(|variant| variant.fields.is_empty())
+    {
+        as_value = enum_traits(&input.ident, own);
+        input.attrs.push(parse_quote!(#[cube(runtime_variants)]));
     }
     quote! {
         #[::lanewise::cubecl::prelude::derive_expand(CubeType)]
         #input
         #as_value
+    }
+}
+
+/// Makes an enum with no fields a value of the device, where CubeCL's is a constant of the translation.
+fn enum_traits(name: &syn::Ident, own: &DataEnum) -> TokenStream {
+    let (cube, twin) = (quote!(::lanewise::cubecl::prelude), format_ident!("{name}Expand"));
+    let variants = own.variants.iter().map(|variant| &variant.ident);
+    let fields = syn::Fields::Named(parse_quote!({ discriminant: i32, value: () }));
+    let as_value = value_traits(name, &Generics::default(), &fields);
+    quote! {
+        #as_value
+
+        impl ::core::convert::From<#name> for #twin {
+            fn from(constant: #name) -> Self {
+                let variant = match constant { #(#name::#variants => ::core::stringify!(#variants),)* };
+                Self { discriminant: <Self as #cube::CubeEnum>::discriminant_of(variant).into(), value: () }
+            }
+        }
+
+        impl #cube::IntoExpand for #name {
+            type Expand = #twin;
+
+            fn into_expand(self, _: &#cube::Scope) -> #twin {
+                self.into()
+            }
+        }
+
+        impl #cube::PartialEqExpand for #twin {
+            fn __expand_eq_method(&self, scope: &#cube::Scope, other: &Self) -> #cube::NativeExpand<bool> {
+                #cube::PartialEqExpand::__expand_eq_method(&self.discriminant, scope, &other.discriminant)
+            }
+
+            fn __expand_ne_method(&self, scope: &#cube::Scope, other: &Self) -> #cube::NativeExpand<bool> {
+                #cube::PartialEqExpand::__expand_ne_method(&self.discriminant, scope, &other.discriminant)
+            }
+        }
     }
 }
 

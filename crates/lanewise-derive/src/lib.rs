@@ -57,7 +57,7 @@ pub fn derive_item(input: TokenStream) -> TokenStream {
     item::derive(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-/// Lets kernels use a type that no buffer holds, such as a struct with a `bool`.
+/// Lets kernels use a type that no buffer holds, such as a struct with a `bool`, or an enum with no fields.
 ///
 /// This is CubeCL's derive of the same name. With it a struct may also have arrays as fields, and be
 /// copied and assigned.

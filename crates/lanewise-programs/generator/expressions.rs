@@ -62,7 +62,9 @@ impl Writer {
             Type::Tuple => format!("({all})"),
             Type::Array if self.rng.bool() => format!("[{}; 2]", fields[0]),
             Type::Array | Type::Words => format!("[{all}]"),
-            _ if depth > 0 && self.rng.bool() => format!("({kind} {{ {}, ..{} }})", fields[0], self.leaf(kind)),
+            _ if depth > 0 && self.rng.bool() => {
+                format!("({kind} {{ {}, ..{} }})", fields[0], self.leaf(kind))
+            }
             _ => format!("({kind} {{ {all} }})"),
         }
     }
@@ -87,7 +89,9 @@ impl Writer {
                     true => ("", other),
                     false => ("loop ", format!("break {label} ({other});")),
                 };
-                format!("({label}: {start}{{ if {condition} {{ break {label} ({value}); }} {end} }})")
+                format!(
+                    "({label}: {start}{{ if {condition} {{ break {label} ({value}); }} {end} }})"
+                )
             }
         }
     }
@@ -103,7 +107,9 @@ impl Writer {
             }
             1 if self.rng.bool() => {
                 let (subject, third) = (self.expression(Type::U32, depth), self.leaf(kind));
-                format!("(match {subject} % 9 {{ 0..=2 | 7 => {first}, n if n % 2 == 0 => {second}, _ => {third} }})")
+                format!(
+                    "(match {subject} % 9 {{ 0..=2 | 7 => {first}, n if n % 2 == 0 => {second}, _ => {third} }})"
+                )
             }
             _ => format!(
                 "(if {} {{ {first} }} else {{ {second} }})",
@@ -136,7 +142,11 @@ impl Writer {
     fn binary(&mut self, kind: Type, operators: &[&str], depth: u32) -> String {
         let mut sides = [self.expression(kind, depth), self.operand(kind, depth)];
         // The other side gives a literal its type, unless this is a shift.
-        if operators[0] != "<<" && sides[1].ends_with(&format!("{kind})")) && sides[1].len() < 12 && !sides[1].contains(' ') {
+        if operators[0] != "<<"
+            && sides[1].ends_with(&format!("{kind})"))
+            && sides[1].len() < 12
+            && !sides[1].contains(' ')
+        {
             sides[1] = sides[1].replace(&kind.to_string(), "");
         }
         self.rng.shuffle(&mut sides);
@@ -169,7 +179,15 @@ impl Writer {
             5 | 6 => self.cast(kind, depth),
             7 => format!("({} as {kind})", self.expression(Type::Bool, depth)),
             8 => {
-                let method = self.pick(&["min", "max", "saturating_add", "saturating_sub", "wrapping_add", "wrapping_sub", "wrapping_mul"]);
+                let method = self.pick(&[
+                    "min",
+                    "max",
+                    "saturating_add",
+                    "saturating_sub",
+                    "wrapping_add",
+                    "wrapping_sub",
+                    "wrapping_mul",
+                ]);
                 format!("{number}.{method}({})", self.operand(kind, depth))
             }
             9 => format!(
@@ -179,7 +197,8 @@ impl Writer {
             10 if is_signed => self.pick(&[format!("(-{number})"), format!("{number}.abs()")]),
             10 => format!("{number}.div_ceil({} | 1{kind})", self.operand(kind, depth)),
             11 => {
-                let method = self.pick(&["rotate_left", "rotate_right", "wrapping_shl", "wrapping_shr"]);
+                let method =
+                    self.pick(&["rotate_left", "rotate_right", "wrapping_shl", "wrapping_shr"]);
                 format!("{number}.{method}({})", self.operand(Type::U32, depth))
             }
             _ => self.pick(&[format!("(!{number})"), format!("{number}.reverse_bits()")]),

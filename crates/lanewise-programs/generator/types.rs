@@ -5,8 +5,13 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {
-    Integer { is_signed: bool, bits: u32 },
-    Float { bits: u32 },
+    Integer {
+        is_signed: bool,
+        bits: u32,
+    },
+    Float {
+        bits: u32,
+    },
     Bool,
     Pair,
     Nest,
@@ -27,10 +32,17 @@ impl Type {
     pub fn fields(self) -> &'static [(&'static str, Type)] {
         match self {
             Self::Pair => &[(".low", Self::U32), (".high", Self::U32)],
-            Self::Nest => &[(".pair", Self::Pair), (".count", Self::I32), (".weight", Self::F32), (".words", Self::Words)],
+            Self::Nest => &[
+                (".pair", Self::Pair),
+                (".count", Self::I32),
+                (".weight", Self::F32),
+                (".words", Self::Words),
+            ],
             Self::Tuple => &[(".0", Self::F32), (".1", Self::F32), (".2", Self::U32)],
             Self::Array => &[("[0]", Self::Nest), ("[(seen / 3 % 2) as usize]", Self::Nest)],
-            Self::Words => &[("[(seen % 3) as usize]", Self::U32), ("[1]", Self::U32), ("[2]", Self::U32)],
+            Self::Words => {
+                &[("[(seen % 3) as usize]", Self::U32), ("[1]", Self::U32), ("[2]", Self::U32)]
+            }
             Self::Vector => &[(".x", Self::I32), (".y", Self::I32)],
             _ => &[],
         }
@@ -70,7 +82,15 @@ impl Writer {
 
     pub fn any_type(&mut self) -> Type {
         match self.rng.u32(..3) {
-            0 => self.pick(&[Type::Bool, Type::Pair, Type::Nest, Type::Tuple, Type::Array, Type::Words, Type::Vector]),
+            0 => self.pick(&[
+                Type::Bool,
+                Type::Pair,
+                Type::Nest,
+                Type::Tuple,
+                Type::Array,
+                Type::Words,
+                Type::Vector,
+            ]),
             _ => self.number_type(),
         }
     }

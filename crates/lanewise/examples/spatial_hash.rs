@@ -1,6 +1,6 @@
 //! A spatial hash: bin particles by cell, then count each one's neighbours in the nine cells round it.
 
-use lanewise::device::Bins;
+use lanewise::device::{BinInfo, Bins};
 use lanewise::prelude::*;
 
 const PARTICLES: usize = 5000;
@@ -13,10 +13,6 @@ struct Point {
     x: u32,
     y: u32,
 }
-
-/// What a kernel needs of a `BinInfo`, whose first three words are for an indirect dispatch.
-const OFFSET_WORD: u32 = 3;
-const BIN_WORDS: u32 = 5;
 
 #[cube]
 fn are_near(one: Point, other: Point) -> bool {
@@ -38,7 +34,7 @@ fn count_neighbours(
     tile: Tile,
     points: Read<Point>,
     list: Read<u32>,
-    table: Read<u32>,
+    table: Read<BinInfo>,
     counts: Write<u32>,
 ) {
     let index = tile.first + group.index();
@@ -47,8 +43,8 @@ fn count_neighbours(
     let mut count = 0u32;
     for y in max(row, 1u32) - 1..min(row + 2, SIDE) {
         for x in max(column, 1u32) - 1..min(column + 2, SIDE) {
-            let at = (y * SIDE + x) * BIN_WORDS + OFFSET_WORD;
-            for entry in table.get(at)..table.get(at) + table.get(at + 1) {
+            let bin = table.get(y * SIDE + x);
+            for entry in bin.offset..bin.offset + bin.count {
                 count += u32::cast_from(are_near(point, points.get(list.get(entry))));
             }
         }
@@ -82,11 +78,7 @@ fn main() -> lanewise::Result<()> {
             Bins::new(&mut list, &mut table, &mut active, &mut summary),
             PARTICLES,
         )?;
-        count.record(
-            commands,
-            (&input, &list, table.slice(0..cells).cast(), &mut counts),
-            PARTICLES,
-        )
+        count.record(commands, (&input, &list, &table, &mut counts), PARTICLES)
     })?;
 
     let by_hand =

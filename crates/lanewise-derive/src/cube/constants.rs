@@ -122,10 +122,16 @@ impl Lifter {
             }
             Expr::Index(own) => {
                 self.expression(&mut own.expr, true);
-                self.expression(&mut own.index, false);
+                let is_wanted = !matches!(bare(&own.index), Expr::Lit(_));
+                self.expression(&mut own.index, is_wanted);
             }
             Expr::MethodCall(own) => {
-                self.expression(&mut own.receiver, own.method != "runtime" && !own.args.is_empty());
+                let is_lifted =
+                    own.method == "lanewise_place" && matches!(bare(&own.receiver), Expr::Block(_));
+                self.expression(
+                    &mut own.receiver,
+                    is_lifted || own.method != "runtime" && !own.args.is_empty(),
+                );
                 own.args.iter_mut().for_each(|argument| self.expression(argument, false));
             }
             Expr::Call(own) => {

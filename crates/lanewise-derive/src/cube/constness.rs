@@ -2,7 +2,7 @@
 
 use super::{assigned, is_comptime};
 use syn::visit::Visit;
-use syn::{Expr, ExprMatch, FnArg, Ident, Pat, PatIdent, Signature};
+use syn::{Block, Expr, ExprMatch, FnArg, Ident, Pat, PatIdent, Signature};
 
 /// The variables in scope, innermost last, and whether each is a constant.
 #[derive(Default)]
@@ -18,6 +18,20 @@ impl Variables {
             }
         }
         variables
+    }
+
+    /// Takes every name that the body declares for a variable of the device.
+    pub fn with_locals(mut self, body: &Block) -> Self {
+        struct Locals<'a>(&'a mut Variables);
+
+        impl Visit<'_> for Locals<'_> {
+            fn visit_pat(&mut self, pattern: &Pat) {
+                self.0.bind(pattern, false);
+            }
+        }
+
+        Locals(&mut self).visit_block(body);
+        self
     }
 
     /// Adds the names of a pattern that is matched against a constant, or not.
@@ -58,21 +72,9 @@ impl Variables {
         }
     }
 
-    /// Whether it picks its arm by a number that only the device knows.
+    /// Whether only the device knows which arm it takes.
     pub fn is_switch(&self, choice: &ExprMatch) -> bool {
-        fn is_number(pattern: &Pat) -> bool {
-            let is_capitals = |name: &Ident| !name.to_string().contains(char::is_lowercase);
-            match pattern {
-                Pat::Lit(_) | Pat::Wild(_) => true,
-                Pat::Or(own) => own.cases.iter().all(is_number),
-                Pat::Ident(own) => is_capitals(&own.ident),
-                Pat::Path(own) => {
-                    own.path.segments.last().is_some_and(|last| is_capitals(&last.ident))
-                }
-                _ => false,
-            }
-        }
-        !self.is_constant(&choice.expr) && choice.arms.iter().all(|arm| is_number(&arm.pat))
+        !self.is_constant(&choice.expr) && !is_comptime(&choice.attrs)
     }
 
     fn all<'a>(&self, parts: impl IntoIterator<Item = &'a Expr>) -> bool {

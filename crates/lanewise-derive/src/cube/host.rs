@@ -3,7 +3,7 @@
 //! CubeCL's attribute makes the host's function and the device's from one text, and copies other
 //! attributes to both. So the mended text carries the original in an attribute, which puts it back.
 
-use proc_macro::{Delimiter, TokenStream as Tokens, TokenTree};
+use proc_macro::{Delimiter, Group, Span, TokenStream as Tokens, TokenTree};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::{self, VisitMut};
@@ -45,12 +45,33 @@ pub fn restore(original: Tokens, function: Tokens) -> Tokens {
     });
     let takes_scope = first_parameter.as_ref().and_then(word).is_some_and(|word| word == "scope");
     if !is_named_so || name.is_some_and(|name| name == "expand") && takes_scope {
-        return function;
+        return located(function, &mut Span::call_site());
     }
     let original = Tokens::from_iter(original);
     let is_attribute = |pair: &&[TokenTree]| matches!(pair[0], TokenTree::Punct(_));
     let attributes = tokens.chunks(2).take_while(is_attribute).flatten().cloned();
     if original.is_empty() { original } else { attributes.chain(original).collect() }
+}
+
+/// Generated code stands at the attribute, and so would its errors. This moves each such token to the
+/// user's token before it, which is in the statement that it was generated for.
+fn located(tokens: Tokens, last: &mut Span) -> Tokens {
+    let place = |span: Span| (span.line(), span.column());
+    let attribute = place(Span::call_site());
+    let locate = |mut token: TokenTree| {
+        let mut span = token.span();
+        if place(span) == attribute {
+            span = span.located_at(*last);
+        } else {
+            *last = span;
+        }
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), located(group.stream(), last)).into();
+        }
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(locate).collect()
 }
 
 /// Takes out what only CubeCL's attribute understands.

@@ -16,6 +16,7 @@ mod macros;
 mod matches;
 mod operators;
 mod places;
+mod sugar;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -41,6 +42,7 @@ pub fn mend(options: TokenStream, mut item: Item) -> syn::Result<TokenStream> {
                     true => host::nothing(&own.sig),
                     false => host::function(&own.vis, &own.sig, &own.block),
                 };
+                sugar::name_self(&mut own.block, &block.self_ty, block.trait_.is_some());
                 mend_function(&mut own.attrs, original, &mut own.sig, &mut own.block)?;
             }
         }
@@ -79,7 +81,8 @@ fn mend_function(
     attributes.push(original);
     macros::refuse_host_only(body)?;
     places::mark(body);
-    matches::spell_out(body);
+    sugar::spell_out(body);
+    matches::spell_out(signature, body);
     jumps::lower(signature, body)?;
     arithmetic::mend(body);
     matches::mend(body);

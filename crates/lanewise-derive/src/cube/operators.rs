@@ -3,6 +3,7 @@
 //! The host keeps the `impl` as it is. The device's twin of the type gets the library's trait of the
 //! same name, with the method as a function of both operands.
 
+use super::sugar::with_turbofish;
 use super::{arrays, is_number};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
@@ -20,16 +21,12 @@ pub fn is_operator(block: &ItemImpl) -> bool {
 }
 
 pub fn move_to_device(block: &mut ItemImpl) -> syn::Result<()> {
-    let Type::Path(mut own) = bare_type(&block.self_ty).clone() else {
+    let Some(own) = with_turbofish(&block.self_ty) else {
         return Err(Error::new_spanned(
             &block.self_ty,
             "an operator of a kernel is for a named type",
         ));
     };
-    let last = own.path.segments.last_mut().expect("a path has a name");
-    if let PathArguments::AngleBracketed(arguments) = &mut last.arguments {
-        arguments.colon2_token.get_or_insert_default();
-    }
     let output = block.items.iter().find_map(|item| match item {
         ImplItem::Type(output) => Some(output.ty.to_token_stream()),
         _ => None,
@@ -72,16 +69,15 @@ pub fn move_to_device(block: &mut ItemImpl) -> syn::Result<()> {
 /// The device's type, named outright where that can be: rustc cannot tell two `impl`s apart by projections.
 fn twin(kind: Type, parameters: &[Ident]) -> Type {
     let cube = quote!(::lanewise::cubecl::prelude);
-    if let Type::Path(mut own) = bare_type(&kind).clone()
-        && own.qself.is_none()
-        && !parameters.contains(&own.path.segments[0].ident)
-        && let Some(last) = own.path.segments.last_mut()
+    if let Some(mut own) = with_turbofish(&kind)
+        && !parameters.contains(&own.segments[0].ident)
+        && let Some(last) = own.segments.last_mut()
     {
         if is_number(&last.ident) || last.ident == "bool" {
             return parse_quote!(#cube::NativeExpand<#kind>);
         }
         last.ident = format_ident!("{}Expand", last.ident);
-        return Type::Path(own);
+        return parse_quote!(#own);
     }
     projected(kind)
 }
@@ -89,10 +85,6 @@ fn twin(kind: Type, parameters: &[Ident]) -> Type {
 fn projected(mut kind: Type) -> Type {
     arrays::map_type(&mut kind);
     parse_quote!(<#kind as ::lanewise::cubecl::prelude::CubeType>::ExpandType)
-}
-
-fn bare_type(kind: &Type) -> &Type {
-    if let Type::Group(outer) = kind { bare_type(&outer.elem) } else { kind }
 }
 
 /// `&mut self` as `self: &mut Self`, with a name that is no keyword.

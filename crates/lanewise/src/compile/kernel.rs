@@ -161,7 +161,7 @@ impl Kernel {
             body(&mut builder);
             builder
         };
-        expand();
+        marks::collect(expand);
         let (Builder { kernel, mut signature }, marks) = marks::collect(expand);
         let definition = kernel.build();
         signature.block_words = definition.info.dynamic_meta_offset / 4;

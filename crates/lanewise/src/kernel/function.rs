@@ -70,7 +70,7 @@ impl FunctionId {
 pub struct Specialized<F, Constant>(F, Constant);
 
 /// Gives a kernel or a node the value of its last parameter, which is `#[comptime]`. Each value is
-/// compiled apart, so it may size an array or unroll a loop. For several, take a tuple or a struct.
+/// compiled apart, so it may size shared memory or unroll a loop. For several, take a tuple or a struct.
 ///
 /// ```
 /// use lanewise::prelude::*;

@@ -2,6 +2,7 @@
 //!
 //! WGSL has no atomic floats, so a float lies in an atomic word, which a loop of compare-exchanges updates.
 
+use super::shared_items::Length;
 use super::{Slot, State, StateExpand, ptx};
 use crate::cube::*;
 use crate::op::{Item, Words, loaded};
@@ -68,17 +69,23 @@ pub struct Atomics<T: AtomicItem = u32> {
     pub(crate) item: PhantomData<T>,
 }
 
-#[cube]
 impl<T: AtomicItem> Atomics<T> {
-    /// `len` numbers in the group's shared memory, which are zero at the start of each tile.
-    pub fn shared(#[comptime] len: usize) -> Self {
-        intrinsic!(|scope| {
-            let cells = Shared::<[Atomic<T::Cell>]>::__expand_new_slice(scope, len).expand.into();
-            let state = StateExpand { cells, start: 0u32.into(), ptx: false, slot: Slot::Empty };
-            AtomicsExpand { state, len: (len as u32).into(), item: PhantomData }
-        })
+    /// `len` numbers in the group's shared memory, which are zero at the start of each tile. `len` is a constant.
+    #[allow(unused_variables)]
+    pub fn shared(len: usize) -> Self {
+        cubecl::unexpanded!()
     }
 
+    #[doc(hidden)]
+    pub fn __expand_shared(scope: &Scope, Length(len): Length) -> AtomicsExpand<T> {
+        let cells = Shared::<[Atomic<T::Cell>]>::__expand_new_slice(scope, len).expand.into();
+        let state = StateExpand { cells, start: 0u32.into(), ptx: false, slot: Slot::Empty };
+        AtomicsExpand { state, len: (len as u32).into(), item: PhantomData }
+    }
+}
+
+#[cube]
+impl<T: AtomicItem> Atomics<T> {
     /// How many numbers there are.
     pub fn len(&self) -> u32 {
         self.len

@@ -54,7 +54,7 @@ impl<T: Item> SharedItems<T> {
 
 /// Only `usize` converts to it, so a literal needs no suffix.
 #[doc(hidden)]
-pub struct Length(usize);
+pub struct Length(pub(super) usize);
 
 impl From<usize> for Length {
     fn from(len: usize) -> Self {

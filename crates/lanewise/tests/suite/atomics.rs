@@ -23,7 +23,7 @@ pub fn update_all<T: AtomicItem>(
     wins: Atomics,
 ) {
     let index = tile.first + group.index();
-    let (own, number, zero) = (Atomics::<T>::shared(3usize), numbers.get(index), T::from_int(0));
+    let (own, number, zero) = (Atomics::<T>::shared(3), numbers.get(index), T::from_int(0));
     if index < tile.count {
         update_three::<T>(&cells, 0, (number, number, number));
         update_three::<T>(&own, 0, (number, number, number));

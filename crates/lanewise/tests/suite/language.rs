@@ -259,6 +259,90 @@ fn vectors(a: u32, b: u32) -> u32 {
         ^ (point[a as usize % 3] as i32 as u32) << 20
 }
 
+#[derive(Clone, Copy, PartialEq, CubeType)]
+enum Phase {
+    Solid,
+    Liquid = 7,
+    Gas,
+}
+
+#[cube]
+impl Phase {
+    fn at(heat: u32) -> Self {
+        match heat % 4 {
+            0 => return Self::Solid,
+            1 | 2 => Self::Liquid,
+            3 => Self::Gas,
+            _ => unreachable!(),
+        }
+    }
+
+    fn density(self) -> f32 {
+        match self {
+            Self::Solid => 9.0,
+            Self::Liquid => 8.0,
+            Self::Gas => 1.0,
+        }
+    }
+}
+
+#[cube]
+impl Complex {
+    fn turned(self) -> Self {
+        Self { re: -self.im, im: self.re }
+    }
+}
+
+#[cube]
+fn parts(number: f32) -> (f32, Vec2) {
+    if number < 2.0 {
+        return (-1.0, Vec2::ONE);
+    }
+    (number, Vec2::splat(number))
+}
+
+#[cube]
+fn enums_and_patterns(a: u32, b: u32) -> u32 {
+    let (mut phase, other) = (Phase::Gas, Phase::at(b));
+    if a % 2 == 0 {
+        phase = Phase::at(a / 2);
+    }
+    let class = match (a % 3 == 0, phase, b % 8) {
+        (true, Phase::Solid | Phase::Gas, _) => 1,
+        (false, _, low @ 0..4) if other != phase => 2 + low,
+        (_, _, high) => 8 + high,
+    };
+    let (number, both) = parts(phase.density());
+    let sum = number
+        + both.y * Complex { re: other.density(), im: 0.0 }.turned().im
+        + Phase::Liquid.density();
+    sum as u32 ^ class << 8 ^ u32::from(matches!(other, Phase::Solid | Phase::Liquid)) << 16
+}
+
+#[cube]
+fn shorthands(a: u32, b: u32) -> u32 {
+    let (mut digits, mut sum) = ([a % 10, b % 10, 3, 4], 0u32);
+    debug_assert!(digits[0] < 10);
+    for i in (a % 3..b % 6).rev() {
+        sum = sum * 7 + i;
+    }
+    #[unroll]
+    for i in (1..=5).rev() {
+        sum = sum * 3 + digits[i % 4];
+    }
+    std::mem::swap(&mut sum, &mut digits[a as usize % 4]);
+    [digits[0], sum] = [sum, digits[0]];
+    for digit in &digits {
+        sum = sum.wrapping_mul(5) ^ *digit;
+    }
+    let ring =
+        ((a % 16) as f32 - 9.0).rem_euclid(4.0) + (-27.0 * (b % 2) as f32).cbrt().round() + 3.0;
+    sum ^ u32::from((2..=b % 9).contains(&(a % 9))) << 31
+        ^ a.abs_diff(b)
+        ^ (a % 999).next_power_of_two()
+        ^ ring as u32
+}
+
 macro_rules! cases {
     ($($case:ident),*) => {
         const CASES: &[(&str, fn(u32, u32) -> u32)] = &[$((stringify!($case), $case)),*];
@@ -287,6 +371,8 @@ cases!(
     arrays_of_structs,
     integer_methods,
     float_methods,
+    enums_and_patterns,
+    shorthands,
     vectors
 );
 

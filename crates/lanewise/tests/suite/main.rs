@@ -31,6 +31,7 @@ mod layers;
 mod math;
 mod matrix;
 mod merges;
+mod mistakes;
 mod monotone;
 mod nodes;
 mod numpy;

@@ -31,6 +31,8 @@ agree! { |m, n, u, v, s|
     u.min(v) + 2.0 * u.max(v) + u.clamp(Vec3::splat(-0.5), Vec3::ONE * 0.5);
     (u * 9.0).floor() + (v * 9.0).ceil() + (u * 5.0).round() + (v * 5.0).trunc() + u.signum() + u.fract();
     (u + 2.0).recip() + (u + 2.0).ln() + u.exp() + v.abs().sqrt() + (v + 2.0).powf(s) + u.sin() + v.cos();
+    u.clamp_length_max(0.9) + u.distance_squared(v);
+    { let mut own = n; own *= n; own += n; own *= s; own -= n; own * u };
     u.lerp(v, s) + u.reflect(v.normalize());
     u.normalize().refract(v.normalize(), 1.0 + s);
     (u * 9.0).as_ivec3().abs().as_uvec3().truncate().extend(3).as_vec3() + Vec3::from_array(v.to_array());
@@ -95,4 +97,12 @@ fn a_quaternion_rotates_as_glams_does() {
     let rotation = glam::Quat::from_xyzw(0.1, -0.5, 0.3, 0.8).normalize();
     let found = Mat3::from_quat(rotation.to_array().into());
     assert!(glam::Mat3::from_quat(rotation).abs_diff_eq(found.into(), 1e-6));
+}
+
+#[test]
+fn vectors_are_reduced_by_component() {
+    let points = Vec::from_iter((0..5000).map(|i| ivec3(i % 77 - 9, -i, 3).as_vec3()));
+    let found = [GPU.reduce(&points, Min), GPU.reduce(&points, Max), GPU.reduce(&points, Sum)];
+    let sum = points.iter().fold(Vec3::ZERO, |sum, &point| sum + point);
+    assert_eq!(found.map(Result::unwrap), [vec3(-9.0, -4999.0, 3.0), vec3(67.0, 0.0, 3.0), sum]);
 }

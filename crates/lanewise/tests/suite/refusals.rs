@@ -85,8 +85,48 @@ fn by_a_waves_vote(group: &mut Group, _tile: Tile, data: Atomics) {
     }
 }
 
-fn divergent() -> [Launch<(Atomics,)>; 8] {
+#[cube]
+fn after_a_return(group: &mut Group, tile: Tile, data: Atomics) {
+    if group.index() >= tile.len {
+        return;
+    }
+    data.swap(0u32, group.sum(1u32)); // here
+}
+
+#[cube]
+fn after_a_continue(group: &mut Group, _tile: Tile, _data: Atomics) {
+    for round in 0..8 {
+        if round == group.index() {
+            continue;
+        }
+        sync_cube(); // here
+    }
+}
+
+#[cube]
+fn by_any_element(group: &mut Group, tile: Tile, _data: Atomics) {
+    let mut bounds = [1, 2];
+    bounds[1] = group.index();
+    for _ in 0..bounds[tile.index as usize] {
+        sync_cube(); // here
+    }
+}
+
+#[cube]
+fn by_the_threads_element(group: &mut Group, _tile: Tile, _data: Atomics) {
+    let mut bounds = [1u32, 2];
+    bounds[group.index() as usize] = 3;
+    for _ in 0..bounds[0] {
+        sync_cube(); // here
+    }
+}
+
+fn divergent() -> [Launch<(Atomics,)>; 12] {
     [
+        Launch::new(1000, by_any_element::expand),
+        Launch::new(1000, by_the_threads_element::expand),
+        Launch::new(1000, after_a_return::expand),
+        Launch::new(1000, after_a_continue::expand),
         Launch::new(1000, append_under_if::expand),
         Launch::new(1000, barrier_in_else::expand),
         Launch::new(1000, within_a_call::expand),
@@ -158,8 +198,51 @@ fn after_a_divergent_loop(group: &mut Group, _tile: Tile, data: Atomics) {
     sync_cube();
 }
 
-fn uniform() -> [Launch<(Atomics,)>; 6] {
+#[cube]
+fn halved_if_even(number: u32) -> u32 {
+    if number % 2 == 1 {
+        return number;
+    }
+    number / 2
+}
+
+#[cube]
+fn around_returns(group: &mut Group, tile: Tile, data: Atomics) {
+    if tile.index == 2 {
+        return;
+    }
+    let sum = group.sum(halved_if_even(group.index()));
+    if !group.is_first() {
+        return;
+    }
+    data.swap(0u32, sum);
+}
+
+#[cube]
+fn before_a_continue(group: &mut Group, _tile: Tile, data: Atomics) {
+    for round in 0..8 {
+        sync_cube();
+        if round == group.index() {
+            continue;
+        }
+        data.swap(0u32, round);
+    }
+}
+
+#[cube]
+fn by_an_element(group: &mut Group, tile: Tile, _data: Atomics) {
+    let mut bounds = [group.index(); 2];
+    bounds[1] = tile.index;
+    for _ in 0..bounds[1] {
+        sync_cube();
+    }
+}
+
+fn uniform() -> [Launch<(Atomics,)>; 9] {
     [
+        Launch::new(1000, around_returns::expand),
+        Launch::new(1000, before_a_continue::expand),
+        Launch::new(1000, by_an_element::expand),
         Launch::new(1000, by_the_tile::expand),
         Launch::new(1000, by_loaded_data::expand),
         Launch::new(1000, by_the_groups_vote::expand),
@@ -176,6 +259,23 @@ fn a_condition_that_all_threads_share_is_taken() {
             assert_eq!(gpu.prepare(launch).map(drop), Ok(()));
         }
     }
+}
+
+#[cube]
+fn depth(node: u32) -> u32 {
+    if node == 0 { 0 } else { 1 + depth(node / 2) } // here
+}
+
+#[cube]
+fn recurs(group: &mut Group, _tile: Tile, data: Atomics) {
+    data.swap(0u32, depth(group.index()));
+}
+
+#[test]
+fn recursion_is_refused() {
+    let refusal = GPU.prepare(Launch::new(1, recurs::expand)).unwrap_err().to_string();
+    assert!(refusal.contains("no recursion"), "{refusal}");
+    assert_names_a_marked_line(&refusal);
 }
 
 struct ByThread;

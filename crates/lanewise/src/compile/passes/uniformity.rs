@@ -91,7 +91,7 @@ impl Check<'_> {
         } else if Operation::is_op::<StoreOp>(op, context) {
             self.store(inputs[0], differs || divergence.is_some());
         } else if Operation::is_op::<LoadOp>(op, context) {
-            differs = self.cell(inputs[0]).is_some_and(|cell| self.cells.contains(&cell));
+            differs = self.load(inputs[0]);
         } else if inputs.iter().any(|input| input.is_ptr(context)) {
             // This is an atomic, or an address. Neither carries the index on.
             differs = false;
@@ -147,11 +147,29 @@ impl Check<'_> {
     }
 
     fn store(&mut self, pointer: Value, differs: bool) {
-        match self.cell(pointer) {
-            Some(cell) if differs => _ = self.cells.insert(cell),
-            Some(cell) => _ = self.cells.remove(&cell),
-            None => {}
+        let Some(cell) = self.cell(pointer) else { return };
+        let index = self.index(pointer);
+        if differs || index.is_some_and(|index| self.values.contains(&index)) {
+            self.cells.insert(cell);
+        } else if index.is_none() || cell.1.is_some() {
+            self.cells.remove(&cell);
         }
+    }
+
+    /// Whether what it reads may differ. An item that is not known may be any of them.
+    fn load(&self, pointer: Value) -> bool {
+        let Some((variable, item)) = self.cell(pointer) else { return false };
+        let may_be_it = |cell: &Cell| {
+            cell.0 == variable && (cell.1 == item || cell.1.is_none() || item.is_none())
+        };
+        match self.index(pointer) {
+            Some(index) => self.values.contains(&index) || self.cells.iter().any(may_be_it),
+            None => self.cells.contains(&(variable, None)),
+        }
+    }
+
+    fn index(&self, pointer: Value) -> Option<Value> {
+        made_by::<IndexOp>(self.code.context(), pointer).map(|item| item.index(self.code.context()))
     }
 
     /// `None` for memory that other threads can reach.

@@ -53,6 +53,10 @@ impl<E: Plain, const N: usize> Plain for FixedExpand<E, N> {
 }
 
 impl<E: Plain, const N: usize> FixedExpand<E, N> {
+    pub fn __expand_iter_method(self, _: &Scope) -> Self {
+        self
+    }
+
     pub fn __expand_len_method(&self, _: &Scope) -> usize {
         N
     }
@@ -138,6 +142,18 @@ impl<E, const N: usize> Iterable for FixedExpand<E, N> {
     }
 
     fn expand_unroll(self, scope: &Scope, body: &mut dyn FnMut(&Scope, E)) {
+        self.expand(scope, body);
+    }
+}
+
+impl<'a, E, const N: usize> Iterable for &'a FixedExpand<E, N> {
+    type Item = &'a E;
+
+    fn expand(self, scope: &Scope, body: &mut dyn FnMut(&Scope, &'a E)) {
+        self.elements.iter().for_each(|element| body(scope, element));
+    }
+
+    fn expand_unroll(self, scope: &Scope, body: &mut dyn FnMut(&Scope, &'a E)) {
         self.expand(scope, body);
     }
 }

@@ -5,6 +5,7 @@ use crate::cube::*;
 pub mod methods {
     pub use super::floats::Methods as _;
     pub use super::integers::Methods as _;
+    pub use super::unsigned::Methods as _;
 
     /// For a receiver that is a constant, which CubeCL leaves to rustc.
     pub trait DivideUp: super::Int {
@@ -124,13 +125,38 @@ mod integers {
     }
 
     #[cube]
-    fn ilog2<T: Int>(number: T) -> u32 {
+    pub fn ilog2<T: Int>(number: T) -> u32 {
         u32::cast_from(T::leading_zeros(T::new(1))) - u32::cast_from(T::leading_zeros(number))
     }
 
     #[cube]
     fn is_power_of_two<T: Int>(number: T) -> bool {
         u32::cast_from(T::count_ones(number)) == 1
+    }
+}
+
+mod unsigned {
+    use super::*;
+
+    pub trait Unsigned: Int {}
+    impl Unsigned for u32 {}
+    impl Unsigned for u64 {}
+    impl Unsigned for usize {}
+
+    methods! { Unsigned:
+        abs_diff(other: T) -> T;
+        next_power_of_two() -> T;
+    }
+
+    #[cube]
+    fn abs_diff<T: Int>(number: T, other: T) -> T {
+        max(number, other) - min(number, other)
+    }
+
+    #[cube]
+    fn next_power_of_two<T: Int>(number: T) -> T {
+        let one = T::new(1);
+        select(number <= one, one, T::new(2) << T::cast_from(integers::ilog2::<T>(number - one)))
     }
 }
 
@@ -149,6 +175,27 @@ mod floats {
         exp2() -> T;
         log2() -> T;
         sin_cos() -> (T, T);
+        rem_euclid(divisor: T) -> T;
+        cbrt() -> T;
+        ln_1p() -> T;
+    }
+
+    #[cube]
+    fn rem_euclid<T: Float>(dividend: T, divisor: T) -> T {
+        let rest = dividend % divisor;
+        select(rest < T::new(0.0f32), rest + divisor.abs(), rest)
+    }
+
+    #[cube]
+    fn cbrt<T: Float>(number: T) -> T {
+        // WGSL leaves a power of zero open.
+        let root = copysign::<T>(number.abs().powf(factor::<T>(1.0f64 / 3.0)), number);
+        select(number == T::new(0.0f32), number, root)
+    }
+
+    #[cube]
+    fn ln_1p<T: Float>(number: T) -> T {
+        number.log1p()
     }
 
     #[cube]

@@ -10,6 +10,10 @@ macro_rules! matrix {
         matrix!(@ $matrix $vector $columns $columns);
         matrix!(@ $matrix $columns Add add +);
         matrix!(@ $matrix $columns Sub sub -);
+        operator!($matrix AddAssign add_assign + $matrix);
+        operator!($matrix SubAssign sub_assign - $matrix);
+        operator!($matrix MulAssign mul_assign * $matrix);
+        operator!($matrix MulAssign mul_assign * f32);
     };
     (
         @ $matrix:ident $vector:ident [$($column:ident $part:ident $axis:ident),+]

@@ -21,7 +21,8 @@
 //! ```
 //!
 //! Each is an item with no padding, so a `Vec3` has 12 bytes, as glam's does. A matrix is its columns.
-//! All convert to and from arrays, and with the feature `glam` to and from glam's types.
+//! On the host, `into` converts them to and from arrays, and with the feature `glam` to and from glam's types.
+//! `Sum`, `Min` and `Max` take vectors, as in `group.reduce::<Vec3, Min>(corner)`.
 
 mod conversions;
 mod matrices;

@@ -1,6 +1,7 @@
 //! Vectors of 2 to 4 numbers. Operators work on each component, and take a number on either side.
 
 use crate::cube::*;
+use crate::op::{Max, Min, Operator, Sum};
 use lanewise_derive::cube;
 use std::ops::*;
 
@@ -45,6 +46,23 @@ macro_rules! operator {
             #[inline]
             fn $method(&mut self, other: $other) {
                 *self = *self $symbol other;
+            }
+        }
+    };
+}
+
+pub(super) use operator;
+
+/// Lets the reductions and scans take vectors, a component at a time.
+macro_rules! reduction {
+    ($operator:ident of $vector:ident $number:ident |$left:ident, $right:ident| $combined:expr) => {
+        #[cube]
+        impl Operator<$vector> for $operator {
+            const IDENTITY: $vector = $vector::splat(<$operator as Operator<$number>>::IDENTITY);
+
+            #[inline]
+            fn combine($left: $vector, $right: $vector) -> $vector {
+                $combined
             }
         }
     };
@@ -170,6 +188,10 @@ macro_rules! vector {
             }
         }
 
+        reduction!(Sum of $vector $number |left, right| left + right);
+        reduction!(Min of $vector $number |left, right| left.min(right));
+        reduction!(Max of $vector $number |left, right| left.max(right));
+
         impl Index<usize> for $vector {
             type Output = $number;
 
@@ -232,6 +254,19 @@ macro_rules! vector {
             #[inline]
             pub fn distance(self, other: $vector) -> f32 {
                 (self - other).length()
+            }
+
+            /// The square of that distance.
+            #[inline]
+            pub fn distance_squared(self, other: $vector) -> f32 {
+                (self - other).length_squared()
+            }
+
+            /// Scaled down to this length, if it is longer.
+            #[inline]
+            pub fn clamp_length_max(self, most: f32) -> $vector {
+                let length = self.length();
+                if length > most { self * (most / length) } else { self }
             }
 
             /// Scaled to a length of 1. For zero the result is not finite.
