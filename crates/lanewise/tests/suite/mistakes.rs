@@ -161,7 +161,7 @@ fn json_lines(text: &[u8]) -> impl Iterator<Item = Value> {
 /// rustc's arguments for the library that this test was built with.
 fn library() -> Vec<String> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--all-features", "--test", "suite", "--no-run", "--message-format=json"]);
+    cargo.args(["test", "--all-features", "--test", env!("CARGO_CRATE_NAME"), "--no-run", "--message-format=json"]);
     let output = cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).output().unwrap();
     let mut arguments = Vec::new();
     for message in json_lines(&output.stdout) {
