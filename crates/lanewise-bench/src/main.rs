@@ -5,9 +5,17 @@ mod collectives;
 mod command_line;
 mod cub;
 mod data;
+mod example;
 mod exported;
+mod heavy;
 mod lampshade;
+#[path = "../../lanewise-cli/src/maps.rs"]
+mod maps;
 mod materials;
+#[path = "../../lanewise-cli/src/npy.rs"]
+#[expect(dead_code, reason = "only maps are read here")]
+mod npy;
+mod paths;
 mod plot;
 mod primitives;
 mod problem;
@@ -63,6 +71,9 @@ struct Options {
     /// Times the first sort of a slice on each device instead, which compiles its kernels
     #[arg(long, conflicts_with_all = ["shapes", "slices"])]
     first_sort: bool,
+    /// A map of material IDs, as a PNG or NumPy file, on which the rows for materials also run
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["slices", "first_sort"])]
+    map: Option<PathBuf>,
     /// Seeds the inputs
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -85,7 +96,8 @@ fn names_row(pattern: &str, name: &str) -> bool {
 }
 
 fn parse_row(pattern: &str) -> Result<String> {
-    let names = Vec::from_iter(ROWS.iter().map(|row| row.name).chain(materials::ROWS));
+    let names =
+        Vec::from_iter(ROWS.iter().map(|row| row.name).chain(materials::ROWS).chain(paths::ROWS));
     ensure!(names.iter().any(|name| names_row(pattern, name)), "the rows are {}", names.join(", "));
     Ok(pattern.into())
 }
@@ -104,6 +116,7 @@ fn main() -> Result<()> {
     if let Some((json, svg)) = options.json.as_ref().zip(options.plot.as_ref()) {
         return plot::draw(json, svg);
     }
+    let map = options.map.as_ref().map(|path| maps::read(path, |_, _| Ok(()))).transpose()?;
     let gpus: Vec<Gpu> = match options.device.is_empty() {
         true => {
             ["cuda", "wgpu"].into_iter().filter_map(|name| Gpu::open_named(name).ok()).collect()
@@ -146,7 +159,17 @@ fn main() -> Result<()> {
         }
         for name in materials::ROWS.into_iter().filter(|name| is_wanted(name) && !options.slices) {
             let _turn = take_turn()?;
-            rows.extend(report(materials::measure(gpu, cub.as_ref(), name, options.seed)?));
+            rows.extend(report(materials::measure(
+                gpu,
+                cub.as_ref(),
+                name,
+                options.seed,
+                map.as_ref(),
+            )?));
+        }
+        for name in paths::ROWS.into_iter().filter(|name| is_wanted(name) && !options.slices) {
+            let _turn = take_turn()?;
+            rows.extend(report(paths::measure(gpu, name)?));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::case::{Buffers, Case, Contender};
 use crate::cub::Cub;
+use crate::heavy;
 use crate::problem::Problem;
 use crate::report::Measured;
 use anyhow::Result;
@@ -13,7 +14,7 @@ use lanewise_cli::materials::shading::{corner_of, shade_in_tile};
 use lanewise_cli::materials::{MaterialMap, Mode, TILE};
 use wgpu::util::DeviceExt;
 
-pub const ROWS: [&str; 8] = [
+pub const ROWS: [&str; 9] = [
     "classify-tiles",
     "classify-texture",
     "bin-pixels",
@@ -22,6 +23,7 @@ pub const ROWS: [&str; 8] = [
     "graph-uber-shader",
     "graph-empty-nodes",
     "graph-level",
+    heavy::ROW,
 ];
 
 const WIDTH: u32 = 3840;
@@ -32,31 +34,40 @@ const TILES: usize = PIXELS / (TILE * TILE) as usize;
 const MATERIALS: u32 = 128;
 const BUSY_NODES: u32 = 205;
 const LEVELS: u32 = 32;
+/// A single kernel that is a graph's peer gets the fastest of these sizes of a group.
+pub const PEER_THREADS: [u32; 3] = [64, 128, 256];
 
 /// What a row came to, before it is labelled.
-struct Timing {
-    ms: f64,
-    peer: Option<(String, f64)>,
-    target: f64,
-    verified: bool,
+pub struct Timing {
+    pub ms: f64,
+    pub peer: Option<(String, f64)>,
+    pub target: f64,
+    pub verified: bool,
 }
 
-/// A result for each kind of map.
+/// A result for each kind of map, and for the user's own.
 pub fn measure(
     gpu: &Gpu,
     cub: Option<&Cub>,
     name: &'static str,
     seed: u64,
+    own_map: Option<&MaterialMap>,
 ) -> Result<Vec<Measured>> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let materials = if name == "graph-empty-nodes" { BUSY_NODES } else { MATERIALS };
+    let materials = match name {
+        "graph-empty-nodes" => BUSY_NODES,
+        heavy::ROW => heavy::MATERIALS,
+        _ => MATERIALS,
+    };
     let of_ids = |ids| MaterialMap { width: WIDTH, height: HEIGHT, ids };
     let mut maps = vec![
         ("random-ids", of_ids((0..PIXELS).map(|_| rng.u32(..materials)).collect())),
-        ("scene", MaterialMap::busy_scene(WIDTH, HEIGHT)),
+        ("scene", fitted(&MaterialMap::busy_scene(WIDTH, HEIGHT), materials)),
         ("one-id", of_ids(vec![77; PIXELS])),
     ];
+    maps.extend(own_map.map(|map| ("own-map", fitted(map, materials))));
     match name {
+        heavy::ROW => maps[2] = ("patches", heavy::patches(WIDTH, HEIGHT, &mut rng)),
         "classify-texture" if gpu.as_wgpu().is_none() => maps.clear(),
         "graph-empty-nodes" | "graph-level" => maps.truncate(1),
         _ => {}
@@ -72,6 +83,11 @@ pub fn measure(
             "bin-pixels" => bin_pixels(gpu, &mut case, cub, &map, false),
             "bin-pixels-stable" => bin_pixels(gpu, &mut case, cub, &map, true),
             "graph-level" => level(gpu, &mut case),
+            // Where materials are not finely mixed, a graph has little to gain, and no target.
+            heavy::ROW if matches!(data, "scene" | "own-map") => {
+                heavy::frame(gpu, &mut case, &map, 0.0)
+            }
+            heavy::ROW => heavy::frame(gpu, &mut case, &map, 2.0),
             _ => frame(gpu, &mut case, &map, name),
         }?;
         let (peer, peer_ms) = peer.unzip();
@@ -91,6 +107,15 @@ pub fn measure(
         })
     };
     maps.into_iter().map(measure).collect()
+}
+
+/// Repeats or crops a map to the rows' size, since scaling would change how finely it is mixed.
+fn fitted(map: &MaterialMap, materials: u32) -> MaterialMap {
+    let id = |pixel: u32| {
+        let (x, y) = (pixel % WIDTH % map.width, pixel / WIDTH % map.height);
+        map.ids[(y * map.width + x) as usize] % materials
+    };
+    MaterialMap { width: WIDTH, height: HEIGHT, ids: (0..WIDTH * HEIGHT).map(id).collect() }
 }
 
 struct Tables(Buffer<BinInfo>, Buffer<ActiveBin>, Buffer<BinSummary>);
@@ -119,7 +144,7 @@ impl Tables {
     }
 }
 
-fn time(
+pub fn time(
     case: &mut Case,
     record: impl FnMut(&mut Commands, &mut Buffers) -> lanewise::Result<()> + Send,
 ) -> Result<f64> {

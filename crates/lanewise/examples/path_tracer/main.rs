@@ -63,7 +63,7 @@ fn main() -> Result<()> {
 fn arguments() -> Option<(u32, u32, u32, PathBuf)> {
     let positive = |text: &str| text.parse().ok().filter(|&number: &u32| number > 0);
     let mut arguments = std::env::args().skip(1);
-    let size = arguments.next().unwrap_or("192x108".into());
+    let size = arguments.next().unwrap_or("128x72".into());
     let (width, height) = size.split_once('x')?;
     let samples = arguments.next().map_or(Some(4), |text| positive(&text))?;
     let file = arguments.next().map_or(std::env::temp_dir().join("path_tracer.png"), PathBuf::from);

@@ -7,8 +7,8 @@ use super::scene::{World, sky};
 use lanewise::{math::*, prelude::*};
 
 pub const BOUNCES: u32 = 8;
-const EYE: Vec3 = vec3(0.0, 3.2, 13.0);
-const TARGET: Vec3 = vec3(0.0, 0.3, 0.0);
+const EYE: Vec3 = vec3(0.0, 6.0, 12.5);
+const TARGET: Vec3 = vec3(0.0, 0.2, 0.0);
 
 /// The picture's size, and which of each pixel's paths is being followed.
 #[item]

@@ -15,8 +15,8 @@ const GROUND: Sphere = Sphere { centre: vec3(0.0, -200.0, 0.0), radius: 200.0 };
 #[cube]
 pub fn sky(direction: Vec3) -> Vec3 {
     let air = vec3(0.8, 0.62, 0.5).lerp(vec3(0.12, 0.25, 0.55), direction.y.max(1e-4).sqrt());
-    let sun = (20.0 * (direction.dot(vec3(-0.64, 0.6, 0.48)) - 1.0)).exp();
-    air + sun * vec3(9.0, 7.5, 5.5)
+    let sun = (8.0 * (direction.dot(vec3(-0.64, 0.6, 0.48)) - 1.0)).exp();
+    air + sun * vec3(3.0, 2.5, 1.8)
 }
 
 /// Hides where the scene lies, so that the same functions run on the device and on the host.
