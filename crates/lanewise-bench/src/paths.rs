@@ -10,7 +10,7 @@ use crate::problem::{Problem, writing};
 use crate::report::Measured;
 use anyhow::Result;
 use lanewise::graph::FromIndices;
-use lanewise::{Error, math::Vec3, prelude::*};
+use lanewise::{math::Vec3, prelude::*};
 
 pub const ROWS: [&str; 2] = ["graph-path-tracer", BUDGET_ROW];
 const BUDGET_ROW: &str = "graph-path-tracer-budget";
@@ -47,13 +47,11 @@ pub fn measure(gpu: &Gpu, name: &'static str) -> Result<Vec<Measured>> {
     };
 
     let (peer, peer_ms, budgets) = if name == BUDGET_ROW {
-        let peer_ms = match time_graph(&mut case, graph.clone(), 1) {
-            Err(error) if matches!(error.downcast_ref(), Some(Error::Limit { .. })) => {
-                eprintln!("{name} is left out: {error}");
-                return Ok(Vec::new());
-            }
-            timed => timed?.0,
-        };
+        if let Err(error) = gpu.scratch_size(&graph) {
+            eprintln!("{name} is left out: {error}");
+            return Ok(Vec::new());
+        }
+        let (peer_ms, _) = time_graph(&mut case, graph.clone(), 1)?;
         // The records are so small that the example's budget holds a whole frame. A quarter of it
         // shows what batches cost.
         let budgets = vec![("spheres", BUDGET, 1.0 / 1.2), ("quarter-budget", BUDGET / 4, 0.0)];
