@@ -9,12 +9,7 @@ mod example;
 mod exported;
 mod heavy;
 mod lampshade;
-#[path = "../../lanewise-cli/src/maps.rs"]
-mod maps;
 mod materials;
-#[path = "../../lanewise-cli/src/npy.rs"]
-#[expect(dead_code, reason = "only maps are read here")]
-mod npy;
 mod paths;
 mod plot;
 mod primitives;
@@ -116,7 +111,11 @@ fn main() -> Result<()> {
     if let Some((json, svg)) = options.json.as_ref().zip(options.plot.as_ref()) {
         return plot::draw(json, svg);
     }
-    let map = options.map.as_ref().map(|path| maps::read(path, |_, _| Ok(()))).transpose()?;
+    let map = options
+        .map
+        .as_ref()
+        .map(|path| lanewise_cli::maps::read(path, |_, _| Ok(())))
+        .transpose()?;
     let gpus: Vec<Gpu> = match options.device.is_empty() {
         true => {
             ["cuda", "wgpu"].into_iter().filter_map(|name| Gpu::open_named(name).ok()).collect()

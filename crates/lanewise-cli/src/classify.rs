@@ -1,11 +1,11 @@
 //! `lanewise classify`: the material pipeline on a map from a file.
 
 use crate::arguments::Classification;
-use crate::maps;
 use crate::output::{Outputs, print};
 use anyhow::{Result, ensure};
 use lanewise::device::IdMap;
 use lanewise::{Classify, Gpu};
+use lanewise_cli::maps;
 use lanewise_cli::materials::{MaterialMap, Mode};
 use std::time::Duration;
 

@@ -4,8 +4,6 @@ mod arguments;
 mod arrays;
 mod classify;
 mod demo;
-mod maps;
-mod npy;
 mod output;
 
 use anyhow::Result;

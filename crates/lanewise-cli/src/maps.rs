@@ -1,8 +1,8 @@
 //! Reading maps of material IDs from PNG and NumPy files.
 
+use crate::materials::MaterialMap;
 use crate::npy::Array;
 use anyhow::{Context, Result, ensure};
-use lanewise_cli::materials::MaterialMap;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufReader;

@@ -3,10 +3,10 @@
 use super::layout::Layout;
 use super::{Key, read_for};
 use crate::arguments::{Counting, Ranking, Sorting};
-use crate::npy::Array;
 use crate::output::Outputs;
 use anyhow::Result;
 use lanewise::{Gpu, Histogram, Sort, TopK};
+use lanewise_cli::npy::Array;
 
 pub fn sort<T: Key>(options: &Sorting, gpu: &Gpu, array: Array) -> Result<Outputs> {
     let layout = Layout::new(gpu, &array, options.split.segments.as_deref())?;

@@ -1,8 +1,8 @@
 //! How an array falls into rows or segments, and the shapes of the results.
 
-use crate::npy::Array;
 use anyhow::{Result, anyhow, ensure};
 use lanewise::{Gpu, Split};
+use lanewise_cli::npy::Array;
 use std::path::Path;
 
 pub struct Layout {

@@ -5,13 +5,13 @@ mod layout;
 mod numbers;
 
 use crate::arguments::ArrayCommand;
-use crate::npy::Array;
 use crate::output::Outputs;
 use anyhow::Result;
 use lanewise::Gpu;
 use lanewise::half::f16;
 use lanewise::op::RadixKey;
 use lanewise::plan::Operation;
+use lanewise_cli::npy::Array;
 use npyz::TypeChar;
 use std::fmt::Debug;
 

@@ -3,11 +3,11 @@
 use super::layout::{Layout, require_list};
 use super::{Key, read_for};
 use crate::arguments::{Collapsing, Operator, Reducing, Reduction, Scanning, Selecting};
-use crate::npy::Array;
 use crate::output::{Outputs, print};
 use anyhow::{Result, bail, ensure};
 use lanewise::op::{Enumerate, Item, Map, Number, Sum, Unchanged, Widen, numpy};
 use lanewise::{Gpu, Reduce, Scan, Select, Split, Unique};
+use lanewise_cli::npy::Array;
 
 const RAGGED: &str = "its rows' results could differ in length, so it must have one";
 

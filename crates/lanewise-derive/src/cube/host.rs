@@ -45,7 +45,7 @@ pub fn restore(original: Tokens, function: Tokens) -> Tokens {
     });
     let takes_scope = first_parameter.as_ref().and_then(word).is_some_and(|word| word == "scope");
     if !is_named_so || name.is_some_and(|name| name == "expand") && takes_scope {
-        return located(function, &mut Span::call_site());
+        return located(function, &mut Span::call_site(), &mut Span::call_site());
     }
     let original = Tokens::from_iter(original);
     let is_attribute = |pair: &&[TokenTree]| matches!(pair[0], TokenTree::Punct(_));
@@ -53,20 +53,23 @@ pub fn restore(original: Tokens, function: Tokens) -> Tokens {
     if original.is_empty() { original } else { attributes.chain(original).collect() }
 }
 
-/// Generated code stands at the attribute, and so would its errors. This moves each such token to the
-/// user's token before it, which is in the statement that it was generated for.
-fn located(tokens: Tokens, last: &mut Span) -> Tokens {
+/// Generated code stands at the attribute, and a variable at its declaration, and so would their errors.
+/// This moves each such token to the last of the user's in its statement, which starts at a string.
+fn located(tokens: Tokens, statement: &mut Span, last: &mut Span) -> Tokens {
     let place = |span: Span| (span.line(), span.column());
     let attribute = place(Span::call_site());
     let locate = |mut token: TokenTree| {
         let mut span = token.span();
-        if place(span) == attribute {
+        if matches!(&token, TokenTree::Literal(text) if text.to_string().starts_with('"')) {
+            *statement = span;
+        }
+        if place(span) == attribute || place(span) < place(*statement) {
             span = span.located_at(*last);
         } else {
             *last = span;
         }
         if let TokenTree::Group(group) = &token {
-            token = Group::new(group.delimiter(), located(group.stream(), last)).into();
+            token = Group::new(group.delimiter(), located(group.stream(), statement, last)).into();
         }
         token.set_span(span);
         token

@@ -66,6 +66,7 @@ impl VisitMut for Lowering {
             // CubeCL wants a value from every branch, or from none.
             Expr::If(_) | Expr::Match(_) if is_mixed => {
                 let slot = self.slot();
+                expand_every_branch(expression);
                 store(expression, &slot);
                 visit_mut::visit_expr_mut(self, expression);
                 *expression = through_slot(expression, &slot);
@@ -155,7 +156,23 @@ fn through_slot(statement: &Expr, slot: &Ident) -> Expr {
 }
 
 fn is_jump(expression: &Expr) -> bool {
-    matches!(bare(expression), Expr::Return(_) | Expr::Break(_) | Expr::Continue(_))
+    match bare(expression) {
+        Expr::Macro(own) => {
+            own.mac.path.segments.last().is_some_and(|last| last.ident == "__never")
+        }
+        other => matches!(other, Expr::Return(_) | Expr::Break(_) | Expr::Continue(_)),
+    }
+}
+
+/// CubeCL drops the branch that a constant rules out, which may be the one that gives the slot its variables.
+fn expand_every_branch(choice: &mut Expr) {
+    if let Expr::If(own) = choice
+        && !matches!(*own.cond, Expr::Let(_))
+    {
+        let condition = &own.cond;
+        *own.cond = parse_quote!(::lanewise::__always!() && (#condition));
+        own.else_branch.iter_mut().for_each(|branch| expand_every_branch(&mut branch.1));
+    }
 }
 
 /// Whether some branch ends in a value and another in a jump.

@@ -4,7 +4,7 @@ use super::constness::Variables;
 use super::{bare, for_each_expression, has_effects, is_comptime};
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Block, Expr, ExprMatch, Ident, Pat, RangeLimits, Signature, parse_quote};
+use syn::{Arm, Block, Expr, ExprMatch, Ident, Pat, RangeLimits, Signature, parse_quote};
 
 /// Writes a `match` with ranges, guards, tuples or bindings as a chain of `if`.
 pub fn spell_out(signature: &Signature, body: &mut Block) {
@@ -13,7 +13,10 @@ pub fn spell_out(signature: &Signature, body: &mut Block) {
         let Expr::Match(choice) = expression else { return };
         if !variables.is_constant(&choice.expr) {
             drop_panics(choice);
-            as_conditions(choice).into_iter().for_each(|chain| *expression = chain);
+            as_conditions(choice)
+                .or_else(|| pruned(choice))
+                .into_iter()
+                .for_each(|own| *expression = own);
         }
     });
 }
@@ -28,6 +31,24 @@ fn drop_panics(choice: &mut ExprMatch) {
         before.pat = parse_quote!(_);
         choice.arms.pop();
     }
+}
+
+/// CubeCL translates every arm, even where the subject is a constant, as a variant's index is. So each
+/// arm first asks whether it can be taken.
+fn pruned(choice: &ExprMatch) -> Option<Expr> {
+    let is_number = |pattern: &Pat| match pattern {
+        Pat::Ident(own) => !own.ident.to_string().contains(char::is_lowercase),
+        other => matches!(other, Pat::Lit(_)),
+    };
+    choice.arms.iter().any(|arm| is_number(&arm.pat)).then_some(())?;
+    let mut choice = choice.clone();
+    for Arm { pat, body, .. } in choice.arms.iter_mut().filter(|arm| is_number(&arm.pat)) {
+        **body = parse_quote!({
+            if ::lanewise::__may_be!(lanewise_number, #pat) { #body } else { ::lanewise::__never!() }
+        });
+    }
+    let subject = std::mem::replace(&mut *choice.expr, parse_quote!(lanewise_number));
+    Some(parse_quote!(({ let lanewise_number = #subject; #choice })))
 }
 
 fn is_capitalised(name: &Ident) -> bool {

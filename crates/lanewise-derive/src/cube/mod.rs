@@ -78,6 +78,8 @@ fn mend_function(
     if !matches!(signature.safety, Safety::Unsafe(_)) && macros::check_unsafe(body)? {
         attributes.push(parse_quote!(#[allow(unused_unsafe)]));
     }
+    // Clippy would ask for iterators, which a kernel does not have.
+    attributes.push(parse_quote!(#[allow(clippy::needless_range_loop)]));
     attributes.push(original);
     macros::refuse_host_only(body)?;
     places::mark(body);

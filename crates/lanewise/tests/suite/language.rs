@@ -1,6 +1,6 @@
 //! Rust that CubeCL lacks, and that the `cube` attribute adds. Each case runs on the host too.
 
-#![allow(clippy::needless_range_loop, clippy::needless_return, reason = "these are the cases")]
+#![allow(clippy::needless_return, reason = "these are the cases")]
 
 use crate::harness::*;
 use lanewise::math::*;
@@ -319,8 +319,23 @@ fn enums_and_patterns(a: u32, b: u32) -> u32 {
     sum as u32 ^ class << 8 ^ u32::from(matches!(other, Phase::Solid | Phase::Liquid)) << 16
 }
 
+const SECOND: u32 = 2;
+
+/// Where `kind` is a constant, only one arm is translated.
+#[cube]
+fn picked(kind: u32, number: u32) -> u32 {
+    let factor = match kind {
+        0 => return 5,
+        1 => 3,
+        SECOND => number % 7,
+        _ => 9,
+    };
+    factor + 1
+}
+
 #[cube]
 fn shorthands(a: u32, b: u32) -> u32 {
+    let a = a ^ picked(2, b) ^ picked(b % 4, a);
     let (mut digits, mut sum) = ([a % 10, b % 10, 3, 4], 0u32);
     debug_assert!(digits[0] < 10);
     for i in (a % 3..b % 6).rev() {

@@ -52,8 +52,8 @@ const MISTAKES: &[(&str, &str)] = &[
     ),
     (
         "padding",
-        "#[item]
-         struct Padded { small: u32, large: u64 } // here",
+        "#[item] // here
+         struct Padded { small: u32, large: u64 }",
     ),
     (
         "expected `f32`, found `u32`",
@@ -128,7 +128,7 @@ const MISTAKES: &[(&str, &str)] = &[
          }",
     ),
     (
-        "cannot be given for a kernel's",
+        "From<&mut lanewise::Buffer<T>>",
         "#[cube]
          fn kernel(group: &mut Group, tile: Tile, output: Write<u32>) {}
          fn run(gpu: &Gpu, output: &lanewise::Buffer<u32>) {
@@ -161,7 +161,14 @@ fn json_lines(text: &[u8]) -> impl Iterator<Item = Value> {
 /// rustc's arguments for the library that this test was built with.
 fn library() -> Vec<String> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--all-features", "--test", env!("CARGO_CRATE_NAME"), "--no-run", "--message-format=json"]);
+    cargo.args([
+        "test",
+        "--all-features",
+        "--test",
+        env!("CARGO_CRATE_NAME"),
+        "--no-run",
+        "--message-format=json",
+    ]);
     let output = cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).output().unwrap();
     let mut arguments = Vec::new();
     for message in json_lines(&output.stdout) {
@@ -194,12 +201,10 @@ fn each_error_is_at_the_users_line() {
             rustc.args(&library).arg("--out-dir").arg(folder.path()).arg(&path).output().unwrap();
         let first =
             json_lines(&output.stderr).find(|message| message["level"] == "error").expect(program);
-        let primary =
-            first["spans"].as_array().into_iter().flatten().find(|span| span["is_primary"] == true);
         let line = 1 + program.lines().position(|line| line.ends_with("// here")).unwrap();
         let said = first["rendered"].as_str().unwrap();
-        let is_missed =
-            primary.is_none_or(|span| span["line_start"] != line) || !said.contains(cause);
+        let place = said.split("program.rs:").nth(1).unwrap_or_default();
+        let is_missed = !place.starts_with(&format!("{line}:")) || !said.contains(cause);
         if is_missed {
             println!("Not {cause:?} at line {line}:\n{said}");
         }

@@ -38,6 +38,31 @@ macro_rules! __expand___slot {
     };
 }
 
+/// Stands for a branch that is never translated.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __expand___never {
+    ($scope:ident,) => {
+        ()
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __expand___may_be {
+    ($scope:ident, $subject:ident, $number:expr) => {
+        $crate::__support::may_be(
+            $subject.__expand_lanewise_place_method($scope).__expand_lanewise_lift_method($scope),
+            $number,
+        )
+    };
+}
+
+/// A constant: false if the subject is known to be another number.
+pub fn may_be<T: Int>(subject: NativeExpand<T>, number: T) -> NativeExpand<bool> {
+    subject.constant().is_none_or(|known| T::from_const_value(known) == number).into()
+}
+
 /// A condition that CubeCL does not yet know to be true, so its `if` exists on the device.
 pub fn always(scope: &Scope) -> NativeExpand<bool> {
     NativeExpand::from(true).read_value(scope).into()

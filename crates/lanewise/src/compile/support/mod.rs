@@ -12,7 +12,7 @@ mod ranges;
 mod values;
 
 pub use arrays::{Fixed, FixedExpand};
-pub use jumps::{Block, Slot, always, leave_loop};
+pub use jumps::{Block, Slot, always, leave_loop, may_be};
 pub use lanewise_derive::on_host;
 pub(crate) use plain::Memory;
 pub use plain::{EachNumber, Plain, assign};

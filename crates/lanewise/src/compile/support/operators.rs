@@ -35,9 +35,9 @@ macro_rules! binary {
         }
 
         impl<Left: IntoExpand> Original<Left> {
-            pub fn [<__expand_ $method _method>]<Right>(self, scope: &Scope, right: Right) -> <Left::Expand as $name<Right>>::Output
+            pub fn [<__expand_ $method _method>]<Right, Output>(self, scope: &Scope, right: Right) -> Output
             where
-                Left::Expand: $name<Right>,
+                Left::Expand: $name<Right, Output = Output>,
             {
                 $name::[<__expand_ $method>](scope, self.take().into_expand(scope), right)
             }

@@ -94,7 +94,7 @@ fn relay_for(record_words: usize, bounds: Vec<u32>) -> Function<RawWorkExpand> {
 
 /// Its calls are those that [`declarations::of`] lists.
 #[cube]
-#[allow(clippy::needless_range_loop)]
+#[allow(clippy::needless_range_loop, reason = "a kernel has no iterators")]
 fn relay(work: RawWork, _bind_groups: BindGroups, #[comptime] shape: (usize, Vec<u32>)) {
     let (state, record) = (&work.records.store.state, work.records.get(work.batch.first, shape.0));
     let cell = &state.cells[0];
