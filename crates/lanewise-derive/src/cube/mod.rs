@@ -79,7 +79,8 @@ fn mend_function(
         attributes.push(parse_quote!(#[allow(unused_unsafe)]));
     }
     // Clippy would ask for iterators, which a kernel does not have.
-    attributes.push(parse_quote!(#[allow(clippy::needless_range_loop)]));
+    attributes
+        .push(parse_quote!(#[allow(clippy::needless_range_loop, clippy::explicit_counter_loop)]));
     attributes.push(original);
     macros::refuse_host_only(body)?;
     places::mark(body);
