@@ -13,6 +13,7 @@ pub fn spell_out(signature: &Signature, body: &mut Block) {
         let Expr::Match(choice) = expression else { return };
         if !variables.is_constant(&choice.expr) {
             drop_panics(choice);
+            end_in_default(choice);
             as_conditions(choice)
                 .or_else(|| pruned(choice))
                 .into_iter()
@@ -30,6 +31,15 @@ fn drop_panics(choice: &mut ExprMatch) {
     {
         before.pat = parse_quote!(_);
         choice.arms.pop();
+    }
+}
+
+/// With no default arm, CubeCL writes a `return`, after which a browser takes no barrier.
+fn end_in_default(choice: &mut ExprMatch) {
+    if let [_, .., last] = &mut choice.arms[..]
+        && matches!(last.pat, Pat::Path(_))
+    {
+        last.pat = parse_quote!(_);
     }
 }
 
