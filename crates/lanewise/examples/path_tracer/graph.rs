@@ -1,4 +1,4 @@
-//! The work graph: camera -> trace -> shade -> trace, with a shading kernel for each material.
+//! The work graph: camera -> trace -> shade -> trace, with the hits binned by material.
 
 use super::bvh::{Fork, Sphere};
 use super::materials::{KINDS, Material};
@@ -43,8 +43,8 @@ fn shade(
     view: View,
 ) {
     let Hit { ray, sphere } = work.record();
-    // The index is the material's own kind, but as a constant.
-    let material = Material { kind: work.index, ..materials.get(sphere) };
+    // All the hits of a group have one kind of material, so its threads branch together.
+    let material = materials.get(sphere);
     let (goes_on, next) = bounce(ray, spheres.get(sphere), material, view.sample, work.level);
     if goes_on {
         work.outputs.send(0, next);
@@ -65,7 +65,6 @@ pub fn paths(pixels: u32) -> lanewise::Result<Graph<FromIndices, (Frame,)>> {
         Node::thread("shade", shade::expand)
             .takes(&["scene.spheres", "scene.materials", "film", "view"])
             .array(KINDS)
-            .variants()
             .sends_to("trace", 1),
     ];
     Graph::from_indices("camera", pixels, nodes)

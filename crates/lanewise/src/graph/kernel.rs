@@ -32,6 +32,7 @@ pub(super) struct Config {
     pub code: Code,
     pub extent: [u32; 3],
     pub shape: NodeShape,
+    pub format: Format,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,7 +92,8 @@ pub(super) fn node(parameters: &mut Parameters, args: NodeArgsExpand) {
         senders.__expand_push_method(scope, sender::expand(scope, &store, &output));
     }
     let is_ordered = matches!(config.shape.lookup, Lookup::ActiveBins | Lookup::Variant(_));
-    let records = RecordsExpand { store, queue, order: tables.order, is_ordered };
+    let records =
+        RecordsExpand { store, queue, order: tables.order, is_ordered, format: config.format };
     run_node::expand(scope, group, records, &tables, senders, config.shape, &body);
 }
 

@@ -17,6 +17,9 @@ use crate::plan::{
 
 /// Only the GPU knows a queue's length, so this many groups start at each level, even if it is empty.
 const MAX_GROUPS: u32 = 2048;
+/// The same where a group has one record, and so less to do. On an H200, 32,400 tiles took 5% less
+/// time than with 2,048 groups, and with 8,192 no less again.
+const MAX_RECORD_GROUPS: u32 = 4096;
 /// The launches that a call has once, around its batches: they zero the state and copy the report.
 const OUTER_LAUNCHES: u64 = 2;
 
@@ -156,7 +159,11 @@ impl Planner<'_> {
         self.plan.require(spec.record.arithmetic)?;
         let groups = (room.div_ceil(spec.batch()) * spec.max_groups())
             .saturating_add(spec.array.unwrap_or(0));
-        let grid = Grid::new(1, MAX_GROUPS, capabilities);
+        let grid = Grid::new(
+            1,
+            if spec.batch() == 1 { MAX_RECORD_GROUPS } else { MAX_GROUPS },
+            capabilities,
+        );
 
         let queue = self.output(at).queue;
         let tables = Tables {
@@ -180,7 +187,12 @@ impl Planner<'_> {
                 queue,
                 tables,
                 outputs: sequence(targets.iter().zip(&spec.edges).map(output)),
-                config: Config { code: spec.code.clone(), extent: spec.extent, shape },
+                config: Config {
+                    code: spec.code.clone(),
+                    extent: spec.extent,
+                    shape,
+                    format: spec.format(),
+                },
             };
             let launch =
                 self.plan.launch_with(spec.name, kernel::node, args, (spec.threads(), 0), grid);

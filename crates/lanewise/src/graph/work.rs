@@ -92,11 +92,25 @@ pub(super) struct Queue {
     pub max_groups: u32,
 }
 
+#[cube]
+impl Queue {
+    /// Where one word of the record in a slot lies.
+    fn place(&self, slot: u32, #[comptime] word: u32, #[comptime] format: Format) -> u32 {
+        if format.is_by_word {
+            self.records + word * self.room + slot
+        } else {
+            self.records + slot * comptime!(format.words as u32) + word
+        }
+    }
+}
+
 /// What a sender must know of its queue when it is translated.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Format {
     pub words: usize,
     pub is_array: bool,
+    /// Whether each word of the records lies in an array of its own, as in a structure of arrays.
+    pub is_by_word: bool,
     pub groups_of: Option<GroupsOf>,
 }
 
@@ -179,7 +193,8 @@ impl RawSender {
             let words = comptime!(self.format.words as u32);
             #[unroll]
             for i in 0..words {
-                self.store.set_word(self.queue.records + slot * words + i, record.word(i as usize));
+                self.store
+                    .set_word(self.queue.place(slot, i, self.format), record.word(i as usize));
             }
             if comptime!(self.format.is_array) {
                 self.store.set_word(self.queue.indices + slot, index);
@@ -290,6 +305,8 @@ pub(super) struct Records {
     pub order: u32,
     #[cube(comptime)]
     pub is_ordered: bool,
+    #[cube(comptime)]
+    pub format: Format,
 }
 
 #[cube]
@@ -298,12 +315,11 @@ impl Records {
         if comptime!(self.is_ordered) { self.store.word(self.order + position) } else { position }
     }
 
-    pub fn get(&self, position: u32, #[comptime] len: usize) -> Words {
-        let first = self.queue.records + self.slot(position) * comptime!(len as u32);
-        let mut words = Sequence::new();
+    pub fn get(&self, position: u32) -> Words {
+        let (slot, mut words) = (self.slot(position), Sequence::new());
         #[unroll]
-        for i in 0..comptime!(len as u32) {
-            words.push(self.store.word(first + i));
+        for i in 0..comptime!(self.format.words as u32) {
+            words.push(self.store.word(self.queue.place(slot, i, self.format)));
         }
         Words::from_sequence(words)
     }
@@ -366,7 +382,6 @@ impl<R: Item, Out: Outputs> Work<R, Out> {
 
     /// A record of the batch. Past its end, the last.
     pub fn get(&self, position: u32) -> R {
-        let words = Words::count_of::<R>();
-        self.records.get(self.first + min(position, self.len - 1), words).item::<R>()
+        self.records.get(self.first + min(position, self.len - 1)).item::<R>()
     }
 }

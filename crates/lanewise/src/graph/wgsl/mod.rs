@@ -48,7 +48,7 @@ impl Node<(BindGroups,)> {
         source: &str,
         layouts: &[&impl WgpuLayout],
     ) -> Self {
-        let mut node = Self::of::<R, Out>(name, relay_for(0, Vec::new()), Mode::Thread);
+        let mut node = Self::of::<R, Out>(name, relay_for(Vec::new()), Mode::Thread);
         let mut hasher = Xxh3::new();
         layouts.hash(&mut hasher);
         let layouts = layouts.iter().map(|&layout| Box::new(layout.clone()) as _).collect();
@@ -75,7 +75,7 @@ impl Spec {
         let hash = given.hash ^ xxhash_rust::xxh3::xxh3_128(source.as_bytes());
         self.shader = Some(Shader::Linked(Linked { source, calls, hash, ..given }.into()));
         let needs = self.code.needs;
-        self.code = relay_for(self.record.words, bounds);
+        self.code = relay_for(bounds);
         self.code.needs = needs;
         Ok(self)
     }
@@ -88,15 +88,15 @@ impl Spec {
     }
 }
 
-fn relay_for(record_words: usize, bounds: Vec<u32>) -> Function<RawWorkExpand> {
-    Function::of::<crate::kernel::Alone, _, _>(specialize(relay::expand, (record_words, bounds)))
+fn relay_for(bounds: Vec<u32>) -> Function<RawWorkExpand> {
+    Function::of::<crate::kernel::Alone, _, _>(specialize(relay::expand, bounds))
 }
 
 /// Its calls are those that [`declarations::of`] lists.
 #[cube]
 #[allow(clippy::needless_range_loop, reason = "a kernel has no iterators")]
-fn relay(work: RawWork, _bind_groups: BindGroups, #[comptime] shape: (usize, Vec<u32>)) {
-    let (state, record) = (&work.records.store.state, work.records.get(work.batch.first, shape.0));
+fn relay(work: RawWork, _bind_groups: BindGroups, #[comptime] bounds: Vec<u32>) {
+    let (state, record) = (&work.records.store.state, work.records.get(work.batch.first));
     let cell = &state.cells[0];
 
     // Hand over the work and the record, and run the shader.
@@ -112,7 +112,7 @@ fn relay(work: RawWork, _bind_groups: BindGroups, #[comptime] shape: (usize, Vec
     #[unroll]
     for output in 0..work.senders.len() {
         let (sender, count) = (work.senders.index(output), call(cell, 0u32));
-        let kept = min(count, comptime!(shape.1[output]).runtime());
+        let kept = min(count, comptime!(bounds[output]).runtime());
         for position in 0..kept {
             let (index, mut words) = (call(cell, position), Sequence::new());
             #[unroll]
