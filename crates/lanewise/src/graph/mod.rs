@@ -52,7 +52,6 @@ mod tests;
 mod wgsl;
 mod work;
 
-#[cfg(wgpu)]
 pub use crate::kernel::BindGroups;
 pub use node::Node;
 pub use report::NodeReport;
