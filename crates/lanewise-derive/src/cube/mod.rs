@@ -15,6 +15,7 @@ mod loops;
 mod macros;
 mod matches;
 mod operators;
+mod order;
 mod places;
 mod sugar;
 
@@ -87,6 +88,7 @@ fn mend_function(
     sugar::spell_out(body);
     matches::spell_out(signature, body);
     jumps::lower(signature, body)?;
+    order::mend(signature, body);
     arithmetic::mend(body);
     matches::mend(body);
     loops::mend(body);

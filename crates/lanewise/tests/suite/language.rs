@@ -94,6 +94,60 @@ fn operators(a: u32, b: u32) -> u32 {
     (z.re * 64.0 + z.im * 4096.0) as i32 as u32
 }
 
+#[item]
+struct Rng {
+    state: u32,
+    drawn: f32,
+}
+
+#[cube]
+impl Rng {
+    fn next(&mut self) -> u32 {
+        self.state = self.state.wrapping_mul(747_796_405).wrapping_add(1);
+        self.drawn = -self.drawn;
+        self.state >> 7
+    }
+
+    fn mixed(self, one: u32, other: u32) -> u32 {
+        self.state ^ one ^ other.rotate_left(9) ^ self.drawn.to_bits()
+    }
+
+    fn skip(&mut self, steps: u32) {
+        self.state = self.state.wrapping_add(steps);
+    }
+
+    fn twice(&mut self) -> u32 {
+        self.state.wrapping_add(self.next()) ^ self.mixed(self.next(), self.state)
+    }
+}
+
+#[cube]
+fn receivers_before_arguments(a: u32, b: u32) -> u32 {
+    let mut rng = Rng { state: a, drawn: (b % 2) as f32 };
+    let first = rng.state.wrapping_add(rng.next());
+    let second = rng.mixed(rng.next(), 5);
+    rng.skip(rng.mixed(b, 0));
+    let (mut several, at) = ([rng; 3], b as usize % 3);
+    let third = several[at].mixed(several[1].next(), several[at].state);
+    first ^ second.rotate_left(3) ^ third.rotate_left(6) ^ rng.twice() ^ several[1].state
+}
+
+#[cube]
+fn step(index: &mut usize) -> f32 {
+    *index = (*index + 1) % 3;
+    1.0 + *index as f32
+}
+
+#[cube]
+fn indices_and_updates(a: u32, b: u32) -> u32 {
+    let (mut structs, mut numbers, mut at) = ([I; 3], [0.0f32; 3], a as usize % 3);
+    structs[at] += step(&mut at);
+    numbers[at] += step(&mut at);
+    structs[step(&mut at) as usize - 1] += 4.0 * step(&mut at);
+    structs[step(&mut at) as usize - 1].re += 16.0 * step(&mut at);
+    (structs[b as usize % 3].re + 256.0 * numbers[b as usize % 3]) as u32
+}
+
 #[cube]
 fn clamped(number: i32) -> i32 {
     if number < -5 {
@@ -380,6 +434,8 @@ macro_rules! cases {
 cases!(
     negative_literals,
     operators,
+    receivers_before_arguments,
+    indices_and_updates,
     returns,
     continues_and_breaks,
     arrays,

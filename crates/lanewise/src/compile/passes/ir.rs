@@ -70,7 +70,7 @@ pub(super) fn pointee(context: &Context, value: Value) -> Option<(AddressSpace, 
 }
 
 /// The type of a number, or of a vector's components. Pointers and arrays have none.
-pub(super) fn number_type(context: &Context, value: Value) -> Option<ElemType> {
+pub(in crate::compile) fn number_type(context: &Context, value: Value) -> Option<ElemType> {
     let kind = value.get_type(context);
     let scalar =
         if kind.is_vector(context) { kind.scalar_ty(context) } else { kind }.deref(context);

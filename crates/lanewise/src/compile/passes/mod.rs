@@ -15,6 +15,7 @@ use super::marks::Marks;
 use crate::compile::Kernel;
 use crate::cube::*;
 use ir::Code;
+pub(super) use ir::number_type;
 
 /// The language that a kernel is about to be written in.
 #[derive(Clone, Copy, Debug, PartialEq)]

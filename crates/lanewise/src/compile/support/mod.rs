@@ -7,6 +7,7 @@ mod arrays;
 mod jumps;
 mod numbers;
 pub mod operators;
+mod order;
 mod plain;
 mod ranges;
 mod values;
@@ -25,6 +26,7 @@ use crate::cube::*;
 pub mod methods {
     pub use super::numbers::methods::*;
     pub use super::operators::methods::*;
+    pub use super::order::methods::*;
     pub use super::values::methods::*;
 }
 

@@ -55,7 +55,7 @@ macro_rules! tuples {
 
 tuples!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
-fn numbers(value: impl Plain) -> Vec<ExpandValue> {
+pub(super) fn numbers(value: impl Plain) -> Vec<ExpandValue> {
     let mut numbers = Vec::new();
     value.map(0, &mut |number| *numbers.push_mut(number));
     numbers

@@ -1,6 +1,6 @@
 //! Copies a value where Rust would, and lifts a constant of the host to a value of the device.
 
-use super::FixedExpand;
+use super::{FixedExpand, Plain};
 use crate::cube::*;
 use cubecl::ir::AddressSpace;
 use cubecl::ir::dialect::memory::{IndexOp, LoadOp, StoreOp};
@@ -74,6 +74,10 @@ pub mod methods {
         fn __expand_lanewise_place_method(self, _: &Scope) -> Original<Self> {
             Original(Cell::new(Some(self)))
         }
+
+        fn __expand_lanewise_borrow_method(&self, _: &Scope) -> Original<&Self> {
+            Original(Cell::new(Some(self)))
+        }
     }
 
     impl<T> AnyPlace for T {}
@@ -119,6 +123,27 @@ pub mod methods {
                 }
             }
         )*};
+    }
+
+    /// A copy of an element's pointers reaches the same memory.
+    pub trait LendPlain<T> {
+        fn __expand_lanewise_element_method(self, scope: &Scope) -> T;
+    }
+
+    impl<T: Plain> LendPlain<T> for Original<&T> {
+        fn __expand_lanewise_element_method(self, _: &Scope) -> T {
+            *self.take()
+        }
+    }
+
+    pub trait LendOther<T> {
+        fn __expand_lanewise_element_method(self, scope: &Scope) -> T;
+    }
+
+    impl<T> LendOther<T> for &Original<T> {
+        fn __expand_lanewise_element_method(self, _: &Scope) -> T {
+            self.take()
+        }
     }
 
     lifts! {
