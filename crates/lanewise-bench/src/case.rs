@@ -1,6 +1,7 @@
 //! Timing and checking contenders on one problem.
 
 use crate::problem::Problem;
+use crate::replay::Replay;
 use anyhow::Result;
 use lanewise::cudarc::driver::{DevicePtr, result};
 use lanewise::{Buffer, Commands, Error, Gpu};
@@ -13,6 +14,25 @@ const MIN_TIME: Duration = Duration::from_millis(10);
 const WGPU_WAKING: Duration = Duration::from_millis(400);
 const WGPU_WARM_UP: Duration = Duration::from_millis(70);
 const CUDA_WARM_UP: Duration = Duration::from_millis(10);
+
+/// A graph holds this many of a call that takes less than `SHORT_MS`, to share the cost of its launch.
+const REPLAYED_CALLS: u32 = 8;
+const SHORT_MS: f64 = 2.0;
+
+/// The median time of a call on the GPU, in milliseconds.
+#[derive(Clone, Copy)]
+pub struct Times {
+    /// Replayed from a graph, where that can be done.
+    pub ms: f64,
+    /// Called as it comes, if `ms` is of a replay.
+    pub plain_ms: Option<f64>,
+}
+
+impl From<f64> for Times {
+    fn from(ms: f64) -> Self {
+        Self { ms, plain_ms: None }
+    }
+}
 
 pub struct Buffers {
     pub inputs: [Buffer<u32>; 2],
@@ -72,14 +92,29 @@ impl<'a> Case<'a> {
         let mut contender = Contender::new("copy".into(), |commands, buffers| {
             copy(commands, &buffers.inputs[0], &buffers.outputs[0])
         });
-        let copy_ms = self.time(&mut contender)?;
+        let copy_ms = self.time(&mut contender)?.ms;
         let written: usize = self.problem.expected.iter().map(|words| 4 * words.len()).sum();
         Ok(copy_ms * (self.input_bytes() + written) as f64
             / (8 * self.problem.inputs[0].len()) as f64)
     }
 
-    /// The median time on the GPU, in milliseconds.
-    pub fn time(&mut self, contender: &mut Contender) -> Result<f64> {
+    pub fn time(&mut self, contender: &mut Contender) -> Result<Times> {
+        let plain_ms = self.time_plain(contender)?;
+        let Some(stream) = self.gpu.as_cuda() else { return Ok(plain_ms.into()) };
+        let calls = if plain_ms < SHORT_MS { REPLAYED_CALLS } else { 1 };
+        let captured = Replay::capture(stream, |commands| {
+            (0..calls).try_for_each(|_| (contender.record)(commands, &mut self.buffers))
+        });
+        let Ok(replay) =
+            captured.inspect_err(|error| eprintln!("{} is not replayed: {error}", contender.name))
+        else {
+            return Ok(plain_ms.into());
+        };
+        let runs = repeat(RUNS, || Ok(self.gpu.submit(|commands| replay.launch(commands))?))?;
+        Ok(Times { ms: median(runs) * 1e3 / f64::from(calls), plain_ms: Some(plain_ms) })
+    }
+
+    fn time_plain(&mut self, contender: &mut Contender) -> Result<f64> {
         let is_awake = std::mem::replace(&mut self.is_awake, true);
         let on_wgpu = if is_awake { WGPU_WARM_UP } else { WGPU_WAKING };
         let warm_up = if self.gpu.as_cuda().is_some() { CUDA_WARM_UP } else { on_wgpu };
@@ -92,19 +127,18 @@ impl<'a> Case<'a> {
         Ok(median(runs) * 1e3)
     }
 
-    /// The median time of each stage, in milliseconds. They run in turn, each submitted apart.
+    /// The milliseconds that each stage adds to those before it.
     pub fn time_stages(&mut self, mut stages: Vec<Contender>) -> Result<Vec<(String, f64)>> {
-        let mut times = vec![Vec::new(); stages.len()];
-        for _ in 0..RUNS {
-            for (stage, times) in stages.iter_mut().zip(&mut times) {
-                times.push(self.run(stage)?);
-            }
+        let (mut times, mut before) = (Vec::new(), 0.0);
+        for last in 0..stages.len() {
+            let name = stages[last].name.clone();
+            let mut front = Contender::new(name.clone(), |commands, buffers| {
+                stages[..=last].iter_mut().try_for_each(|stage| (stage.record)(commands, buffers))
+            });
+            let ms = self.time(&mut front)?.ms;
+            times.push((name, ms - std::mem::replace(&mut before, ms)));
         }
-        Ok(stages
-            .into_iter()
-            .zip(times)
-            .map(|(stage, times)| (stage.name, median(times) * 1e3))
-            .collect())
+        Ok(times)
     }
 
     /// The CPU's median time for one of several calls in a row, in microseconds.

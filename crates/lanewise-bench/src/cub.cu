@@ -1,10 +1,10 @@
-// CUB's side of the benchmark: one C entry point for each row, on the default stream.
+// CUB's side of the benchmark: one C entry point for each row.
 #include <cub/cub.cuh>
 #include <cub/version.cuh>
+#include <cuda/iterator>
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 #include <thrust/gather.h>
-#include <thrust/iterator/constant_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
 #include <cstddef>
@@ -20,6 +20,7 @@ struct Call {
   std::uint32_t *tally;
   int count;
   int segments;
+  cudaStream_t stream;
 };
 
 namespace {
@@ -42,14 +43,14 @@ template <class T> T *output(const Call *call, int index) {
 template <class Key> int sort_keys(Call *call, int bits = 8 * sizeof(Key)) {
   return cub::DeviceRadixSort::SortKeys(
       call->scratch, call->scratch_bytes, input<Key>(call, 0),
-      output<Key>(call, 0), call->count, 0, bits);
+      output<Key>(call, 0), call->count, 0, bits, call->stream);
 }
 
 template <class Key> int sort_pairs(Call *call, int bits = 8 * sizeof(Key)) {
   return cub::DeviceRadixSort::SortPairs(
       call->scratch, call->scratch_bytes, input<Key>(call, 0),
       output<Key>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
-      call->count, 0, bits);
+      call->count, 0, bits, call->stream);
 }
 
 // The twins of the kernels in collectives.rs.
@@ -136,15 +137,15 @@ __global__ __launch_bounds__(threads) void repeat_sort(const u32 *in,
 int launch(Call *call, void (*kernel)(const u32 *, u32 *), int len) {
   if (call->scratch != nullptr) {
     // cppcheck-suppress shiftTooManyBits ; a launch, which it reads as a shift
-    kernel<<<call->count / (threads * len), threads>>>(input<u32>(call, 0),
-                                                       output<u32>(call, 0));
+    kernel<<<call->count / (threads * len), threads, 0, call->stream>>>(
+        input<u32>(call, 0), output<u32>(call, 0));
   }
   return cudaGetLastError();
 }
 
 struct Repeated {
   __host__ __device__ auto operator()(u32 item) const {
-    return thrust::constant_iterator<u32>(item);
+    return cuda::constant_iterator<u32>(item);
   }
 };
 
@@ -164,19 +165,21 @@ int version() { return CUB_VERSION; }
 int reduce_u32(Call *call) {
   return cub::DeviceReduce::Sum(call->scratch, call->scratch_bytes,
                                 input<u32>(call, 0), output<u32>(call, 0),
-                                call->count);
+                                call->count, call->stream);
 }
 
 int scan_u32(Call *call) {
   return cub::DeviceScan::InclusiveSum(call->scratch, call->scratch_bytes,
                                        input<u32>(call, 0),
-                                       output<u32>(call, 0), call->count);
+                                       output<u32>(call, 0), call->count,
+                                       call->stream);
 }
 
 int select_half_u32(Call *call) {
   return cub::DeviceSelect::If(call->scratch, call->scratch_bytes,
                                input<u32>(call, 0), output<u32>(call, 0),
-                               output<u32>(call, 1), call->count, IsOdd{});
+                               output<u32>(call, 1), call->count, IsOdd{},
+                               call->stream);
 }
 
 int sort_u8(Call *call) { return sort_keys<std::uint8_t>(call); }
@@ -185,6 +188,7 @@ int sort_u32(Call *call) { return sort_keys<u32>(call); }
 int sort_f32(Call *call) { return sort_keys<float>(call); }
 int sort_f32_u32(Call *call) { return sort_pairs<float>(call); }
 int sort_u64(Call *call) { return sort_keys<u64>(call); }
+int sort_u16_u32(Call *call) { return sort_pairs<std::uint16_t>(call); }
 int sort_u32_u32(Call *call) { return sort_pairs<u32>(call); }
 int sort_u64_u32(Call *call) { return sort_pairs<u64>(call); }
 
@@ -199,44 +203,48 @@ int bin_pixels(Call *call) {
   return cub::DeviceRadixSort::SortPairs(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
       output<u32>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
-      call->count, 0, id_bits);
+      call->count, 0, id_bits, call->stream);
 }
 
 int segmented_sort(Call *call) {
   return cub::DeviceSegmentedSort::StableSortPairs(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
       output<u32>(call, 0), input<u32>(call, 1), output<u32>(call, 1),
-      call->count, call->segments, call->offsets, call->offsets + 1);
+      call->count, call->segments, call->offsets, call->offsets + 1,
+      call->stream);
 }
 
 int segmented_reduce(Call *call) {
   return cub::DeviceSegmentedReduce::Sum(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
-      output<u32>(call, 0), call->segments, call->offsets, call->offsets + 1);
+      output<u32>(call, 0), call->segments, call->offsets, call->offsets + 1,
+      call->stream);
 }
 
 int scan_by_key(Call *call) {
   return cub::DeviceScan::InclusiveSumByKey(
       call->scratch, call->scratch_bytes, input<u32>(call, 1),
-      input<u32>(call, 0), output<u32>(call, 0), call->count);
+      input<u32>(call, 0), output<u32>(call, 0), call->count, cuda::std::equal_to<>{}, call->stream);
 }
 
 int partition(Call *call) {
   return cub::DevicePartition::If(call->scratch, call->scratch_bytes,
                                   input<u32>(call, 0), output<u32>(call, 0),
-                                  call->tally, call->count, IsOdd{});
+                                  call->tally, call->count, IsOdd{},
+                                  call->stream);
 }
 
 int unique(Call *call) {
   return cub::DeviceSelect::Unique(call->scratch, call->scratch_bytes,
                                    input<u32>(call, 0), output<u32>(call, 0),
-                                   call->tally, call->count);
+                                   call->tally, call->count, call->stream);
 }
 
 int encode(Call *call) {
   return cub::DeviceRunLengthEncode::Encode(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
-      output<u32>(call, 0), output<u32>(call, 1), call->tally, call->count);
+      output<u32>(call, 0), output<u32>(call, 1), call->tally, call->count,
+      call->stream);
 }
 
 // CUB has no decoder. A scan finds each run's place, and a batched copy fills it.
@@ -244,7 +252,8 @@ int decode(Call *call) {
   std::size_t scan_bytes = call->scratch_bytes;
   const int error =
       cub::DeviceScan::ExclusiveSum(call->scratch, scan_bytes, input<u32>(call, 1),
-                                    call->offsets, call->segments);
+                                    call->offsets, call->segments,
+                                    call->stream);
   if (error != 0) {
     return error;
   }
@@ -253,7 +262,7 @@ int decode(Call *call) {
       thrust::make_transform_iterator(input<u32>(call, 0), Repeated{}),
       thrust::make_transform_iterator(call->offsets,
                                       PlaceIn{output<u32>(call, 0)}),
-      input<u32>(call, 1), call->segments);
+      input<u32>(call, 1), call->segments, call->stream);
   call->scratch_bytes = cuda::std::max(call->scratch_bytes, scan_bytes);
   return result;
 }
@@ -262,33 +271,35 @@ int reduce_by_key(Call *call) {
   return cub::DeviceReduce::ReduceByKey(
       call->scratch, call->scratch_bytes, input<u32>(call, 1),
       output<u32>(call, 0), input<u32>(call, 0), output<u32>(call, 1),
-      call->tally, cuda::std::plus<>{}, call->count);
+      call->tally, cuda::std::plus<>{}, call->count, call->stream);
 }
 
 int histogram_even(Call *call) {
   return cub::DeviceHistogram::HistogramEven(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
       output<u32>(call, 0), call->segments + 1, u64{0}, u64{1} << 32U,
-      call->count);
+      call->count, call->stream);
 }
 
 int histogram_range(Call *call) {
   return cub::DeviceHistogram::HistogramRange(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
-      output<u32>(call, 0), call->segments + 1, call->offsets, call->count);
+      output<u32>(call, 0), call->segments + 1, call->offsets, call->count,
+      call->stream);
 }
 
 int sort_by(Call *call) {
   return cub::DeviceMergeSort::StableSortKeysCopy(
       call->scratch, call->scratch_bytes, input<u32>(call, 0),
-      output<u32>(call, 0), call->count, Less{});
+      output<u32>(call, 0), call->count, Less{}, call->stream);
 }
 
 int merge(Call *call) {
   const int left = call->count / 2;
   return cub::DeviceMerge::MergeKeys(
       call->scratch, call->scratch_bytes, input<u32>(call, 0), left,
-      input<u32>(call, 1), call->count - left, output<u32>(call, 0), Less{});
+      input<u32>(call, 1), call->count - left, output<u32>(call, 0), Less{},
+      call->stream);
 }
 
 // These two are Thrust's, which comes with CUB.
@@ -296,8 +307,9 @@ int lower_bound(Call *call) {
   if (call->scratch != nullptr) {
     const u32 *keys = input<u32>(call, 1);
     const u32 *queries = input<u32>(call, 0);
-    thrust::lower_bound(thrust::cuda::par_nosync, keys, keys + call->count,
-                        queries, queries + call->count, output<u32>(call, 0));
+    thrust::lower_bound(thrust::cuda::par_nosync.on(call->stream), keys,
+                        keys + call->count, queries, queries + call->count,
+                        output<u32>(call, 0));
   }
   return cudaGetLastError();
 }
@@ -305,8 +317,9 @@ int lower_bound(Call *call) {
 int gather(Call *call) {
   if (call->scratch != nullptr) {
     const u32 *indices = input<u32>(call, 0);
-    thrust::gather(thrust::cuda::par_nosync, indices, indices + call->count,
-                   input<u32>(call, 1), output<u32>(call, 0));
+    thrust::gather(thrust::cuda::par_nosync.on(call->stream), indices,
+                   indices + call->count, input<u32>(call, 1),
+                   output<u32>(call, 0));
   }
   return cudaGetLastError();
 }

@@ -3,7 +3,7 @@
 use crate::case::{Buffers, Contender};
 use anyhow::{Context as _, Result, ensure};
 use lanewise::cudarc::driver::DevicePtr;
-use lanewise::{Buffer, Error, Gpu};
+use lanewise::{Buffer, Commands, Error, Gpu};
 use libloading::Library;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -22,6 +22,7 @@ struct Call {
     tally: u64,
     count: i32,
     segments: i32,
+    stream: usize,
 }
 
 type Entry = unsafe extern "C" fn(*mut Call) -> i32;
@@ -32,10 +33,14 @@ pub struct Cub {
 }
 
 impl Cub {
-    /// Builds the harness in `folder`, unless the same source is already built there.
-    pub fn load(folder: &Path, (major, minor): (i32, i32)) -> Result<Self> {
+    /// Builds the harness in `folder`, unless the same source is already built there. `headers` is
+    /// the folder that holds `cub`, `thrust` and `cuda`.
+    pub fn load(folder: &Path, headers: &Path, (major, minor): (i32, i32)) -> Result<Self> {
+        let version = std::fs::read(headers.join("cub/version.cuh")).with_context(|| {
+            format!("{} has no CUB: `./dev bench` installs it", headers.display())
+        })?;
         let mut hasher = DefaultHasher::new();
-        SOURCE.hash(&mut hasher);
+        (SOURCE, version).hash(&mut hasher);
         let stem = folder.join(format!("cub-sm{major}{minor}-{:016x}", hasher.finish()));
         let (source, built) =
             (stem.with_extension("cu"), stem.with_extension(std::env::consts::DLL_EXTENSION));
@@ -49,9 +54,9 @@ impl Cub {
                     "--shared",
                     "-Xcompiler=-fPIC",
                     &format!("-arch=sm_{major}{minor}"),
-                    "-o",
+                    "-I",
                 ])
-                .args([&built, &source])
+                .args([headers, "-o".as_ref(), &built, &source])
                 .status()
                 .context("CUB's side of the benchmark needs nvcc on the PATH")?;
             ensure!(status.success(), "nvcc could not build {}", source.display());
@@ -105,12 +110,15 @@ impl Cub {
             tally: address(&buffers.tally),
             count: n.try_into()?,
             segments: (buffers.offsets.len() - 1).try_into()?,
+            stream: 0,
         };
         run(&mut call)?;
         let scratch = gpu.buffer::<u32>(call.scratch_bytes.div_ceil(4))?;
         call.scratch = address(&scratch);
-        Ok(Contender::new(self.name.clone(), move |_, _| {
+        Ok(Contender::new(self.name.clone(), move |commands, _| {
+            let Commands::Cuda(stream) = commands else { return Err(Error::Foreign("commands")) };
             let _alive = &scratch;
+            call.stream = stream.cu_stream().addr();
             run(&mut call)
         }))
     }

@@ -37,6 +37,12 @@ pub enum Data {
     ParticleCells,
     /// Source above target, in an R-MAT graph of 2^20 vertices
     GraphEdges,
+    /// Times of events that come in bursts, each logged up to a thousand events late
+    Timestamps,
+    /// Log-normal prices, most of them ending in 99 cents
+    PricesF32,
+    /// Ids from a vocabulary of about 150,000, each about as common as its inverse
+    TokenIds,
 }
 
 /// SplitMix64, so that each item depends on its index alone.
@@ -82,6 +88,22 @@ fn graph_edge(bits: u64) -> u64 {
     (0..20).map(|bit| quarter(bit) << bit).sum()
 }
 
+/// Nanoseconds since 1970 in 64 bits, and microseconds in 32. The rate of events swings tenfold.
+fn timestamp(event: u64, key_bits: u32) -> u64 {
+    let microseconds = 11.0 * event as f64 + 9e4 * (event as f64 / 1e4).sin();
+    match key_bits {
+        64 => 1_800_000_000_000_000_000 + (1e3 * microseconds) as u64,
+        _ => microseconds as u64,
+    }
+}
+
+fn price(bits: u64) -> u64 {
+    let price = 30.0 * (1.2 * normal(bits, 0)).exp();
+    let price =
+        if fraction(bits, 2) < 0.7 { price.floor() + 0.99 } else { (100.0 * price).ceil() / 100.0 };
+    (price as f32).to_bits().into()
+}
+
 /// A point within the unit cube.
 fn point_on_spheres(seed: u64, bits: u64) -> [f64; 3] {
     let sphere = random(!seed, bits % 64);
@@ -113,7 +135,7 @@ impl Data {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::NormalF32 | Self::DepthF32 | Self::SplatDepths)
+        matches!(self, Self::NormalF32 | Self::DepthF32 | Self::SplatDepths | Self::PricesF32)
     }
 
     pub fn suits(self, item_words: usize) -> bool {
@@ -149,6 +171,9 @@ impl Data {
                 Self::SplatDepths => splat_depth(bits),
                 Self::ParticleCells => bits & (127 << 14 | 127) | ((bits >> 32) % 40) << 7,
                 Self::GraphEdges => graph_edge(bits),
+                Self::Timestamps => timestamp(index.saturating_sub(bits % 1000), key_bits),
+                Self::PricesF32 => price(bits),
+                Self::TokenIds => (11.9 * fraction(bits, 0)).exp() as u64,
             }
         };
         let mut words = vec![0; n * item_words];

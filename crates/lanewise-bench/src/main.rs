@@ -14,6 +14,7 @@ mod paths;
 mod plot;
 mod primitives;
 mod problem;
+mod replay;
 mod report;
 mod rows;
 mod slices;
@@ -22,7 +23,7 @@ mod torch;
 mod tuning;
 
 use anyhow::{Result, ensure};
-use case::{Case, Contender};
+use case::{Case, Contender, Times};
 use clap::Parser;
 use cub::Cub;
 use data::Data;
@@ -54,7 +55,7 @@ struct Options {
     /// For a sort, /BUCKET_SHAPE/CHILD_BITSxMERGEDxSAMPLES may follow, and then /front to sample badly
     #[arg(long, value_delimiter = ',')]
     shapes: Vec<Tuning>,
-    /// Also times each stage of an operation apart
+    /// Also gives the time that each stage of an operation adds
     #[arg(long)]
     stages: bool,
     /// Times the calls on host slices instead, beside their transfers and kernels
@@ -84,6 +85,9 @@ struct Options {
     /// Where CUB's harness is built and kept
     #[arg(long, default_value = "target/cub")]
     cub_folder: PathBuf,
+    /// The folder that holds the headers of CUB, Thrust and libcu++
+    #[arg(long, default_value = "target/tools/cccl/cuda/cccl/headers/include")]
+    cub_headers: PathBuf,
 }
 
 fn names_row(pattern: &str, name: &str) -> bool {
@@ -136,7 +140,11 @@ fn main() -> Result<()> {
     let mut rows = Vec::new();
     for gpu in &gpus {
         let load = |stream: &std::sync::Arc<lanewise::cudarc::driver::CudaStream>| {
-            Cub::load(&options.cub_folder, stream.context().compute_capability()?)
+            Cub::load(
+                &options.cub_folder,
+                &options.cub_headers,
+                stream.context().compute_capability()?,
+            )
         };
         let cub = gpu.as_cuda().filter(|_| !options.slices).map(load).transpose()?;
         let is_wanted = |name: &str| {
@@ -239,8 +247,9 @@ fn measure(
             };
             let on_cuda =
                 earlier.iter().filter(is_same).map(|other| other.ms).min_by(f64::total_cmp);
-            on_cuda
-                .map(|ms| (format!("{WGPU_ALLOWANCE} times the time on CUDA"), WGPU_ALLOWANCE * ms))
+            on_cuda.map(|ms| {
+                (format!("{WGPU_ALLOWANCE} times the time on CUDA"), (WGPU_ALLOWANCE * ms).into())
+            })
         }
         (Kind::Primitive(Primitive::TopK { k, row_len }), Some(_)) => {
             let timed = torch::time_top_k(&case.problem.inputs[0], k, row_len.unwrap_or(n));
@@ -249,22 +258,26 @@ fn measure(
                     eprintln!("PyTorch has no time for {} of {n}: {error}", row.name)
                 })
                 .ok()
+                .map(|(name, ms)| (name, ms.into()))
         }
         _ => fastest_peer(gpu, cub, row, data, n, &mut case)?,
     };
-    let headroom = peer.as_ref().map_or(0.0, |&(_, ms)| ms / floor_ms);
+    let headroom = peer.as_ref().map_or(0.0, |(_, times)| times.ms / floor_ms);
 
     let mut results = Vec::new();
     for (tuning, ready) in runnable {
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
+        let Times { ms, plain_ms } = case.time(&mut lanewise)?;
         let measured = Measured {
             name: row.name.into(),
             backend: backend(gpu).into(),
             n,
             data: data.name(),
-            ms: case.time(&mut lanewise)?,
+            ms,
+            plain_ms,
             peer: peer.as_ref().map(|(name, _)| name.clone()),
-            peer_ms: peer.as_ref().map(|&(_, ms)| ms),
+            peer_ms: peer.as_ref().map(|(_, times)| times.ms),
+            peer_plain_ms: peer.as_ref().and_then(|(_, times)| times.plain_ms),
             floor_ms,
             verified: case.verify(&mut lanewise)?,
             target: row.target(is_cuda, n, data, headroom),
@@ -286,7 +299,7 @@ fn fastest_peer(
     data: Data,
     n: usize,
     case: &mut Case,
-) -> Result<Option<(String, f64)>> {
+) -> Result<Option<(String, Times)>> {
     let peers = match (row.own_peer(gpu, n, data), cub) {
         (Some((name, peer)), _) => vec![Contender::new(name.into(), peer?.record)],
         (None, Some(cub)) => cub.contenders(gpu, &row.peer_name(data), n, &case.buffers)?,
@@ -304,15 +317,18 @@ fn fastest_of(
     row: &Row,
     n: usize,
     case: &mut Case,
-) -> Option<(String, f64)> {
+) -> Option<(String, Times)> {
     let timed = peers.into_iter().filter_map(|mut peer| match time_peer(case, &mut peer) {
-        Ok(ms) => Some((peer.name, row.allowance(ms))),
+        Ok(Times { ms, plain_ms }) => Some((
+            peer.name,
+            Times { ms: row.allowance(ms), plain_ms: plain_ms.map(|ms| row.allowance(ms)) },
+        )),
         Err(error) => {
             eprintln!("{} has no time for {} of {n}: {error}", peer.name, row.name);
             None
         }
     });
-    timed.min_by(|one, other| one.1.total_cmp(&other.1))
+    timed.min_by(|one, other| one.1.ms.total_cmp(&other.1.ms))
 }
 
 fn measure_slices(
@@ -353,8 +369,8 @@ fn backend(gpu: &Gpu) -> &'static str {
     if gpu.as_cuda().is_some() { "cuda" } else { "wgpu" }
 }
 
-fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<f64> {
-    let ms = case.time(peer)?;
+fn time_peer(case: &mut Case, peer: &mut Contender) -> Result<Times> {
+    let times = case.time(peer)?;
     ensure!(case.verify_first(peer, case.problem.peer_outputs)?, "its result is wrong");
-    Ok(ms)
+    Ok(times)
 }

@@ -148,7 +148,7 @@ pub fn time(
     case: &mut Case,
     record: impl FnMut(&mut Commands, &mut Buffers) -> lanewise::Result<()> + Send,
 ) -> Result<f64> {
-    case.time(&mut Contender::new(String::new(), record))
+    Ok(case.time(&mut Contender::new("Lanewise".into(), record))?.ms)
 }
 
 fn classify(
@@ -209,7 +209,7 @@ fn bin_pixels(
     let mut peer = None;
     if let Some(cub) = cub {
         let mut sort = cub.contenders(gpu, "bin-pixels", PIXELS, &case.buffers)?.remove(0);
-        peer = Some((sort.name.clone(), case.time(&mut sort)?));
+        peer = Some((sort.name.clone(), case.time(&mut sort)?.ms));
         let is_right =
             gpu.download(&case.buffers.outputs[1])? == reference::bin(&map.ids, MATERIALS).concat();
         anyhow::ensure!(is_right, "CUB's result is wrong");

@@ -67,7 +67,7 @@ pub fn ready<Op: Operation + 'static>(
         let record = record.clone();
         Contender::new(name, move |commands, buffers| record(&stage, commands, buffers))
     };
-    // SAFETY: `Case::time_stages` runs them in order, on buffers that nothing else writes.
+    // SAFETY: `Case::time_stages` runs them in order from the first, on buffers that nothing else writes.
     let stages = unsafe { prepared.stages_unchecked() };
     Ok(Ready {
         stages: stages.into_iter().map(stage).collect(),

@@ -18,6 +18,11 @@ pub struct Measured {
     pub ms: f64,
     pub peer: Option<String>,
     pub peer_ms: Option<f64>,
+    /// Where those two times are of replays from a CUDA graph, these are of plain calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plain_ms: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peer_plain_ms: Option<f64>,
     pub floor_ms: f64,
     pub verified: bool,
     /// The ratio to the peer aimed at.
@@ -33,7 +38,7 @@ pub struct Measured {
     pub stages: Vec<(String, f64)>,
 }
 
-pub const HEADING: &str = "row                              backend          n data                 ms   peer ms  ratio target  floor ms scratch record us";
+pub const HEADING: &str = "row                              backend          n data                 ms   peer ms  ratio target  plain  floor ms scratch record us";
 
 impl std::fmt::Display for Measured {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -44,12 +49,16 @@ impl std::fmt::Display for Measured {
             Some(peer_ms) => write!(f, " {peer_ms:9.4} {:6.2} {target:6.2}", peer_ms / ms)?,
             None => write!(f, " {:>9} {:>6} {:>6}", "-", "-", "-")?,
         }
+        match self.plain_ms.zip(self.peer_plain_ms) {
+            Some((ms, peer_ms)) => write!(f, " {:6.2}", peer_ms / ms)?,
+            None => write!(f, " {:>6}", "-")?,
+        }
         write!(f, " {floor_ms:9.4} {:6.1}% {record_us:9.1}", 100.0 * self.scratch_share)?;
         if let Some(shape) = &self.shape {
             write!(f, " {shape}")?;
         }
         for (name, ms) in &self.stages {
-            write!(f, " {name}={ms:.3}")?;
+            write!(f, " {name}={ms:.4}")?;
         }
         write!(f, "{}", if self.verified { "" } else { " WRONG" })
     }

@@ -53,6 +53,7 @@ pub const ROWS: &[Row] = &[
     Row::sort("sort-u64", 8, Form::Keys, 2.7),
     Row::sort("sort-u64-u32", 8, Form::Pairs, 2.6),
     Row::sort("sort-u16", 2, Form::Keys, 1.0),
+    Row::sort("sort-u16-u32", 2, Form::Pairs, 1.0),
     Row::sort("sort-u8", 1, Form::Keys, 1.0),
     Row::sort(FEW_BITS, 4, Form::Keys, 2.0),
     Row::sort("sort-u32-gpu-count", 4, Form::GpuCount, 1.0),

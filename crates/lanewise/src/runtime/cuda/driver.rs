@@ -23,6 +23,20 @@ pub(super) struct NodeParameters {
     pub unused: [usize; 3],
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub group: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: CUstream,
+    pub attributes: *const Attribute,
+    pub attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`: its ID, and then its value.
+pub(super) type Attribute = [u64; 9];
+
 /// `CUgraphEdgeData`, which starts with the two ports and the kind.
 pub(super) type Edge = [u8; 8];
 
@@ -41,6 +55,7 @@ functions! {
     /// What replaying launches as a graph needs.
     GraphCalls {
         stream_id = cuStreamGetId(CUstream, *mut u64) -> CUresult;
+        launch = cuLaunchKernelEx(*const LaunchConfig, sys::CUfunction, *mut *mut c_void, *mut *mut c_void) -> CUresult;
         add_node = cuGraphAddKernelNode_v2(
             *mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const NodeParameters
         ) -> CUresult;

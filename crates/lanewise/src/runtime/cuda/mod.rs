@@ -180,7 +180,8 @@ impl Backend for CudaBackend {
         let launched = unsafe {
             match (&self.replays, captured_by) {
                 (Some(replays), None) => replays.launch(stream, launches),
-                _ => launching::one_by_one(stream, &launches),
+                (Some(replays), Some(_)) => replays.capture(stream, &launches),
+                (None, _) => launching::one_by_one(stream, &launches),
             }
         };
         let noted = leases.iter().try_for_each(|lease| lease.note_use(stream));

@@ -1,11 +1,12 @@
 //! Replaying a call's launches as one CUDA graph, which costs the CPU less than any one of them does.
 
-use super::driver::GraphCalls;
+use super::driver::{Attribute, GraphCalls, LaunchConfig};
 use super::graph::ExecGraph;
 use super::launching::{self, Launch};
 use crate::{Result, lock};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use std::collections::HashMap;
+use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 
 /// Nothing tells us when a stream is destroyed, so the cache is emptied when it has this many chains.
@@ -13,6 +14,9 @@ const MAX_CHAINS: usize = 512;
 /// The same for the launches of all its chains. A work graph has a long chain for each number of
 /// batches, and each launch holds a node in the driver.
 const MAX_LAUNCHES: usize = 1 << 17;
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, turned on.
+const STARTS_EARLY: Attribute = [6, 1, 0, 0, 0, 0, 0, 0, 0];
 
 /// A stream's ID, and the functions of a call. CUDA serialises the launches of one graph, so each
 /// stream has its own.
@@ -54,6 +58,32 @@ impl Replays {
             }
             launching::one_by_one(stream, &launches)
         }
+    }
+
+    /// Adds the launches to the caller's graph, with the edges that ours would have.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launching::one_by_one`].
+    pub unsafe fn capture(
+        &self,
+        stream: &CudaStream,
+        launches: &[Launch],
+    ) -> Result<(), DriverError> {
+        launches.iter().try_for_each(|Launch { function, arguments }| {
+            let config = LaunchConfig {
+                grid: [arguments.groups, 1, 1],
+                group: [function.threads, 1, 1],
+                shared_bytes: function.shared_bytes,
+                stream: stream.cu_stream(),
+                attributes: &STARTS_EARLY,
+                attribute_count: function.starts_early.into(),
+            };
+            let (function, mut pointers) = (function.function.cu_function(), arguments.pointers());
+            // SAFETY: as the caller promises. The driver copies what it keeps.
+            unsafe { (self.driver.launch)(&config, function, pointers.as_mut_ptr(), null_mut()) }
+                .result()
+        })
     }
 
     /// Making a graph pays only for a chain that comes again.
