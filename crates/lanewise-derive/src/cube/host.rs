@@ -53,8 +53,11 @@ pub fn restore(original: Tokens, function: Tokens) -> Tokens {
     if original.is_empty() { original } else { attributes.chain(original).collect() }
 }
 
-/// Generated code stands at the attribute, and a variable at its declaration, and so would their errors.
-/// This moves each such token to the last of the user's in its statement, which starts at a string.
+/// Makes rustc report errors in generated code at the user's line.
+///
+/// CubeCL gives the tokens that it generates the span of the attribute, and a variable's name that of its
+/// declaration. Each such token gets the span of the last token that the user wrote in the same statement.
+/// A statement starts at the string literal that `places::mark` put before it.
 fn located(tokens: Tokens, statement: &mut Span, last: &mut Span) -> Tokens {
     let place = |span: Span| (span.line(), span.column());
     let attribute = place(Span::call_site());

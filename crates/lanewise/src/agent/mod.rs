@@ -3,6 +3,7 @@
 pub(crate) mod copy;
 pub(crate) mod count;
 pub(crate) mod flags;
+pub(crate) mod gather;
 pub(crate) mod look_back;
 pub(crate) mod privatised;
 pub(crate) mod search;

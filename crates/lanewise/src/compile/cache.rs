@@ -67,6 +67,9 @@ impl KernelCache {
         key: impl FnOnce() -> String,
         make: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, String> {
+        if self.0.is_none() {
+            return make();
+        }
         let encode = || postcard::to_vec(&make()?).map_err(|error| error.to_string());
         postcard::from_bytes(&self.get_or_make(key, encode)?).map_err(|error| error.to_string())
     }

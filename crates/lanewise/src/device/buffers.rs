@@ -150,6 +150,23 @@ pub struct SortedPairs<A, B, C, D> {
     pub sorted_values: D,
 }
 
+/// For a [`Merge`](super::Merge) of pairs.
+#[derive(Debug)]
+pub struct MergedPairs<A, B, C, D, E, F> {
+    /// The keys of one side, in order.
+    pub left_keys: A,
+    /// A value for each.
+    pub left_values: B,
+    /// The keys of the other side, in order.
+    pub right_keys: C,
+    /// A value for each.
+    pub right_values: D,
+    /// Gets the keys of both, in order.
+    pub merged_keys: E,
+    /// Gets their values.
+    pub merged_values: F,
+}
+
 /// For [`Compact`](crate::Compact), which describes them.
 #[derive(Debug)]
 pub struct Compacted<A, B, C, D, E, F> {

@@ -98,8 +98,13 @@ impl Spec {
             if let Mode::Dynamic { groups_of, .. } = self.mode { Some(groups_of) } else { None };
         // Neighbouring threads send to neighbouring slots, so their stores coalesce, and so do the loads
         // of a batch. That spared a path tracer 17% on an H200. An array's records are read out of order.
-        let is_by_word = self.batch() > 1 && self.array.is_none();
-        Format { words: self.record.words, is_array: self.array.is_some(), is_by_word, groups_of }
+        let is_structure_of_arrays = self.batch() > 1 && self.array.is_none();
+        Format {
+            words: self.record.words,
+            is_array: self.array.is_some(),
+            is_structure_of_arrays,
+            groups_of,
+        }
     }
 
     fn check(&self, all: &[Spec]) -> Result<()> {

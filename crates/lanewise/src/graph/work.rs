@@ -96,7 +96,7 @@ pub(super) struct Queue {
 impl Queue {
     /// Where one word of the record in a slot lies.
     fn place(&self, slot: u32, #[comptime] word: u32, #[comptime] format: Format) -> u32 {
-        if format.is_by_word {
+        if format.is_structure_of_arrays {
             self.records + word * self.room + slot
         } else {
             self.records + slot * comptime!(format.words as u32) + word
@@ -109,8 +109,8 @@ impl Queue {
 pub(super) struct Format {
     pub words: usize,
     pub is_array: bool,
-    /// Whether each word of the records lies in an array of its own, as in a structure of arrays.
-    pub is_by_word: bool,
+    /// Whether each word of the records lies in an array of its own.
+    pub is_structure_of_arrays: bool,
     pub groups_of: Option<GroupsOf>,
 }
 

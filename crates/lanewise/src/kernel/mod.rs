@@ -14,9 +14,7 @@ pub use record::{Argument, Arguments, Given};
 use crate::agent::count::{CallCount, divide_up};
 use crate::cube::*;
 use crate::group::Group;
-use crate::plan::{
-    Capabilities, Grid, InnerCount, KernelArgs, Operation, Plan, Restrictions, Slot,
-};
+use crate::plan::{Capabilities, Grid, KernelArgs, Operation, Plan, Restrictions};
 use crate::{Error, Result, plan};
 use function::{Body, Function};
 use std::marker::PhantomData;
@@ -129,20 +127,6 @@ impl<Parameters> Launch<Parameters> {
     /// Emulates waves of this width, a power of two from 4 to 128, whatever the device has.
     pub fn emulated_waves(self, width: u32) -> Self {
         Self { emulated_width: Some(width), ..self }
-    }
-}
-
-impl<Parameters> Launch<Parameters> {
-    /// Adds the launch to a plan. `buffers` are as a call of the kernel's function would list them.
-    pub(crate) fn add_to(
-        &self,
-        plan: &mut Plan,
-        buffers: &[Slot],
-        count: InnerCount,
-        params: &[u32],
-    ) -> Result<()> {
-        let names = self.code.function.needs.buffers().map(|buffer| buffer.name);
-        plan.run(self, &Vec::from_iter(names.zip(buffers.iter().copied())), count, params)
     }
 }
 

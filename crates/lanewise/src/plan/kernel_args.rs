@@ -15,9 +15,10 @@
 
 use super::{Parameters, Slot};
 use crate::cube::*;
-use crate::memory::{Origin, Reach, State, StateExpand, View, ViewExpand};
-use crate::op::Words;
+use crate::memory::{self, Origin, Reach, State, StateExpand, View, ViewExpand};
+use crate::op::{Item, Words, word_count};
 use std::fmt::{Debug, Write};
+use std::marker::PhantomData;
 use std::ops::Range;
 
 /// A struct of a kernel's arguments, or one of its fields. Both methods go through them in one order.
@@ -77,6 +78,29 @@ impl KernelArgs for View {
         parameters.view(self.origin)
     }
 }
+
+/// A checked buffer is declared as its view is.
+macro_rules! checked {
+    ($($name:ident $twin:ident),*) => {$(
+        impl<T: Item> memory::$name<T> {
+            pub(crate) fn of(slot: Slot) -> Self {
+                Self { view: View::of(slot, word_count::<T>()), item: PhantomData }
+            }
+        }
+
+        impl<T: Item> KernelArgs for memory::$name<T> {
+            fn bind(&self, bindings: &mut Bindings) {
+                self.view.bind(bindings);
+            }
+
+            fn declare(&self, parameters: &mut Parameters) -> memory::$twin<T> {
+                memory::$twin { view: self.view.declare(parameters), item: PhantomData }
+            }
+        }
+    )*};
+}
+
+checked!(Read ReadExpand, Write WriteExpand);
 
 impl KernelArgs for State {
     fn bind(&self, bindings: &mut Bindings) {

@@ -106,8 +106,15 @@ fn merges_stably(gpu: &Gpu) {
             (Guarded::junk(gpu, CAPACITY, round), Guarded::junk(gpu, CAPACITY, round + 1));
         gpu.submit(|commands| {
             let counts = (left.2.count(), right.2.count());
-            let [left, right] = [&left, &right].map(|side| (side.0.input(), side.1.input()));
-            merge.record(commands, left, right, (merged.output(), moved.output()), counts)
+            let buffers = lanewise::buffers::MergedPairs {
+                left_keys: left.0.input(),
+                left_values: left.1.input(),
+                right_keys: right.0.input(),
+                right_values: right.1.input(),
+                merged_keys: merged.output(),
+                merged_values: moved.output(),
+            };
+            merge.record_with(commands, buffers, counts)
         })
         .unwrap();
         let order = reference::argsort(&keys, true);

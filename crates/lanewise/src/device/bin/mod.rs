@@ -9,6 +9,7 @@ mod tuning;
 pub use record::Bins;
 
 use super::{IdMap, Scan, Sort};
+use crate::agent::gather::SHAPE as GATHER;
 use crate::agent::tile_counter::{FIRST_FREE_WORD, StateSize};
 use crate::cube::{cubecl, item};
 use crate::memory::{State, View};
@@ -236,10 +237,10 @@ impl Settings {
             };
             plan.launch(
                 "gather_bins",
-                gather::gather::expand,
+                gather::fill_list::expand,
                 args,
-                gather::SHAPE.bounds(),
-                gather::SHAPE.grid(capabilities),
+                GATHER.bounds(),
+                GATHER.grid(capabilities),
             );
         } else {
             count_and_lay_out(&mut plan, counting);

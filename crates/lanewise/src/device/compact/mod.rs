@@ -3,13 +3,16 @@
 mod kernels;
 
 use super::Scan;
-use crate::Result;
-use crate::agent::tile_counter::StateSize;
-use crate::kernel::Launch;
+use crate::agent::count::CallCount;
+use crate::agent::tile_counter::clear;
+use crate::memory::{Read, Write};
 use crate::op::Sum;
-use crate::plan::{BufferSpec, Capabilities, Extent, InnerCount, Operation, Plan};
+use crate::plan::{BufferSpec, Capabilities, Extent, Grid, InnerCount, Operation, Plan};
 use crate::runtime::{Prepared, record};
-use kernels::{HELPERS, THREADS, copy_long_tiles, copy_records, end_sequences, size_records};
+use crate::{Error, Result};
+use kernels::*;
+
+const MAX_GROUPS: u32 = 65_535;
 
 /// Removes records of varying length from sequences of them, such as culled draw commands.
 ///
@@ -72,45 +75,61 @@ impl Operation for Compact {
         let mut plan = Plan::new("compact", self.capacity, capabilities)?;
         let input = |name, extent| BufferSpec::input(name, 1).with_extent(extent);
         let sequence_count = self.sequences as u64;
+        Error::check_limit("the number of sequences", sequence_count, (u32::MAX - 1).into())?;
         let words = plan.argument(input("words", Extent::Whole))?;
         let starts = plan.argument(input("starts", Extent::CountAndOne))?;
         let flags = plan.argument(input("flags", Extent::Count))?;
-        let sequences =
-            plan.argument(input("sequences", Extent::Exactly(sequence_count.saturating_add(1))))?;
+        let sequences = plan.argument(input("sequences", Extent::Exactly(sequence_count + 1)))?;
         let output = plan.argument(BufferSpec::output("output", 1, Extent::Whole))?;
         let lens = plan.argument(BufferSpec::output("lens", 1, Extent::Exactly(sequence_count)))?;
 
         let [sizes, ends] =
             [plan.reserve(plan.capacity.into())?, plan.reserve(plan.capacity.into())?];
-        let state = plan.reserve(2)?;
-        StateSize::fixed(2).begin(&mut plan, state);
-        let (capacity, of_call) = (self.capacity, InnerCount::OfCall);
-        Launch::new(capacity, size_records::expand).add_to(
-            &mut plan,
-            &[starts, flags, sizes],
-            of_call,
-            &[],
-        )?;
-        plan.run(
-            &Scan::<u32>::new(capacity, Sum),
-            &[("input", sizes), ("output", ends)],
-            of_call,
-            &[],
-        )?;
-        let copy = Launch::new(capacity, copy_records::expand).threads(THREADS);
-        let slots = [words, starts, sequences, ends, output, state];
-        copy.add_to(&mut plan, &slots, of_call, &[])?;
-        let help =
-            Launch::new(HELPERS, copy_long_tiles::expand).threads(THREADS).items_per_group(1);
-        help.add_to(&mut plan, &slots, InnerCount::Full, &[])?;
-        let finish = Launch::new(self.sequences, end_sequences::expand);
-        let terminator = [self.terminator.unwrap_or(0), self.terminator.is_some().into()];
-        finish.add_to(
-            &mut plan,
-            &[starts, sequences, ends, state, lens, output],
-            InnerCount::Full,
-            &terminator,
-        )?;
+        let needs_help = plan.reserve(1)?;
+        clear(&mut plan, needs_help, 1, 0);
+        let (bounds, grid) = ((THREADS, 0), Grid::new(THREADS, MAX_GROUPS, capabilities));
+        let args = SizeArgs {
+            count: CallCount::first(),
+            starts: Read::of(starts),
+            flags: Read::of(flags),
+            sizes: Write::of(sizes),
+        };
+        plan.launch("size records", size_records::expand, args, bounds, grid);
+        let scan = Scan::<u32>::new(self.capacity, Sum);
+        plan.run(&scan, &[("input", sizes), ("output", ends)], InnerCount::OfCall, &[])?;
+
+        let records = || Records {
+            count: CallCount::first(),
+            starts: Read::of(starts),
+            sequences: Read::of(sequences),
+            ends: Read::of(ends),
+            output: Write::of(output),
+        };
+        let args = || CopyArgs {
+            words: Read::of(words),
+            records: records(),
+            needs_help: Write::of(needs_help),
+        };
+        plan.launch("copy records", copy_records::expand, args(), bounds, grid);
+        plan.launch(
+            "copy long tiles",
+            copy_long_tiles::expand,
+            args(),
+            bounds,
+            Grid::fixed(HELPERS, capabilities),
+        );
+
+        let (terminator, terminates) =
+            (self.terminator.unwrap_or(0), self.terminator.is_some().into());
+        let args = EndArgs { records: records(), lens: Write::of(lens), terminator, terminates };
+        let groups = sequence_count.div_ceil(THREADS.into()).clamp(1, MAX_GROUPS.into());
+        plan.launch(
+            "end sequences",
+            end_sequences::expand,
+            args,
+            bounds,
+            Grid::fixed(groups as u32, capabilities),
+        );
         Ok(plan)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Merge;
 use crate::Result;
+use crate::buffers::MergedPairs;
 use crate::runtime::{Commands, Count, Input, Named, Output, Prepared};
 use bytemuck::Pod;
 
@@ -45,6 +46,26 @@ impl<K, V: Pod> Prepared<Merge<K, V>> {
         ];
         let keys = [left.0.into(), right.0.into()];
         self.run_merge(commands.into(), keys, buffers, counts.0.into(), counts.1.into())
+    }
+
+    /// As `record`, with the buffers by name.
+    #[allow(clippy::type_complexity)]
+    pub fn record_with<'a>(
+        &self,
+        commands: impl Into<Commands<'a>>,
+        buffers: MergedPairs<
+            impl Into<Input<'a, K>>,
+            impl Into<Input<'a, V>>,
+            impl Into<Input<'a, K>>,
+            impl Into<Input<'a, V>>,
+            impl Into<Output<'a, K>>,
+            impl Into<Output<'a, V>>,
+        >,
+        counts: (impl Into<Count<'a>>, impl Into<Count<'a>>),
+    ) -> Result<()> {
+        let (left, right) =
+            ((buffers.left_keys, buffers.left_values), (buffers.right_keys, buffers.right_values));
+        self.record(commands, left, right, (buffers.merged_keys, buffers.merged_values), counts)
     }
 }
 
