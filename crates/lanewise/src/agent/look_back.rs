@@ -122,7 +122,7 @@ impl LookBack {
         tile_state: &TileState,
         #[comptime] config: LookBackConfig,
     ) -> LookBack {
-        let count = group.uniform(tile_state.words.get(COUNT_WORD));
+        let count = group.assume_uniform(tile_state.words.get(COUNT_WORD));
         let tiles = divide_up(count, config.tile_items);
         let tile_counter = TileCounter::new(
             &*group,

@@ -59,7 +59,8 @@ pub(crate) fn is_below(left: Words, right: Words) -> bool {
     let mut below = left.word(0usize) < right.word(0usize);
     #[unroll]
     for i in 1..left.len() {
-        below = select(left.word(i) == right.word(i), below, left.word(i) < right.word(i));
+        let (own, other) = (left.word(i), right.word(i));
+        below = own < other || (own == other && below);
     }
     below
 }

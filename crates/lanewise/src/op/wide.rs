@@ -1,6 +1,6 @@
 //! Unsigned numbers of one or two words, lowest first, on devices with no 64-bit arithmetic.
 
-use super::{Words, is_below};
+use super::{Packed64, Words, is_below};
 use crate::cube::*;
 
 #[cube]
@@ -100,4 +100,14 @@ pub(crate) fn greatest(left: Words, right: Words) -> Words {
 #[cube]
 pub(crate) fn bits_from(low: u32, high: u32, first: u32) -> u32 {
     (low >> first) | (high << 1 << (31 - first))
+}
+
+#[cube]
+pub(crate) fn packed(number: Words) -> Packed64 {
+    number.resized(2usize).item::<Packed64>()
+}
+
+#[cube]
+pub(crate) fn unpacked(number: Packed64, #[comptime] words: usize) -> Words {
+    Words::of::<Packed64>(number).resized(words)
 }

@@ -49,6 +49,7 @@ fn kernels(capabilities: &Capabilities) -> Vec<Kernel> {
         &Sort::<f64>::new(LARGE).indices(),
         &Sort::<i8>::new(1).values::<u32>(),
         &Sort::<u32>::new(1).bits(0..8),
+        &Sort::<i8>::new(LARGE),
         &Select::matching(1, IsOdd).after(PlusIndex).partition(),
         &Scan::<f32>::new(1, Min).exclusive().by_key::<u32>(),
         &Sort::<u16>::new(1).merge(),

@@ -40,7 +40,8 @@ fn scratch_is_small_beside_the_data() {
     for (capacity, capabilities) in cuda.map(|size| (size, H100_CUDA)).chain(vulkan) {
         let shares = plans(capacity, &capabilities)
             .map(|plan| plan.unwrap().scratch().bytes() as f64 / (4 * capacity) as f64);
-        let bounds = [0.0..0.01, 0.0..0.01, 0.0..0.01, 1.0..1.1, 2.0..2.2];
+        let most = if capacity < 1_000_000 { 1.12 } else { 1.1 };
+        let bounds = [0.0..0.01, 0.0..0.01, 0.0..0.01, 1.0..most, 2.0..2.0 * most];
         assert!(
             shares.iter().zip(bounds).all(|(share, bound)| bound.contains(share)),
             "{capacity}: {shares:?}"
@@ -141,7 +142,7 @@ fn growing_sizes_meet_few_new_kernels() {
         let counts = keys.map(|keys| keys.len());
         // A sort has a tuned shape for each of about ten ranges of sizes.
         assert!(
-            counts.iter().zip([3, 3, 3, 32, 32]).all(|(&count, limit)| count <= limit),
+            counts.iter().zip([3, 3, 3, 32, 34]).all(|(&count, limit)| count <= limit),
             "{counts:?}"
         );
     }

@@ -2,7 +2,7 @@ use crate::harness::*;
 use bytemuck::Pod;
 use lanewise::device::{Buckets, Sampling, Shape};
 use lanewise::op::{Packed64, RadixKey};
-use lanewise::plan::Restrictions;
+use lanewise::plan::{Operation, Restrictions};
 use lanewise::prelude::*;
 use lanewise::reference::{argsort, argsort_bits, gather};
 use std::fmt::Debug;
@@ -198,6 +198,72 @@ fn skewed(len: usize, round: usize) -> Vec<u64> {
     (0..len as u64).map(key).collect()
 }
 
+/// Keys of several fields, which cluster at several scales and repeat.
+fn clustered(len: usize, round: usize) -> Vec<u64> {
+    let mut rng = fastrand::Rng::with_seed(seed() as u64);
+    let mut word = move || rng.u64(..);
+    let depth = |bits: u64| u64::from((1.0 + (bits % 9973) as f32 / 300.0).to_bits());
+    let key = |i: u64| match round {
+        // Tiles above depths, and then with one key in runs of hundreds.
+        0 => (word() % 23) << 32 | depth(word()),
+        1 if i % 4000 < 300 => 7 << 32 | depth(i / 4000),
+        1 => (word() % 900) << 32 | depth(word()),
+        // The edges of a graph with hubs.
+        2 => word() & word() & ((1 << 40) - 1),
+        // Either side of a multiple of 2^32, closely and loosely.
+        3 => (5 << 32) - 3000 + word() % 9000,
+        4 => (5 << 32) - (1 << 31) + word() % (7 << 31),
+        // A few keys, with neighbours that only their last bits tell apart.
+        5 => (word() % 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ u64::from(word() % 50 == 0),
+        // Some lie outside the range of any sample, in one word or the other.
+        _ if i % 5000 == 0 => (word() % 12) << 32 | word() >> 32,
+        _ => (3 + word() % 5) << 32 | (1 << 20) | (word() % 4096),
+    };
+    (0..len as u64).map(key).collect()
+}
+
+#[test]
+fn sorts_clustered_pairs() {
+    let len = 30_011;
+    let sort = Sort::<u64>::new(2_000_000).values::<u32>();
+    for (gpu, bits) in [(&*GPU, 0..45), (&*HOSTILE, 0..64)] {
+        let sort = prepare_in_junk(gpu, sort.clone().bits(bits.clone()));
+        for trial in Trial::each(gpu, sort.capacity(), vec![len; 7]) {
+            let keys = clustered(len, trial.round);
+            let (mut buffer, mut values) = (trial.holding(&keys), trial.holding(&indices(len)));
+            gpu.submit(|commands| {
+                sort.record(commands, buffer.output(), values.output(), trial.count())
+            })
+            .unwrap();
+            let order = argsort_bits(&keys, false, bits.clone());
+            buffer.assert_holds(&gather(&keys, &order));
+            values.assert_holds(&order);
+        }
+    }
+}
+
+fn check_counting<K: RadixKey + Debug>(gpu: &Gpu, capacity: usize, descending: bool) {
+    let sort = Sort::<K>::new(capacity);
+    let sort = if descending { sort.descending() } else { sort };
+    assert!(sort.plan(gpu.capabilities()).unwrap().kernels().any(|kernel| kernel.name() == "fill"));
+    let sort = prepare_in_junk(gpu, sort);
+    for (round, len) in [0, 1, 8193, 70_001, 33_000].into_iter().enumerate() {
+        let keys = keys::<K>(len + 4, round);
+        let mut buffer = gpu.upload(&keys).unwrap();
+        gpu.submit(|commands| sort.record(commands, &mut buffer, len)).unwrap();
+        let sorted = gather(&keys, &argsort(&keys[..len], descending));
+        assert_same(&gpu.download(&buffer).unwrap(), &[&sorted, &keys[len..]].concat());
+    }
+}
+
+#[test]
+fn narrow_keys_alone_are_counted() {
+    check_counting::<i8>(&BARE, 70_001, true);
+    check_counting::<lanewise::half::bf16>(&GPU, 1 << 22, false);
+    let few_groups = restricted(Restrictions { groups: Some(19), ..Default::default() });
+    check_counting::<u16>(&few_groups, 1 << 22, true);
+}
+
 /// With [`SMALL_BUCKETS`], this capacity takes three levels.
 const THREE_LEVELS: usize = 86_001;
 
@@ -389,12 +455,13 @@ fn more_tiles_than_groups() {
 
 #[test]
 fn portions_of_bytes_take_their_tables_in_turn() {
-    let sort = prepare_in_junk(&BARE, Sort::<i8>::new(1_225_043));
+    // Keys alone are counted, unless only some of their bits order them.
+    let sort = prepare_in_junk(&BARE, Sort::<i8>::new(1_225_043).bits(1..8));
     for len in [1_225_043, 700_000, 612_865, 5000, 1_225_043] {
         let mut keys = random::<i8>(len, len);
         let mut buffer = BARE.upload(&keys).unwrap();
         BARE.submit(|commands| sort.record(commands, &mut buffer, len)).unwrap();
-        keys.sort_unstable();
+        keys.sort_by_key(|key| key >> 1);
         assert_same(&BARE.download(&buffer).unwrap(), &keys);
     }
 }

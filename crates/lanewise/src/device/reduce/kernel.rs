@@ -39,7 +39,7 @@ pub(super) fn fold_tiles(group: &mut Group, args: &mut ReduceArgs) {
     let run = comptime!(run_length(&[config.map.input_words, op.words]));
 
     // The stretches depend on the count alone, so a count from the GPU gives the same float bits.
-    let mut count = group.uniform(count.get());
+    let mut count = group.assume_uniform(count.get());
     let mut tiles = divide_up(count, tile_items);
     let mut stretch = max(divide_up(tiles, max_groups), 1u32);
     if config.finishes {

@@ -1,7 +1,7 @@
 //! Stable sorts, and the choice between their methods. A merge keeps to a sort's order.
 
 mod block;
-mod extremes;
+mod counting;
 mod merge;
 mod onesweep;
 pub(super) mod radix;
@@ -21,6 +21,7 @@ use crate::op::{Arithmetic, Comparator, Item, KeyOf, Mapping, Order, RadixKey, w
 use crate::plan::{Capabilities, Extent, Operation, Plan};
 use crate::{Error, Result};
 use bytemuck::Pod;
+use counting::Counting;
 use radix::{KeyLayout, Radix};
 use route::{Pair, Route};
 use staging::Pairs;
@@ -140,6 +141,10 @@ impl Settings {
             return Ok(plan);
         }
         self.shape.map(|shape| shape.checked(capabilities, DIGITS, 1)).transpose()?;
+        if let Some(counting) = Counting::choose(self, plan.capacity, capabilities) {
+            counting.plan(&mut plan, self, &route)?;
+            return Ok(plan);
+        }
         let method =
             if self.bits.len() <= onesweep::MAX_BITS { onesweep::plan } else { sample::plan };
         method(&mut plan, self, &route, capabilities)?;

@@ -26,6 +26,8 @@ pub(in crate::device) struct KeyLayout {
     pub descending: bool,
     /// Whether the radix is only some of the key's bits.
     pub is_partial: bool,
+    /// Whether those may start above bit 0 of a word.
+    pub is_shifted: bool,
     pub radix_words: usize,
 }
 
@@ -42,6 +44,7 @@ impl KeyLayout {
             bits: 8 * size_of::<K>() as u32,
             descending: false,
             is_partial: false,
+            is_shifted: false,
             radix_words: words,
         }
     }
@@ -62,17 +65,18 @@ impl KeyLayout {
 
     pub fn by_bits(self, bits: &Range<u32>) -> Self {
         let is_partial = bits.len() < self.bits as usize;
-        Self { is_partial, radix_words: bits.len().div_ceil(32), ..self }
+        let is_shifted = bits.start + self.spare_bits() > 0;
+        Self { is_partial, is_shifted, radix_words: bits.len().div_ceil(32), ..self }
     }
 
     /// As [`Self::by_bits`], for comparisons: a radix has a word at least, and starts at bit 0.
     pub fn compared_by(self, bits: &Range<u32>) -> Self {
         let is_partial = bits.len() < self.bits as usize || self.spare_bits() > 0;
-        Self { is_partial, radix_words: bits.len().div_ceil(32).max(1), ..self }
+        Self { is_partial, radix_words: bits.len().div_ceil(32).max(1), ..self.by_bits(bits) }
     }
 
     pub fn by_digit(self) -> Self {
-        Self { is_partial: true, radix_words: 1, ..self }
+        Self { is_partial: true, is_shifted: true, radix_words: 1, ..self }
     }
 
     /// Whether the radix tells the whole item.
@@ -127,7 +131,9 @@ impl Radix {
         };
         let whole = self.directed(radix_order(canonical(key, layout.ties), layout.kind));
         if layout.is_partial {
-            let shifted = wide::shift_right(whole, self.shift).resized(layout.radix_words);
+            let moved =
+                if layout.is_shifted { wide::shift_right(whole, self.shift) } else { whole };
+            let shifted = moved.resized(layout.radix_words);
             let top = Words::one(shifted.last_word() & self.mask);
             shifted.resized(comptime!(layout.radix_words - 1)).followed_by(top)
         } else {

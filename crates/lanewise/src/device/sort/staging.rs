@@ -187,7 +187,10 @@ pub(super) fn unload(
     for row in 0..rows.len {
         let at = rows.at(row);
         let plus = rows.plus(row);
-        rows.write(view, row, group.wave.tile.get_past(at, plus));
+        let word = group.wave.tile.get_past(at, plus);
+        if rows.holds(row) {
+            rows.write(view, row, word);
+        }
     }
 }
 
@@ -241,11 +244,14 @@ impl WordRows {
         comptime!(if row + 1 == self.len { 0 } else { row * self.threads })
     }
 
-    pub fn write(&self, view: &mut View, #[comptime] row: u32, word: u32) {
-        let at = self.at(row);
+    /// Whether this thread's word of a row is one of a real item.
+    pub fn holds(&self, #[comptime] row: u32) -> bool {
         let plus = self.plus(row);
-        if plus < self.end - min(self.end, at) {
-            view.words[self.offset + at as usize + plus as usize] = word;
-        }
+        plus < self.end - min(self.end, self.at(row))
+    }
+
+    pub fn write(&self, view: &mut View, #[comptime] row: u32, word: u32) {
+        let plus = self.plus(row);
+        view.words[self.offset + self.at(row) as usize + plus as usize] = word;
     }
 }

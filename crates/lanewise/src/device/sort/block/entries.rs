@@ -16,13 +16,19 @@ use crate::op::{Words, is_below};
 /// The most entries that a network takes. Longer networks cost more for each entry.
 const MAX_WINDOW: u32 = 17;
 const SPARE_COUNTERS: u32 = 32;
+/// The sweeps, and the moves of one thread among ties, after which a bucket is given up. Either takes
+/// about a fifth of the time that sorting it digit by digit then does.
+const MAX_SWEEPS: u32 = 8;
+const MAX_MOVES: u32 = 256;
+/// Set in a window's word of ties if its tied keys are known to be in order.
+const IN_ORDER: u32 = 1 << 31;
+/// The ties of a window that make it worth finding that out.
+const MANY_TIES: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::device::sort) struct EntryLayout {
     pub shape: Shape,
     pub has_proxies: bool,
-    /// The most sweeps before a bucket is given up: a power of two.
-    pub patience: u32,
     /// Where in the group's tile each window's ties are noted.
     pub ties_at: u32,
     /// Where in the tile the [`heads`] are, if the keys are several segments. Those have proxies.
@@ -55,9 +61,10 @@ impl EntryLayout {
         (self.bins() + 2 + SPARE_COUNTERS).leading_zeros()
     }
 
-    /// The most steps that a thread takes to break ties.
-    pub fn max_moves(self) -> u32 {
-        8 * self.patience * self.patience
+    /// The keys of a bin that take about four sweeps to order. Where spreads leave so many in one,
+    /// they are nearly always equal.
+    pub fn overfull(self) -> u32 {
+        4 << self.window().next_multiple_of(2).ilog2()
     }
 
     /// The power of two that positions are below.
@@ -96,7 +103,7 @@ pub(in crate::device::sort) fn sort(
             is_sorted = 1;
             break;
         }
-        if sweeps == layout.patience {
+        if sweeps == MAX_SWEEPS {
             break;
         }
     }
@@ -169,16 +176,20 @@ fn sweep(group: &mut Group, len: u32, #[comptime] layout: EntryLayout) -> bool {
 }
 
 /// Orders each run of tied proxies by key, by insertion. Returns a uniform 0 if that takes too long.
+/// With `has_equals`, most tied keys are expected to be equal.
 #[cube]
 pub(in crate::device::sort) fn break_ties(
     group: &mut Group,
     radix: &Radix,
     len: u32,
+    has_equals: bool,
     #[comptime] layout: EntryLayout,
 ) -> u32 {
     let size = comptime!(layout.window());
     let windows = comptime!(layout.shape.items / size);
     group.wave.tile.reserve(comptime!((layout.ties_at + windows * group.threads) as usize));
+    let many = select(has_equals, 1u32, MANY_TIES);
+    let mut has_work = false;
     // Bit `i` of a window's word says that its entry `i` ties with the next.
     #[unroll]
     for window in 0..windows {
@@ -197,6 +208,10 @@ pub(in crate::device::sort) fn break_ties(
                 // Tied entries are in the order of their positions, and so of their segments.
                 ties &= !heads::bits(&*group, first + 1, comptime!(layout.heads_at.unwrap()));
             }
+            if ties.count_ones() >= many && !descends(&*group, radix, first, ties, layout) {
+                ties |= IN_ORDER;
+            }
+            has_work = has_work || (ties > 0 && ties < IN_ORDER);
         }
         group.wave.tile.store(
             group.index(),
@@ -204,27 +219,47 @@ pub(in crate::device::sort) fn break_ties(
             Words::one(ties),
         );
     }
-    // All ties are noted before any entry moves.
-    sync_cube();
+    // The vote's barrier also sees all ties noted before any entry moves.
+    let workers = group.count_bits(has_work);
+    let end = select(workers > 0, comptime!(windows * group.threads), 0u32);
 
     let mut moves = 0u32;
-    for window in
-        range_stepped(group.index(), comptime!(windows * group.threads).runtime(), group.size())
-    {
-        let ties = group.wave.tile.get_past(window, layout.ties_at);
+    for window in range_stepped(group.index(), end, group.size()) {
+        let ties = group.wave.tile.get_past(window, layout.ties_at) & comptime!(!IN_ORDER);
         let earlier = select(
             window > 0,
             group.wave.tile.get_past(max(window, 1u32) - 1, layout.ties_at),
             0u32,
         );
-        let mut heads = ties & !((ties << 1) | (earlier >> comptime!(size - 1)));
+        let mut heads = ties & !((ties << 1) | ((earlier >> comptime!(size - 1)) & 1));
         while heads != 0 {
             moves = order_run(group, radix, window * size + heads.trailing_zeros(), moves, layout);
             heads &= heads - 1;
         }
     }
-    let failures = group.count_bits(moves >= layout.max_moves());
+    let failures = group.count_bits(moves >= MAX_MOVES);
     u32::cast_from(group.assume_uniform(failures) == 0)
+}
+
+/// Whether one of the window's tied keys is below the one before it.
+#[cube]
+fn descends(
+    group: &Group,
+    radix: &Radix,
+    first: u32,
+    ties: u32,
+    #[comptime] layout: EntryLayout,
+) -> bool {
+    let mut left = ties;
+    let mut descents = 0u32;
+    while left != 0 {
+        let slot = first + left.trailing_zeros();
+        let earlier = radix_behind(group, radix, group.counters.get(slot), layout);
+        let later = radix_behind(group, radix, group.counters.get(slot + 1), layout);
+        descents += u32::cast_from(is_below(later, earlier));
+        left &= left - 1;
+    }
+    descents != 0
 }
 
 /// Returns `moves`, with its own added.
@@ -238,27 +273,35 @@ fn order_run(
 ) -> u32 {
     let mut moves = moves;
     let mut last = head;
+    // Whether the entry at `last` is the one that was there at first.
+    let mut has_stayed = true;
     loop {
-        last += 1;
-        let entry = group.counters.get(last);
-        let own = radix_behind(&*group, radix, entry, layout);
-        let mut slot = last;
-        loop {
-            let earlier = group.counters.get(slot - 1);
-            if !is_below(own, radix_behind(&*group, radix, earlier, layout)) {
-                break;
-            }
-            group.counters.set(slot, earlier);
-            slot -= 1;
-            moves += 1;
-            if slot == head {
-                break;
-            }
-        }
-        group.counters.set(slot, entry);
         let ties = group.wave.tile.get_past(last / layout.window(), layout.ties_at);
-        if (ties >> (last % layout.window())) & u32::cast_from(moves < layout.max_moves()) == 0 {
+        let ahead = (ties & comptime!(!IN_ORDER)) >> (last % layout.window());
+        if ahead & u32::cast_from(moves < MAX_MOVES) == 0 {
             break;
+        }
+        if has_stayed && ties >= IN_ORDER {
+            last += (!ahead).trailing_zeros();
+        } else {
+            last += 1;
+            let entry = group.counters.get(last);
+            let own = radix_behind(&*group, radix, entry, layout);
+            let mut slot = last;
+            loop {
+                let earlier = group.counters.get(slot - 1);
+                if !is_below(own, radix_behind(&*group, radix, earlier, layout)) {
+                    break;
+                }
+                group.counters.set(slot, earlier);
+                slot -= 1;
+                moves += 1;
+                if slot == head {
+                    break;
+                }
+            }
+            group.counters.set(slot, entry);
+            has_stayed = slot == last;
         }
     }
     moves
@@ -294,12 +337,13 @@ pub(in crate::device::sort) fn store(
         let plus = rows.plus(row);
         let within = at + comptime!(plus % words);
         let entry = group.counters.get(within / words + comptime!(plus / words));
-        let word = if layout.has_proxies {
-            let position = min(entry % layout.positions(), comptime!(layout.shape.tile() - 1));
-            group.wave.tile.get(position * words + within % words)
-        } else {
-            radix.item(Words::one(entry)).word(0usize)
-        };
-        rows.write(view, row, word);
+        if rows.holds(row) {
+            let word = if layout.has_proxies {
+                group.wave.tile.get_after(entry % layout.positions() * words, within % words)
+            } else {
+                radix.item(Words::one(entry)).word(0usize)
+            };
+            rows.write(view, row, word);
+        }
     }
 }

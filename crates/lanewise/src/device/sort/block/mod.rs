@@ -4,6 +4,7 @@
 //! pass by spot, into a bin for every one or two keys, leaves each key near its place, and small networks
 //! do the rest. Where bins are crowded, the spots are first evened out by the counts.
 
+pub(super) mod bounds;
 pub(super) mod entries;
 pub(super) mod heads;
 mod network;
@@ -12,17 +13,20 @@ pub(super) mod scale;
 use crate::agent::tile::Share;
 use crate::cube::*;
 use crate::device::sort::radix::Radix;
-use crate::device::sort::{extremes, staging};
+use crate::device::sort::staging;
 use crate::group::Group;
 use crate::memory::Registers;
 use crate::op::{Sum, is_below};
+use bounds::Bounds;
 use entries::EntryLayout;
-use scale::Scale;
+use scale::{SPOT_PRECISION, Scale};
 
 /// How often the spots are evened out.
 const MAX_SPREADS: u32 = 2;
 /// The keys in a bin that make it worth doing.
 const CROWDED: u32 = 16;
+/// A counter has its bin's first slot in its low half. The high half serves each phase in its own way.
+const HALF: u32 = 16;
 /// Rows of nothing but padding are skipped, this many at a time.
 const BATCH: u32 = 6;
 
@@ -37,20 +41,19 @@ pub(super) fn sort(
     #[comptime] layout: EntryLayout,
 ) -> u32 {
     let radixes = staging::radixes_of(keys, radix);
-    let (low, high) = extremes::bounds(group, &radixes);
+    let bounds = Bounds::of(group, &radixes);
     let mut is_sorted = 0u32;
     let is_segmented = comptime!(u32::from(layout.heads_at.is_some()));
-    if group.assume_uniform(u32::cast_from(is_below(low, high)) | is_segmented) != 0 {
+    if group.assume_uniform(u32::cast_from(is_below(bounds.low, bounds.high)) | is_segmented) != 0 {
         if layout.has_proxies {
             staging::stage_in_order(group, keys);
         }
         let scale = Scale::new(
-            low,
-            high,
+            &bounds,
             comptime!(layout.bins() << layout.fraction_bits()).runtime(),
-            27u32,
+            SPOT_PRECISION,
         );
-        let gap = select(scale.shift == 0, scale.factor, 0u32);
+        let gap = select(scale.is_exact(), scale.factor, 0u32);
         let mut spots = spots_of(share, &radixes, &scale, gap, layout);
         if comptime!(layout.heads_at.is_some()) {
             confine(&*group, share, &mut spots, layout);
@@ -60,24 +63,37 @@ pub(super) fn sort(
         let mut crowding = 0u32;
         loop {
             pad(&*group, share, &mut spots, layout.fraction_bits(), layout);
-            crowding = count_bins(group, share, &spots, layout);
+            crowding = count_bins(group, share, &spots, spreads < MAX_SPREADS, layout);
             if crowding == 0 || spreads == MAX_SPREADS {
                 break;
             }
-            spread(&*group, &mut spots, share.valid, layout);
+            let may_refine = comptime!(layout.has_proxies && layout.heads_at.is_none());
+            if may_refine.runtime() && spreads == 0 && gap == 0 {
+                spread(&*group, share, &mut spots, radix, &scale, may_refine, layout);
+            } else {
+                spread(&*group, share, &mut spots, radix, &scale, false, layout);
+            }
             spreads += 1;
             // The counts are read before they are cleared.
             sync_cube();
         }
+        let keeps_order = comptime!(group.wave.target.ordered_atomics);
         if comptime!(!layout.has_proxies) {
-            place(group, share, &spots, &radixes, layout);
+            let slots = take_slots(group, share, &spots, layout);
+            place(group, share, &slots, &radixes, layout);
             is_sorted = entries::sort(group, share.valid, layout);
-        } else if crowding < 2 {
-            place(group, share, &spots, &proxies(share, &spots, layout), layout);
+        } else if keeps_order.runtime() || crowding < 2 {
+            let mut slots = Registers::new(spots.len(), 1usize);
+            if keeps_order.runtime() && crowding == 2 {
+                slots.copy_from(&take_slots_in_order(group, share, &spots, layout), 0usize);
+            } else {
+                slots.copy_from(&take_slots(group, share, &spots, layout), 0usize);
+            }
+            place(group, share, &slots, &proxies(share, &spots, layout), layout);
             is_sorted = entries::sort(group, share.valid, layout);
             let may_tie = u32::cast_from(spreads > 0 || gap < layout.positions()) | is_segmented;
             if group.assume_uniform(is_sorted & may_tie) != 0 {
-                is_sorted = entries::break_ties(group, radix, share.valid, layout);
+                is_sorted = entries::break_ties(group, radix, share.valid, crowding == 2, layout);
             }
         }
     }
@@ -159,12 +175,14 @@ fn pad(
     }
 }
 
-/// Leaves each bin's first slot in its counter. Returns 1 if a bin is crowded, and 2 if hopeless.
+/// Leaves each bin's first slot in its counter, below its count if a spread follows. Returns 1 if a
+/// bin is crowded, and 2 if one is overfull.
 #[cube]
 fn count_bins(
     group: &mut Group,
     share: &Share,
     spots: &Registers,
+    may_spread: bool,
     #[comptime] layout: EntryLayout,
 ) -> u32 {
     let items = comptime!(layout.shape.items);
@@ -193,22 +211,16 @@ fn count_bins(
         sum += counts.word(i);
         bits |= counts.word(i);
     }
-    // A bin is hopeless if the sweeps could not order it, unless its entries are equal. Votes ride
-    // above the sum, and so many crowded bins that they carry are as bad as a hopeless one.
-    let votes = select(
-        bits >= comptime!(CROWDED * layout.patience),
-        1u32 << 24,
-        u32::cast_from(bits >= CROWDED) << 15,
-    );
+    // Votes ride above the sum, and so many crowded bins that they carry count as an overfull one.
+    let votes =
+        select(bits >= layout.overfull(), 1u32 << 24, u32::cast_from(bits >= CROWDED) << 15);
     let sums = group.exclusive_scan::<u32, Sum>(sum + votes);
     let mut slot = sums.value & 0x7fff;
+    let above = u32::cast_from(may_spread && sums.total >= 1u32 << 15) << HALF;
     #[unroll]
     for i in 0..owned {
-        group.counters.set(first + i, slot);
+        group.counters.set(first + i, slot + counts.word(i) * above);
         slot += counts.word(i);
-    }
-    if group.index() == comptime!(group.threads - 1) {
-        group.counters.set(first + owned, slot);
     }
     // The first slots are all there before any is used.
     sync_cube();
@@ -218,28 +230,44 @@ fn count_bins(
 }
 
 /// Moves each spot to where its key would stand if each bin's keys were spread evenly through it.
+///
+/// That stretches a crowded bin. Its keys would then tie, unless it `refines` their spots by the bits
+/// that the scale had no room for.
 #[cube]
-fn spread(group: &Group, spots: &mut Registers, len: u32, #[comptime] layout: EntryLayout) {
-    let unused_bits = comptime!(layout.fraction_bits() - 16);
-    let factor = comptime!(layout.bins() << unused_bits) / len;
+#[allow(clippy::too_many_arguments)]
+fn spread(
+    group: &Group,
+    share: &Share,
+    spots: &mut Registers,
+    radix: &Radix,
+    scale: &Scale,
+    #[comptime] refines: bool,
+    #[comptime] layout: EntryLayout,
+) {
+    let bin_bits = comptime!(32 - layout.fraction_bits());
+    let unit = comptime!(layout.bins() << layout.fraction_bits()) / share.valid;
     #[unroll]
     for i in 0..spots.len() {
-        let bin = spots.word(i) >> layout.fraction_bits();
-        let (first, end) = (group.counters.get(bin), group.counters.get(bin + 1));
-        let within = ((spots.word(i) >> unused_bits) & 0xffff) * (end - first);
-        spots.set_word(i, ((first << 16) + within) * factor);
+        let mut fraction = spots.word(i) << bin_bits;
+        if refines {
+            let key =
+                group.wave.tile.item(share.position(i), 0u32, comptime!(radix.key.item_words));
+            let more = u32::mul_hi(scale.remainder(radix.of(key)), scale.factor << bin_bits);
+            fraction += min(more, !fraction);
+        }
+        let bin = group.counters.get(spots.word(i) >> layout.fraction_bits());
+        spots.set_word(i, (bin & 0xffff) * unit + u32::mul_hi(fraction, (bin >> HALF) * unit));
     }
 }
 
-/// Puts each entry in a slot of its bin. The entries take the counters' place.
+/// Gives each key some slot of its bin.
 #[cube]
-fn place(
+fn take_slots(
     group: &mut Group,
     share: &Share,
     spots: &Registers,
-    entries: &Registers,
     #[comptime] layout: EntryLayout,
-) {
+) -> Registers {
     let items = comptime!(layout.shape.items);
     let mut slots = Registers::new(items, 1usize);
     #[unroll]
@@ -252,6 +280,69 @@ fn place(
             }
         }
     }
+    slots
+}
+
+/// Has one wave take every slot, position by position. Where the hardware serves atomics in the order
+/// of their lanes, equal keys then need no sorting, however many they are. The sweeps check that.
+#[cube]
+fn take_slots_in_order(
+    group: &mut Group,
+    share: &Share,
+    spots: &Registers,
+    #[comptime] layout: EntryLayout,
+) -> Registers {
+    // The high half of counter `i` carries the bin of position `i` there, and its slot back.
+    #[unroll]
+    for i in 0..spots.len() {
+        group.counters.add(share.position(i), (spots.word(i) >> layout.fraction_bits()) << HALF);
+    }
+    // The bins are all there before any is read.
+    sync_cube();
+    if group.wave.id == 0 {
+        let (lane, width) = (group.wave.lane, group.wave.width);
+        let spare = entries::spare_counter(&*group, layout);
+        for first in range_stepped(0u32, share.valid, BATCH * width) {
+            let mut cells = Registers::new(BATCH, 1usize);
+            let mut bins = Registers::new(BATCH, 1usize);
+            let mut taken = Registers::new(BATCH, 1usize);
+            #[unroll]
+            for i in 0..BATCH {
+                let position = first + i * width + lane;
+                cells.set_word(i, select(position < share.valid, position, spare));
+                let bin = group.counters.add(cells.word(i), 0u32) >> HALF;
+                bins.set_word(i, select(position < share.valid, bin, spare));
+            }
+            #[unroll]
+            for i in 0..BATCH {
+                taken.set_word(i, group.counters.add(bins.word(i), 1u32));
+            }
+            #[unroll]
+            for i in 0..BATCH {
+                group.counters.add(cells.word(i), (taken.word(i) - bins.word(i)) << HALF);
+            }
+        }
+    }
+    // The slots are all there before any is read.
+    sync_cube();
+    let mut slots = Registers::new(spots.len(), 1usize);
+    #[unroll]
+    for i in 0..spots.len() {
+        slots.set_word(i, group.counters.get(share.position(i)) >> HALF);
+    }
+    slots
+}
+
+/// Puts each entry in its slot. The entries take the counters' place.
+#[cube]
+fn place(
+    group: &mut Group,
+    share: &Share,
+    slots: &Registers,
+    entries: &Registers,
+    #[comptime] layout: EntryLayout,
+) {
+    let items = comptime!(layout.shape.items);
     // Every slot is taken before the counters are overwritten.
     sync_cube();
     #[unroll]

@@ -46,7 +46,7 @@ impl Config {
     fn layout(self) -> EntryLayout {
         let (shape, ties_at) = (Shape { items: self.items(), ..self.shape }, self.staged_words());
         let heads_at = Some(ties_at + shape.threads);
-        EntryLayout { shape, has_proxies: true, patience: 4, ties_at, heads_at }
+        EntryLayout { shape, has_proxies: true, ties_at, heads_at }
     }
 
     fn stretches(self) -> Stretches {

@@ -51,12 +51,17 @@ impl Designer<'_> {
             checks_order: is_root && checks_order,
             threads,
             samples: buckets.samples / threads,
-            child_bits: buckets.child_bits,
+            cell_bits: buckets.cell_bits(),
             ranking: self.stable_ranking(DIGIT_BITS, threads),
         }
     }
 
-    pub fn partition(&self, is_root: bool, max_children: u32) -> Result<partition::Config> {
+    pub fn partition(
+        &self,
+        buckets: Buckets,
+        is_root: bool,
+        max_children: u32,
+    ) -> Result<partition::Config> {
         let (key, &Settings { value_words, argsort, .. }) = (self.key, self.settings);
         let bits = (max_children.ilog2() + 1).max(DIGIT_BITS);
         let config = |shape: Shape| {
@@ -69,6 +74,7 @@ impl Designer<'_> {
                 value_words,
                 is_root,
                 makes_indices: is_root && argsort,
+                cell_bits: buckets.cell_bits(),
                 ranking,
                 shape,
             }
@@ -86,15 +92,12 @@ impl Designer<'_> {
         let capacity = self.capabilities.tuning_for(capacity as u32) as usize;
         let (is_root, rows) =
             (capacity <= shape.tile() as usize, (shape.tile() / 8).max(shape.threads));
-        // With few buckets, the time is that of the slowest, and giving up early shortens it.
-        let patience = if capacity < 256 * shape.tile() as usize { 2 } else { 4 };
         finish::Config {
             key: self.key,
             value_words,
             is_root,
             argsort,
             span_children: merged,
-            patience,
             rows,
             shape,
         }

@@ -4,7 +4,7 @@
 //! that will not sort on chip, is written as it is, and listed as a leftover unless its keys are equal.
 
 use super::gather::{Room, RunReader, mark_words};
-use super::tables::{LEFTOVERS, Leftover, Level, Runs, Tables, packed};
+use super::tables::{LEFTOVERS, Leftover, Level, Runs, Tables};
 use crate::agent::count::CallCount;
 use crate::agent::tile::Share;
 use crate::cube::*;
@@ -26,7 +26,6 @@ pub(super) struct Config {
     pub is_root: bool,
     pub argsort: bool,
     pub span_children: u32,
-    pub patience: u32,
     /// The most runs to gather at once.
     pub rows: u32,
     pub shape: Shape,
@@ -40,7 +39,6 @@ impl Config {
         EntryLayout {
             shape: self.shape,
             has_proxies,
-            patience: self.patience,
             ties_at: self.shape.tile() * words,
             heads_at: None,
         }
@@ -200,7 +198,7 @@ fn finish_bucket(
             args.tables.set::<Leftover>(
                 args.leftovers,
                 number,
-                Leftover { first, len, bits: packed(bits) },
+                Leftover { first, len, bits: wide::packed(bits) },
             );
         }
     }

@@ -1,7 +1,7 @@
 //! Sorting the buckets that the last pass gave up: a group for each, digit by digit from the lowest.
 //! It is slower, but takes linear time whatever the keys are.
 
-use super::tables::{LEFTOVERS, Leftover, Tables, unpacked};
+use super::tables::{LEFTOVERS, Leftover, Tables};
 use crate::agent::count::{divide_up, steps_below};
 use crate::agent::tile::Share;
 use crate::cube::*;
@@ -69,7 +69,7 @@ pub(super) fn sort_leftovers(group: &mut Group, args: &mut LeftoverArgs) {
             low: group.assume_uniform(leftover.bits.low),
             high: group.assume_uniform(leftover.bits.high),
         };
-        let mut bits = unpacked(agreed, config.key.radix_words);
+        let mut bits = wide::unpacked(agreed, config.key.radix_words);
         if len <= config.shape.tile() {
             let share =
                 Share::wave_striped(&*group, 0u32, len, config.shape.items).within(leftover.first);

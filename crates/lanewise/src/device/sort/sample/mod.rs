@@ -14,6 +14,7 @@ mod partition;
 mod presorted;
 mod sampling;
 mod split;
+mod spreads;
 mod survey;
 mod tables;
 mod tuning;
@@ -78,6 +79,11 @@ impl Sampling {
 }
 
 impl Buckets {
+    /// A spread has twice as many cells as a segment can have children, up to this many bits of them.
+    fn cell_bits(self) -> u32 {
+        (self.child_bits + 1).min(crate::device::sort::block::scale::MAX_CHILD_BITS)
+    }
+
     fn checked(self, capabilities: &Capabilities) -> Result<Self> {
         let shape =
             self.shape.checked(capabilities, 128, entries::windows(self.shape.items).max(1))?;
@@ -110,14 +116,15 @@ pub(super) fn plan(
         // Only such a sample can leave all keys to one group.
         capabilities.check_rounds(leftovers::rounds(plan.capacity, settings.bits.len()))?;
     }
-    let fan_outs = buckets.fan_outs(capabilities.tuning_for(plan.capacity));
-    let partitions =
-        fan_outs.iter().enumerate().map(|(depth, &most)| designer.partition(depth == 0, most));
+    let fill = tuning.fill;
+    let fan_outs = buckets.fan_outs(fill, capabilities.tuning_for(plan.capacity));
+    let partitions = fan_outs
+        .iter()
+        .enumerate()
+        .map(|(depth, &most)| designer.partition(buckets, depth == 0, most));
     let partitions = partitions.collect::<Result<Vec<_>>>()?;
-    let splits = Vec::from_iter(
-        fan_outs.into_iter().zip(partitions.iter().map(|config| config.shape.tile())),
-    );
-    let levels = Levels::new(plan.capacity, buckets, &splits)?;
+    let splits = Vec::from_iter(fan_outs.into_iter().zip(partitions.iter().copied()));
+    let levels = Levels::new(plan.capacity, buckets, fill, &splits)?;
     let (records, state) = (plan.reserve(levels.table_words)?, plan.reserve(levels.state_words)?);
     let tables = || Tables { records: View::of(records, 1), state: State::of(state) };
     let grid =
@@ -161,7 +168,7 @@ pub(super) fn plan(
         above = level;
     }
 
-    let half_a_bucket = buckets.child_len() * buckets.merged / 2;
+    let half_a_bucket = buckets.child_len(fill.uneven) * buckets.merged / 2;
     let grid = |shape: Shape| grid(half_a_bucket, levels.spans.min(shape.groups.into()));
     let args = FinishArgs {
         from: settings.pairs(stops[levels.each.len()]),

@@ -2,6 +2,7 @@
 
 use super::gather::{Room, RunReader, mark_words};
 use super::split::children_of;
+use super::spreads::MAX_SPREADS;
 use super::tables::{Level, Segment, SegmentTile, Tables, UNSORTED};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
@@ -21,6 +22,8 @@ pub(super) struct Config {
     /// Whether the one segment is the input.
     pub is_root: bool,
     pub makes_indices: bool,
+    /// The most that a level may have.
+    pub cell_bits: u32,
     pub ranking: Ranking,
     pub shape: Shape,
 }
@@ -33,7 +36,12 @@ impl Config {
         if self.is_root || self.value_words == 0 { 0 } else { self.shape.tile() / 8 }
     }
 
-    fn tree_at(self) -> u32 {
+    /// The tables that fit where the keys will be staged.
+    pub fn max_spreads(self) -> u32 {
+        MAX_SPREADS.min((self.shape.tile() * self.key.item_words as u32) >> self.cell_bits)
+    }
+
+    pub fn tree_at(self) -> u32 {
         self.shape.tile() * self.key.item_words.max(self.value_words) as u32 + self.safe_runs()
     }
 
@@ -161,16 +169,8 @@ fn stage_keys(
 ) -> Registers {
     let digits = comptime!(config.ranking.digits());
     let radixes = staging::radixes_of(keys, &args.radix);
-    let mut slots = children_of(
-        group,
-        &args.tables,
-        &args.level,
-        segment,
-        number,
-        &radixes,
-        digits,
-        config.tree_at(),
-    );
+    let mut slots =
+        children_of(group, &args.tables, &args.level, segment, number, &radixes, config);
     staging::pad(share, &mut slots, comptime!(digits - 1).runtime());
 
     // Counting starts with a barrier, after which the last tile has left and the gather is done.

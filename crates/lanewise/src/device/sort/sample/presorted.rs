@@ -17,7 +17,7 @@ use crate::memory::State;
 use crate::op::is_below;
 use crate::plan::{Coincide, Grid, KernelArgs, Plan, Slot};
 
-const SHAPE: Shape = Shape::new(256, 8, 1, 1056);
+const SHAPE: Shape = Shape::new(256, 12, 1, 528);
 
 #[derive(CubeType, KernelArgs)]
 struct PresortedArgs {

@@ -1,9 +1,10 @@
 //! A sample of a segment's keys, and what it says of how to split them.
 
-use super::tables::{Splitter, Tables, packed};
+use super::tables::{Splitter, Tables};
 use crate::agent::count::divide_up;
 use crate::agent::tile::Share;
 use crate::cube::*;
+use crate::device::sort::block::bounds::Bounds;
 use crate::device::sort::block::scale::Scale;
 use crate::device::sort::radix::Radix;
 use crate::device::sort::staging;
@@ -87,7 +88,7 @@ pub(super) fn write_splitters(
     table: u32,
     sample: &Sample,
     radixes: &Registers,
-    range: &Scale,
+    range: &Bounds,
     children: u32,
     tile_items: u32,
     #[comptime] ranking: Ranking,
@@ -114,7 +115,7 @@ pub(super) fn write_splitters(
         if child < children && child * share.valid / children == rank {
             // The boundary between tiles that is nearest to the sample's key.
             let tile = divide_up(sorted.get(i).last_word() * sample.step / (tile_items / 2), 2u32);
-            let radix = packed(sorted.get(i).resized(words));
+            let radix = wide::packed(sorted.get(i).resized(words));
             tables.set::<Splitter>(table, child, Splitter { radix, tile });
         }
     }

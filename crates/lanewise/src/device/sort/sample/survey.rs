@@ -1,12 +1,13 @@
 //! Planning a level: a group cuts a segment into tiles, and chooses its children from a sample.
 
 use super::sampling::{self, Sample};
-use super::tables::{Level, Runs, Segment, SegmentTile, Splitter, Tables, UNSORTED, packed};
+use super::spreads;
+use super::tables::{Level, Runs, Segment, SegmentTile, Splitter, Tables, UNSORTED};
 use crate::agent::count::{CallCount, divide_up};
 use crate::agent::tile_counter::{COUNT_WORD, FIRST_FREE_WORD};
 use crate::cube::*;
-use crate::device::sort::block::scale::Scale;
-use crate::device::sort::extremes;
+use crate::device::sort::block::bounds::Bounds;
+use crate::device::sort::block::scale::{SPOT_PRECISION, Scale};
 use crate::device::sort::radix::{KeyLayout, Radix};
 use crate::group::{Group, Ranking};
 use crate::memory::{Registers, View};
@@ -23,7 +24,8 @@ pub(super) struct Config {
     pub threads: u32,
     /// Samples for each thread.
     pub samples: u32,
-    pub child_bits: u32,
+    /// The most that a level may have, which also number the children.
+    pub cell_bits: u32,
     pub ranking: Ranking,
 }
 
@@ -205,7 +207,7 @@ fn choose_children(
     for i in 0..config.samples {
         radixes.set(i, inputs.radix.of(inputs.keys.get(sample.indices.word(i))));
     }
-    let (low, high) = extremes::extremes(group, &radixes);
+    let bounds = Bounds::of(group, &radixes);
     if config.checks_order {
         let mut descents = 0u32;
         #[unroll]
@@ -218,11 +220,32 @@ fn choose_children(
         }
     }
 
-    // A range with a few values too few for the children gets a child for each value.
-    let wanted = min(divide_up(place.len, level.child_len), min(level.max_children, share.valid));
-    let range = wide::subtract(high, low);
-    let values = select(wide::width(range) < 32, range.word(0usize) + 1, u32::MAX);
-    let children = select(values < wanted && 4 * values >= wanted, values, wanted);
+    // Find the cheapest way to divide the keys.
+    let mut children = child_count(level, place.len, level.child_len, share.valid, &bounds);
+    let mut scale = Scale::onto_children(&bounds, children);
+    let is_even =
+        sampling::spreads_evenly(group, &scale, &radixes, share, children, config.cell_bits);
+    let mut spreads = 0u32;
+    if !is_even {
+        children = child_count(level, place.len, level.uneven_len, share.valid, &bounds);
+        scale = Scale::new(&bounds, u32::MAX.runtime(), SPOT_PRECISION);
+        let mut spots = Registers::new(config.samples, 1usize);
+        #[unroll]
+        for i in 0..config.samples {
+            spots.set_word(i, scale.apply(radixes.get(i)));
+        }
+        spreads = spreads::fit(
+            group,
+            tables,
+            level,
+            place.segment,
+            share,
+            &mut spots,
+            children,
+            config.cell_bits,
+        );
+        scale.factor = select(spreads > 0, scale.factor, 0u32);
+    }
 
     let spans = children / level.span_children + 1;
     let mut first_span = 0u32;
@@ -242,24 +265,19 @@ fn choose_children(
         }
     }
 
-    let scale = Scale::onto_children(low, high, children);
-    let is_even =
-        sampling::spreads_evenly(group, &scale, &radixes, share, children, config.child_bits);
     if thread == 0 {
-        let (factor, shift) = (select(is_even, scale.factor, 0u32), scale.shift);
         let record = Segment {
+            index: place.segment,
             first_tile,
             tiles,
             first_child,
             children,
-            factor,
-            shift,
-            low: packed(low),
-            high: packed(high),
+            spreads,
+            scale,
         };
         tables.set::<Segment>(level.segments, place.segment, record);
     }
-    if !is_even {
+    if !is_even && spreads == 0 {
         let table = level.splitters + first_child * comptime!(word_count::<Splitter>() as u32);
         sampling::write_splitters(
             group,
@@ -267,10 +285,19 @@ fn choose_children(
             table,
             sample,
             &radixes,
-            &scale,
+            &bounds,
             children,
             level.tile_items,
             config.ranking,
         );
     }
+}
+
+/// A range with a few values too few for the children gets a child for each value.
+#[cube]
+fn child_count(level: &Level, len: u32, child_len: u32, samples: u32, bounds: &Bounds) -> u32 {
+    let wanted = min(divide_up(len, child_len), min(level.max_children, samples));
+    let range = wide::subtract(bounds.high, bounds.low);
+    let values = select(wide::width(range) < 32, range.word(0usize) + 1, u32::MAX);
+    select(values < wanted && 4 * values >= wanted, values, wanted)
 }

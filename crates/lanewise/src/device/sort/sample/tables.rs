@@ -6,6 +6,7 @@
 //! are the next level's segments, or as many as a group may sort together after the last level.
 
 use crate::cube::*;
+use crate::device::sort::block::scale::Scale;
 use crate::memory::{State, View};
 use crate::op::{Item, Packed64, Words};
 use crate::plan::KernelArgs;
@@ -23,8 +24,12 @@ pub(super) const FIRST_COUNTER: u32 = 3;
 pub(super) struct Level {
     pub tile_items: u32,
     pub max_children: u32,
-    /// The size that a child should have.
+    /// The size that a child should have, where the keys are spread evenly and where not.
     pub child_len: u32,
+    pub uneven_len: u32,
+    /// The spreads that each segment has room for, and the bits that number the cells of each.
+    pub max_spreads: u32,
+    pub cell_bits: u32,
     pub span_children: u32,
     /// The words of the offsets from one tile to the next, and from one child to the next.
     pub row_stride: u32,
@@ -38,6 +43,7 @@ pub(super) struct Level {
     pub segments: u32,
     pub spans: u32,
     pub splitters: u32,
+    pub spreads: u32,
     pub tiles: u32,
     pub offsets: u32,
 }
@@ -45,16 +51,17 @@ pub(super) struct Level {
 /// How a segment is split.
 #[item]
 pub(super) struct Segment {
+    /// Its own place among the level's segments.
+    pub index: u32,
     pub first_tile: u32,
     /// Zero for a segment with no keys, of which nothing else is known.
     pub tiles: u32,
     pub first_child: u32,
     pub children: u32,
-    /// Zero if splitters divide the children. Else this and the rest make a `Scale`.
-    pub factor: u32,
-    pub shift: u32,
-    pub low: Packed64,
-    pub high: Packed64,
+    /// Unless this is zero, the scale gives spots, which go through this many spreads.
+    pub spreads: u32,
+    /// Its factor is zero if splitters divide the children.
+    pub scale: Scale,
 }
 
 /// Neighbouring children's runs in some tiles of their segment.
@@ -144,14 +151,4 @@ impl Level {
             (tables.word(own.cell), tables.word(own.cell + runs.children * self.child_stride));
         (own.first + start, select(row < runs.rows, end - start, 0u32))
     }
-}
-
-#[cube]
-pub(super) fn packed(number: Words) -> Packed64 {
-    number.resized(2usize).item::<Packed64>()
-}
-
-#[cube]
-pub(super) fn unpacked(number: Packed64, #[comptime] words: usize) -> Words {
-    Words::of::<Packed64>(number).resized(words)
 }

@@ -1,5 +1,6 @@
 //! The shapes of a sort into buckets.
 
+use super::levels::Fill;
 use super::{Buckets, Sampling};
 use crate::agent::shape::{self, Shape, Table, Tier};
 use crate::device::sort::radix::KeyLayout;
@@ -11,6 +12,7 @@ pub(super) struct Tuning {
     pub first: Shape,
     pub later: Shape,
     pub buckets: Buckets,
+    pub fill: Fill,
 }
 
 const fn row(
@@ -25,6 +27,15 @@ const fn row(
         first,
         later,
         buckets: Buckets { shape, child_bits, merged, samples, sampling: Sampling::Random },
+        fill: Fill { even: 95, uneven: 85 },
+    }
+}
+
+impl Tuning {
+    /// With one bucket for each place that the device has for a group, the time is that of the slowest.
+    /// They are then left room, so that none must be sorted in two.
+    const fn filled(self, percent: u32) -> Self {
+        Self { fill: Fill { even: percent, uneven: percent }, ..self }
     }
 }
 
@@ -58,14 +69,18 @@ const KEYS: &Table<Tuning> = &[
 ];
 
 /// For anything else. The passes' `items` are for keys and values of a word; wider ones take fewer.
-/// A larger bucket would put off the second level, but sorts clustered keys at half the speed.
+///
+/// The rows from 2^19 to 2^26 are measured on an H200, on the benchmark's real keys. A bucket of 3,840
+/// or 7,680 is just under a power of two, which leaves its proxies two bits more. With three children to a
+/// bucket, none outgrows it. A larger bucket would put off the second level, but was 10% slower or more.
 #[rustfmt::skip]
 const WIDE: &Table<Tuning> = &[
     (Tier::Warps, 1 << 27, row(s(256, 38, 2, 16384), s(256, 38, 2, 16384), s(128, 34, 4, 8192), 9, 2, 4096)),
     (Tier::Warps, 1 << 26, row(s(256, 38, 2, 4096), s(256, 38, 2, 4096), s(128, 34, 4, 8192), 9, 2, 4096)),
-    (Tier::Warps, 2_150_000, row(s(256, 36, 2, 4096), s(256, 36, 2, 4096), s(128, 34, 4, 4096), 9, 2, 2048)),
-    (Tier::Warps, 1_100_000, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(512, 17, 2, 528), 9, 4, 4096)),
-    (Tier::Warps, 1 << 19, row(s(256, 32, 2, 528), s(256, 32, 2, 528), s(1024, 9, 1, 528), 9, 4, 2048)),
+    (Tier::Warps, 12_000_000, row(s(256, 24, 3, 4096), s(256, 24, 3, 4096), s(128, 30, 4, 4096), 9, 3, 2048)),
+    (Tier::Warps, 1_500_000, row(s(256, 18, 4, 4096), s(256, 18, 4, 4096), s(128, 30, 4, 4096), 9, 3, 2048)),
+    (Tier::Warps, 1_100_000, row(s(512, 16, 2, 528), s(512, 16, 2, 528), s(512, 17, 2, 528), 9, 4, 4096)),
+    (Tier::Warps, 1 << 19, row(s(512, 16, 2, 528), s(512, 16, 2, 528), s(512, 15, 2, 528), 9, 2, 4096).filled(50)),
     (Tier::Warps, 190_000, row(s(256, 16, 2, 528), s(256, 16, 2, 528), s(512, 9, 2, 528), 9, 4, 4096)),
     (Tier::Warps, 9217, row(s(256, 8, 2, 528), s(256, 8, 2, 528), s(256, 9, 2, 528), 9, 4, 4096)),
     (Tier::Warps, 2305, row(s(256, 8, 2, 1), s(256, 8, 2, 1), s(1024, 9, 1, 1), 9, 4, 4096)),
@@ -91,16 +106,19 @@ pub(super) fn look_up(
     let halves = 2 * key.item_words.max(value_words) as u32 + 1;
     for shape in [&mut tuning.first, &mut tuning.later] {
         shape.items = (shape.items * 3).div_ceil(halves);
+        // Wider items would spill from the registers that four groups leave a thread.
+        if halves > 3 && shape.occupancy > 3 {
+            *shape = Shape { items: shape.items * shape.occupancy / 3, occupancy: 3, ..*shape };
+        }
     }
     let words = key.item_words + value_words;
     let bucket = &mut tuning.buckets.shape;
-    if words > 2 && bucket.items > 17 {
-        *bucket = Shape {
-            threads: 2 * bucket.threads,
-            items: bucket.items / 2,
-            occupancy: if words > 3 { 1 } else { 2 },
-            ..*bucket
-        };
+    // Wide items fill a thread's registers at half as many, and three groups fit only at 15 of them.
+    let has_room_for_three = bucket.items <= 30;
+    if bucket.items > 17 && (words > 2 || key.item_words > 1 && has_room_for_three) {
+        let occupancy = if words > 3 { 1 } else { 2 + u32::from(has_room_for_three) };
+        *bucket =
+            Shape { threads: 2 * bucket.threads, items: bucket.items / 2, occupancy, ..*bucket };
     }
     tuning
 }
