@@ -80,7 +80,13 @@ impl<'a> Case<'a> {
             offsets: upload(&problem.offsets)?,
             tally: gpu.buffer(6)?,
         };
-        Ok(Self { gpu, problem, buffers, read_back: vec![0; room], is_awake: false })
+        Ok(Self {
+            gpu,
+            problem,
+            buffers,
+            read_back: vec![0; room.max(problem.output_words[1])],
+            is_awake: false,
+        })
     }
 
     pub fn input_bytes(&self) -> usize {

@@ -175,6 +175,18 @@ int scan_u32(Call *call) {
                                        call->stream);
 }
 
+int reduce_f32(Call *call) {
+  return cub::DeviceReduce::Sum(call->scratch, call->scratch_bytes,
+                                input<float>(call, 0), output<float>(call, 0),
+                                call->count, call->stream);
+}
+
+int scan_f32(Call *call) {
+  return cub::DeviceScan::InclusiveSum(
+      call->scratch, call->scratch_bytes, input<float>(call, 0),
+      output<float>(call, 0), call->count, call->stream);
+}
+
 int select_half_u32(Call *call) {
   return cub::DeviceSelect::If(call->scratch, call->scratch_bytes,
                                input<u32>(call, 0), output<u32>(call, 0),

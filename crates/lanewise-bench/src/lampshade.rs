@@ -87,6 +87,6 @@ pub fn contender_for<'a>(gpu: &Gpu, row: &Row, n: usize) -> Option<Contender<'a>
             });
             Contender { in_place: true, ..in_place }
         }
-        Kind::Sort { .. } | Kind::Collective { .. } | Kind::Primitive(_) => return None,
+        _ => return None,
     })
 }

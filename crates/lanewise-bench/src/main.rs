@@ -267,7 +267,13 @@ fn measure(
     let mut results = Vec::new();
     for (tuning, ready) in runnable {
         let mut lanewise = Contender::new("Lanewise".into(), ready.record);
-        let Times { ms, plain_ms } = case.time(&mut lanewise)?;
+        let Times { ms, plain_ms } = match (case.time(&mut lanewise)?, &peer) {
+            // Beside a peer that cannot be replayed, Lanewise is not either.
+            (Times { plain_ms: Some(ms), .. }, Some((_, Times { plain_ms: None, .. }))) => {
+                ms.into()
+            }
+            (times, _) => times,
+        };
         let measured = Measured {
             name: row.name.into(),
             backend: backend(gpu).into(),

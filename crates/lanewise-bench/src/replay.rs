@@ -15,7 +15,7 @@ impl Replay {
         record: impl FnOnce(&mut Commands) -> lanewise::Result<()>,
     ) -> Result<Self> {
         // The default stream cannot be captured.
-        let (context, stream) = (stream.context(), stream.context().per_thread_stream());
+        let (context, stream) = (stream.context(), stream.context().new_stream()?);
         stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
         // SAFETY: nothing runs during a capture, and the graph is launched on the one stream in use.
         let recorded = unsafe {

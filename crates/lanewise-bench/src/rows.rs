@@ -4,7 +4,7 @@ use crate::collectives::{Collective, Repeating};
 use crate::data::Data;
 use crate::data::Lengths::{All, HalfAndOnes, PowerLaw};
 use crate::primitives::Primitive as P;
-use crate::problem::{IsOdd, Problem, Ready, ready, writing};
+use crate::problem::{IsOdd, Problem, Ready, reading, ready, writing};
 use crate::sorts::{Form, Sorting};
 use crate::tuning::{Tuning, shaped};
 use anyhow::Result;
@@ -17,6 +17,9 @@ use rayon::prelude::*;
 pub enum Kind {
     Reduce,
     Scan,
+    /// The same two on floats. Those are 0 or 1, and so few are 1 that sums are exact.
+    ReduceFloats,
+    ScanFloats,
     /// Keeps the odd items: by a predicate beside CUB, and by `u32` flags beside lampshade.
     Select,
     Sort(Sorting),
@@ -46,15 +49,17 @@ pub const WGPU_ALLOWANCE: f64 = 1.5;
 pub const ROWS: &[Row] = &[
     Row { name: "reduce-u32", kind: Kind::Reduce, full_size_target: 1.0 },
     Row { name: "scan-u32", kind: Kind::Scan, full_size_target: 1.2 },
+    Row { name: "reduce-f32", kind: Kind::ReduceFloats, full_size_target: 1.0 },
+    Row { name: "scan-f32", kind: Kind::ScanFloats, full_size_target: 1.0 },
     Row { name: "select-half-u32", kind: Kind::Select, full_size_target: 1.25 },
     Row::sort("sort-u32", 4, Form::Keys, 2.3),
     Row::sort("sort-u32-u32", 4, Form::Pairs, 1.6),
     Row::sort("argsort-u32", 4, Form::Indices, 1.6),
     Row::sort("sort-u64", 8, Form::Keys, 2.7),
     Row::sort("sort-u64-u32", 8, Form::Pairs, 2.6),
-    Row::sort("sort-u16", 2, Form::Keys, 1.0),
+    Row::sort("sort-u16", 2, Form::Keys, 1.8),
     Row::sort("sort-u16-u32", 2, Form::Pairs, 1.0),
-    Row::sort("sort-u8", 1, Form::Keys, 1.0),
+    Row::sort("sort-u8", 1, Form::Keys, 1.8),
     Row::sort(FEW_BITS, 4, Form::Keys, 2.0),
     Row::sort("sort-u32-gpu-count", 4, Form::GpuCount, 1.0),
     Row::real_sort("splat-tiles", 8, Form::Pairs, Some(45)),
@@ -234,14 +239,29 @@ impl Row {
         let items = match self.kind {
             Kind::Sort(sorting) => return sorting.problem(data, seed, n),
             Kind::Primitive(primitive) => return primitive.problem(data, seed, n),
+            Kind::ReduceFloats | Kind::ScanFloats => {
+                // Sums are exact below 2^24.
+                let rarity = 2 + (n >> 23) as u32;
+                let is_one =
+                    |(index, bits): (u32, u32)| bits & 1 == 1 && index.is_multiple_of(rarity);
+                Vec::from_iter(
+                    (0..)
+                        .zip(data.generate(seed, n, 1))
+                        .map(|item| f32::from(is_one(item)).to_bits()),
+                )
+            }
             _ => data.generate(seed, n, 1),
         };
+        let add: fn(u32, u32) -> u32 = match self.kind {
+            Kind::Reduce | Kind::Scan => u32::wrapping_add,
+            _ => |one, other| (f32::from_bits(one) + f32::from_bits(other)).to_bits(),
+        };
         let (second, expected, output_words) = match self.kind {
-            Kind::Reduce => {
-                (vec![], [vec![reference::reduce(&items, 0, u32::wrapping_add)], vec![]], [1, 0])
+            Kind::Reduce | Kind::ReduceFloats => {
+                (vec![], [vec![reference::reduce(&items, 0, add)], vec![]], [1, 0])
             }
-            Kind::Scan => {
-                (vec![], [reference::inclusive_scan(&items, u32::wrapping_add), vec![]], [n, 0])
+            Kind::Scan | Kind::ScanFloats => {
+                (vec![], [reference::inclusive_scan(&items, add), vec![]], [n, 0])
             }
             Kind::Collective { which, .. } => (
                 vec![],
@@ -263,20 +283,10 @@ impl Row {
 
     pub fn ready(&self, gpu: &Gpu, n: usize, data: Data, tuning: &Tuning) -> Result<Ready> {
         match self.kind {
-            Kind::Reduce => ready(
-                gpu,
-                shaped!(tuning, Reduce::<u32>::new(n, Sum)),
-                move |reduce, commands, buffers| {
-                    reduce.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
-                },
-            ),
-            Kind::Scan => ready(
-                gpu,
-                shaped!(tuning, Scan::<u32>::new(n, Sum)),
-                move |scan, commands, buffers| {
-                    scan.record(commands, &buffers.inputs[0], &mut buffers.outputs[0], n)
-                },
-            ),
+            Kind::Reduce => ready_reduce::<u32>(gpu, Reduce::new(n, Sum), n, tuning),
+            Kind::ReduceFloats => ready_reduce::<f32>(gpu, Reduce::new(n, Sum), n, tuning),
+            Kind::Scan => ready_scan::<u32>(gpu, Scan::new(n, Sum), n, tuning),
+            Kind::ScanFloats => ready_scan::<f32>(gpu, Scan::new(n, Sum), n, tuning),
             Kind::Select if gpu.as_cuda().is_some() => ready(
                 gpu,
                 shaped!(tuning, Select::matching(n, IsOdd)),
@@ -299,6 +309,18 @@ impl Row {
             Kind::Primitive(primitive) => primitive.ready(gpu, n, tuning),
         }
     }
+}
+
+fn ready_reduce<T: Item>(gpu: &Gpu, reduce: Reduce<T>, n: usize, tuning: &Tuning) -> Result<Ready> {
+    ready(gpu, shaped!(tuning, reduce), move |reduce, commands, buffers| {
+        reduce.record(commands, reading(&buffers.inputs[0]), writing(&mut buffers.outputs[0]), n)
+    })
+}
+
+fn ready_scan<T: Item>(gpu: &Gpu, scan: Scan<T>, n: usize, tuning: &Tuning) -> Result<Ready> {
+    ready(gpu, shaped!(tuning, scan), move |scan, commands, buffers| {
+        scan.record(commands, reading(&buffers.inputs[0]), writing(&mut buffers.outputs[0]), n)
+    })
 }
 
 fn ready_launch(gpu: &Gpu, launch: Repeating, n: usize) -> Result<Ready> {

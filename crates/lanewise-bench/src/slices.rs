@@ -61,7 +61,9 @@ impl Slicing {
             Kind::Primitive(Primitive::SegmentedScan(_)) => (1, true, true),
             Kind::Primitive(Primitive::SegmentedReduce(_)) => (1, true, false),
             Kind::Primitive(_) => (2, false, false),
-            Kind::Sort(_) | Kind::Collective { .. } => return None,
+            Kind::Sort(_) | Kind::Collective { .. } | Kind::ReduceFloats | Kind::ScanFloats => {
+                return None;
+            }
         };
         Some(Self { inputs, has_offsets, in_place })
     }
@@ -94,7 +96,9 @@ fn call(gpu: &Gpu, kind: Kind, problem: &Problem, words: &mut Words) -> lanewise
         Kind::Sort(Sorting { form: Form::Pairs, .. }) => gpu.sort_pairs(first, second)?,
         Kind::Sort(Sorting { form: Form::Indices, .. }) => *second = gpu.argsort(first)?,
         Kind::Sort(_) => gpu.sort(first)?,
-        Kind::Collective { .. } => unreachable!("a collective has no call on slices"),
+        Kind::Collective { .. } | Kind::ReduceFloats | Kind::ScanFloats => {
+            unreachable!("this row has no call on slices")
+        }
         Kind::Primitive(primitive) => match primitive {
             Primitive::SegmentedSort(_) => {
                 gpu.sort_pairs_segments(first, second, split, Sort::new(n).values())?
