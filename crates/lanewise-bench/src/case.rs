@@ -98,7 +98,9 @@ impl<'a> Case<'a> {
         let mut contender = Contender::new("copy".into(), |commands, buffers| {
             copy(commands, &buffers.inputs[0], &buffers.outputs[0])
         });
-        let copy_ms = self.time(&mut contender)?.ms;
+        // A long copy is slower in a graph than out of one.
+        let Times { ms, plain_ms } = self.time(&mut contender)?;
+        let copy_ms = ms.min(plain_ms.unwrap_or(ms));
         let written: usize = self.problem.expected.iter().map(|words| 4 * words.len()).sum();
         Ok(copy_ms * (self.input_bytes() + written) as f64
             / (8 * self.problem.inputs[0].len()) as f64)

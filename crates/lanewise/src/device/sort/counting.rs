@@ -21,7 +21,7 @@ const MIN_KEYS_A_VALUE: u32 = 64;
 /// Each part of the values reads every key. With more parts, two passes by digit read less.
 const MAX_PARTS: u32 = 16;
 
-/// The first two tiers are measured on an H200; the last is not tuned.
+/// The first two tiers have run on an H100, but none is tuned.
 const COUNTING: &Table = &[
     (Tier::Warps, 1 << 22, Shape::new(1024, 32, 1, 132)),
     (Tier::Warps, 0, Shape::new(256, 16, 2, 528)),
