@@ -70,12 +70,12 @@ impl Visit<'_> for Changeable {
     }
 }
 
-/// The variable that a place lies in, if finding the place changes nothing.
+/// The variable that a place lies in.
 fn variable(place: &Expr) -> Option<&Ident> {
     match bare(place) {
         Expr::Path(name) => name.path.get_ident(),
         Expr::Field(field) => variable(&field.base),
-        Expr::Index(item) if !has_effects(&item.index) => variable(&item.expr),
+        Expr::Index(item) => variable(&item.expr),
         Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => variable(&unary.expr),
         _ => None,
     }
@@ -90,6 +90,8 @@ fn with_receiver_first(expression: &Expr, changeable: &[Ident]) -> Option<Expr> 
     // The receiver gets its old value back once no argument is left to see the new one.
     let last = call.args.iter().rposition(|argument| contains(argument, is_named))?;
     let mut call = call.clone();
+    // The receiver is about to be named twice, and its indices must run once.
+    let (values, names) = name_indices(&mut call.receiver, has_effects);
     let (receiver, argument) = (&call.receiver, &call.args[last]);
     // To CubeCL, an element or a dereference is a temporary, which a borrow would outlive.
     let watch: Expr =
@@ -103,28 +105,22 @@ fn with_receiver_first(expression: &Expr, changeable: &[Ident]) -> Option<Expr> 
         lanewise_argument
     });
     Some(parse_quote!(({
-           let lanewise_receiver = #watch;
-           let lanewise_result = #call;
-    lanewise_receiver.lanewise_replay();
-    lanewise_result
-       })))
+        #(let #names = #values;)*
+        let lanewise_receiver = #watch;
+        let lanewise_result = #call;
+        lanewise_receiver.lanewise_replay();
+        lanewise_result
+    })))
 }
 
 /// In `a[i] += f(&mut i)`, the right side comes first for numbers, and the index for any other type.
 fn with_indices_first(expression: &Expr) -> Option<Expr> {
     let (Expr::Binary(update), Some(_)) = (expression, assigned(expression)) else { return None };
     let (mut mended, mut example) = (update.clone(), (*update.left).clone());
-    let mut named = Vec::new();
-    for index in
-        indices(&mut mended.left).into_iter().filter(|index| !matches!(index, Expr::Lit(_)))
-    {
-        let name = format_ident!("lanewise_index_{}", named.len());
-        named.push((std::mem::replace(index, parse_quote!(#name)), name));
-    }
+    let (values, names) = name_indices(&mut mended.left, |index| !matches!(index, Expr::Lit(_)));
     let matters = |index| has_effects(index) || has_effects(&update.right);
-    named.iter().find(|(index, _)| matters(index) && !matches!(*update.right, Expr::Lit(_)))?;
+    values.iter().find(|index| matters(index) && !matches!(*update.right, Expr::Lit(_)))?;
     indices(&mut example).into_iter().for_each(|index| *index = parse_quote!(0));
-    let (values, names): (Vec<_>, Vec<_>) = named.into_iter().unzip();
     Some(parse_quote!({
         if #example.lanewise_place().lanewise_is_number() {
             #update;
@@ -133,6 +129,16 @@ fn with_indices_first(expression: &Expr) -> Option<Expr> {
             #mended;
         }
     }))
+}
+
+/// Puts a name in place of each index that is wanted. Returns those indices, and their names.
+fn name_indices(place: &mut Expr, is_wanted: fn(&Expr) -> bool) -> (Vec<Expr>, Vec<Ident>) {
+    let wanted = indices(place).into_iter().filter(|index| is_wanted(index));
+    let name = |(number, index): (usize, &mut Expr)| {
+        let name = format_ident!("lanewise_index_{number}");
+        (std::mem::replace(index, parse_quote!(#name)), name)
+    };
+    wanted.enumerate().map(name).unzip()
 }
 
 /// Those on the way to a place, in the order in which they are evaluated.

@@ -129,7 +129,15 @@ fn receivers_before_arguments(a: u32, b: u32) -> u32 {
     rng.skip(rng.mixed(b, 0));
     let (mut several, at) = ([rng; 3], b as usize % 3);
     let third = several[at].mixed(several[1].next(), several[at].state);
-    first ^ second.rotate_left(3) ^ third.rotate_left(6) ^ rng.twice() ^ several[1].state
+    let mut moving = at;
+    let third =
+        third ^ several[step(&mut moving) as usize - 1].state.wrapping_add(several[0].next());
+    first
+        ^ moving as u32
+        ^ second.rotate_left(3)
+        ^ third.rotate_left(6)
+        ^ rng.twice()
+        ^ several[1].state
 }
 
 #[cube]
